@@ -1,0 +1,12 @@
+# SPDX-License-Identifier: BSD-3-Clause
+# Copyright(c) 2026 The lbverbs authors
+
+cmocka = dependency('cmocka', required: false, include_type: 'system')
+if not cmocka.found()
+    message('cmocka is missing, so the C tests are left out: install libcmocka-dev')
+    subdir_done()
+endif
+
+subdir('unit')
+subdir('roce')
+subdir('verbs')
