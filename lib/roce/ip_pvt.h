@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+#ifndef LBV_ROCE_IP_PVT_H
+#define LBV_ROCE_IP_PVT_H
+
+/* What the parser and the builder both know of IP. */
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+#include "headers.h"
+
+#define IPV6_VERSION 6
+#define IPV6_VERSION_SHIFT 28
+
+/* What precedes an IPv4 address in a GID. */
+static const uint8_t mapped_prefix[12] = {[10] = 0xff, [11] = 0xff};
+
+static inline bool
+gid_is_ipv4(const uint8_t *gid)
+{
+	return memcmp(gid, mapped_prefix, sizeof(mapped_prefix)) == 0;
+}
+
+/* Fold a sum of 16-bit words, in either byte order, into their ones' complement sum. */
+static inline uint16_t
+fold_checksum(uint32_t sum)
+{
+	sum = (sum & UINT16_MAX) + (sum >> 16);
+	return sum + (sum >> 16);
+}
+
+#endif /* LBV_ROCE_IP_PVT_H */

@@ -1,0 +1,101 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+#ifndef LBV_ROCE_OPCODE_H
+#define LBV_ROCE_OPCODE_H
+
+/**
+ * @file
+ * What each BTH opcode means, and which opcode says a given thing.
+ * The tables are constant once the program is loaded, so any thread may use them.
+ */
+
+#include <stdint.h>
+
+enum lbv_roce_transport {
+	LBV_ROCE_RC,
+	LBV_ROCE_UC,
+	LBV_ROCE_UD,
+	LBV_ROCE_XRC,
+	LBV_ROCE_CNP, /**< Congestion notification, which belongs to no service type. */
+	LBV_ROCE_TRANSPORTS
+};
+
+enum lbv_roce_operation {
+	LBV_ROCE_OP_SEND,
+	LBV_ROCE_OP_WRITE,
+	LBV_ROCE_OP_READ,
+	LBV_ROCE_OP_COMPARE_SWAP,
+	LBV_ROCE_OP_FETCH_ADD,
+	LBV_ROCE_OP_ATOMIC_WRITE, /**< A RETH, and the 8 bytes as payload. */
+	LBV_ROCE_OP_FLUSH,
+	LBV_ROCE_OP_READ_RESPONSE,
+	LBV_ROCE_OP_ACK,
+	LBV_ROCE_OP_ATOMIC_ACK,
+	LBV_ROCE_OP_CONGESTION,
+	LBV_ROCE_OPERATIONS
+};
+
+/** A packet's place in its message, and what it holds. */
+enum lbv_roce_opcode_flag {
+	LBV_ROCE_FIRST = 1 << 0,
+	LBV_ROCE_LAST = 1 << 1,
+	LBV_ROCE_ONLY = LBV_ROCE_FIRST | LBV_ROCE_LAST,
+	LBV_ROCE_HAS_IMMDT = 1 << 2,
+	LBV_ROCE_HAS_IETH = 1 << 3,
+	LBV_ROCE_HAS_DETH = 1 << 4,
+	LBV_ROCE_HAS_XRCETH = 1 << 5,
+	LBV_ROCE_HAS_FETH = 1 << 6,
+	LBV_ROCE_HAS_RETH = 1 << 7,
+	LBV_ROCE_HAS_ATOMICETH = 1 << 8,
+	LBV_ROCE_HAS_AETH = 1 << 9,
+	LBV_ROCE_HAS_ATOMICACKETH = 1 << 10,
+	LBV_ROCE_HAS_CNP = 1 << 11,
+	LBV_ROCE_HAS_PAYLOAD = 1 << 12, /**< A payload is allowed; it may be empty. */
+	LBV_ROCE_REQUEST = 1 << 13,	/**< For the responder. */
+	LBV_ROCE_RESPONSE = 1 << 14,	/**< For the requester. */
+};
+
+/** The flags that tell an operation's opcodes apart. */
+#define LBV_ROCE_VARIANT_MASK (LBV_ROCE_ONLY | LBV_ROCE_HAS_IMMDT | LBV_ROCE_HAS_IETH)
+
+struct lbv_roce_opcode_info {
+	const char *name;      /**< Such as "rc_send_first". NULL if the opcode is not defined. */
+	uint16_t flags;	       /**< Of enum lbv_roce_opcode_flag. */
+	uint8_t transport;     /**< An enum lbv_roce_transport. */
+	uint8_t operation;     /**< An enum lbv_roce_operation. */
+	uint8_t header_length; /**< The BTH and the extension headers. */
+};
+
+#define LBV_ROCE_OPCODES 256
+
+/** An opcode that is not defined. */
+#define LBV_ROCE_NO_OPCODE 0xff
+
+/** Indexed by opcode. */
+extern const struct lbv_roce_opcode_info lbv_roce_opcodes[LBV_ROCE_OPCODES];
+
+/** The inverse of lbv_roce_opcodes. Read it through lbv_roce_opcode(). */
+extern uint8_t lbv_roce_opcode_index[LBV_ROCE_TRANSPORTS][LBV_ROCE_OPERATIONS]
+				    [LBV_ROCE_VARIANT_MASK + 1];
+
+/**
+ * Find the opcode of one packet of a message.
+ *
+ * @param flags
+ *   LBV_ROCE_FIRST and LBV_ROCE_LAST as they hold for the packet (both, for an operation that
+ *   is always one packet), and LBV_ROCE_HAS_IMMDT or LBV_ROCE_HAS_IETH as they hold for the
+ *   message: these two count in the last packet alone. Other flags are ignored.
+ * @return
+ *   The opcode, or LBV_ROCE_NO_OPCODE if the transport has no such packet.
+ */
+static inline uint8_t
+lbv_roce_opcode(enum lbv_roce_transport transport, enum lbv_roce_operation operation,
+		unsigned int flags)
+{
+	flags &= (flags & LBV_ROCE_LAST) ? LBV_ROCE_VARIANT_MASK : LBV_ROCE_FIRST;
+	return lbv_roce_opcode_index[transport][operation][flags];
+}
+
+#endif /* LBV_ROCE_OPCODE_H */

@@ -1,0 +1,287 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+#include <netinet/in.h>
+#include <string.h>
+
+#include <rte_branch_prediction.h>
+
+#include "icrc.h"
+#include "ip_pvt.h"
+#include "parse.h"
+#include "psn.h"
+
+#define MIN_UDP_LENGTH \
+	(sizeof(struct rte_udp_hdr) + sizeof(struct lbv_roce_bth) + LBV_ROCE_ICRC_LENGTH)
+
+const char *
+lbv_roce_verdict_name(enum lbv_roce_verdict verdict)
+{
+	static const char *const names[LBV_ROCE_VERDICTS] = {
+		[LBV_ROCE_GOOD] = "good",
+		[LBV_ROCE_NOT_ROCE] = "not_roce",
+		[LBV_ROCE_SHORT] = "short",
+		[LBV_ROCE_MALFORMED] = "malformed",
+		[LBV_ROCE_BAD_IP_CHECKSUM] = "bad_ip_checksum",
+		[LBV_ROCE_BAD_ICRC] = "bad_icrc",
+		[LBV_ROCE_UNKNOWN_OPCODE] = "unknown_opcode",
+	};
+
+	return names[verdict];
+}
+
+/* DPDK's Ethernet header must be aligned, which a frame need not be. */
+static inline rte_be16_t
+load_be16(const uint8_t *at)
+{
+	rte_be16_t value;
+
+	memcpy(&value, at, sizeof(value));
+	return value;
+}
+
+/* Check the UDP header at @p offset, whose datagram has @p udp_length bytes according to IP. */
+static __rte_always_inline enum lbv_roce_verdict
+locate_in_udp(const uint8_t *data, size_t length, size_t offset, size_t udp_length,
+	      struct lbv_roce_layout *layout)
+{
+	const struct rte_udp_hdr *udp = (const void *)(data + offset);
+
+	if (unlikely(length < offset + sizeof(*udp)))
+		return LBV_ROCE_SHORT;
+	if (unlikely(udp->dst_port != RTE_BE16(LBV_ROCE_UDP_PORT)))
+		return LBV_ROCE_NOT_ROCE;
+	if (unlikely(rte_be_to_cpu_16(udp->dgram_len) != udp_length))
+		return LBV_ROCE_MALFORMED;
+	/* A longer frame is fine: Ethernet pads to 60 bytes, and a port may keep the FCS. */
+	if (unlikely(length < offset + udp_length || udp_length < MIN_UDP_LENGTH))
+		return LBV_ROCE_SHORT;
+	layout->bth_offset = offset + sizeof(*udp);
+	layout->icrc_offset = offset + udp_length - LBV_ROCE_ICRC_LENGTH;
+	return LBV_ROCE_GOOD;
+}
+
+static __rte_always_inline enum lbv_roce_verdict
+locate_in_ipv4(const uint8_t *data, size_t length, size_t offset, struct lbv_roce_layout *layout)
+{
+	const struct rte_ipv4_hdr *ip = (const void *)(data + offset);
+	const rte_be16_t fragment = RTE_BE16(RTE_IPV4_HDR_MF_FLAG | RTE_IPV4_HDR_OFFSET_MASK);
+
+	if (unlikely(length < offset + sizeof(*ip)))
+		return LBV_ROCE_SHORT;
+	if (unlikely(ip->next_proto_id != IPPROTO_UDP))
+		return LBV_ROCE_NOT_ROCE;
+	/* RoCEv2 allows neither options nor fragments. */
+	if (unlikely(ip->version_ihl != RTE_IPV4_VHL_DEF || (ip->fragment_offset & fragment)))
+		return LBV_ROCE_MALFORMED;
+	layout->ipv6 = false;
+	/* A total below the header's own size wraps to a length that UDP's cannot match. */
+	return locate_in_udp(data, length, offset + sizeof(*ip),
+			     rte_be_to_cpu_16(ip->total_length) - sizeof(*ip), layout);
+}
+
+static __rte_always_inline enum lbv_roce_verdict
+locate_in_ipv6(const uint8_t *data, size_t length, size_t offset, struct lbv_roce_layout *layout)
+{
+	const struct rte_ipv6_hdr *ip = (const void *)(data + offset);
+
+	if (unlikely(length < offset + sizeof(*ip)))
+		return LBV_ROCE_SHORT;
+	if (unlikely(ip->proto != IPPROTO_UDP))
+		return LBV_ROCE_NOT_ROCE;
+	if (unlikely(rte_be_to_cpu_32(ip->vtc_flow) >> IPV6_VERSION_SHIFT != IPV6_VERSION))
+		return LBV_ROCE_MALFORMED;
+	layout->ipv6 = true;
+	return locate_in_udp(data, length, offset + sizeof(*ip), rte_be_to_cpu_16(ip->payload_len),
+			     layout);
+}
+
+static __rte_always_inline enum lbv_roce_verdict
+locate(const uint8_t *data, size_t length, struct lbv_roce_layout *layout)
+{
+	size_t offset = sizeof(struct rte_ether_hdr);
+	rte_be16_t type;
+
+	if (unlikely(length < offset + sizeof(struct rte_vlan_hdr)))
+		return LBV_ROCE_SHORT;
+	type = load_be16(data + offset - sizeof(type));
+	layout->has_vlan = type == RTE_BE16(RTE_ETHER_TYPE_VLAN);
+	if (layout->has_vlan) {
+		offset += sizeof(struct rte_vlan_hdr);
+		type = load_be16(data + offset - sizeof(type));
+	}
+	layout->ip_offset = offset;
+	if (type == RTE_BE16(RTE_ETHER_TYPE_IPV4))
+		return locate_in_ipv4(data, length, offset, layout);
+	if (type == RTE_BE16(RTE_ETHER_TYPE_IPV6))
+		return locate_in_ipv6(data, length, offset, layout);
+	return LBV_ROCE_NOT_ROCE;
+}
+
+enum lbv_roce_verdict
+lbv_roce_locate(const void *data, size_t length, struct lbv_roce_layout *layout)
+{
+	return locate(data, length, layout);
+}
+
+static inline bool
+ipv4_checksum_is_good(const uint8_t *ip)
+{
+	uint64_t sum = 0;
+
+	for (size_t at = 0; at < sizeof(struct rte_ipv4_hdr); at += sizeof(uint32_t)) {
+		uint32_t word;
+
+		memcpy(&word, ip + at, sizeof(word));
+		sum += word;
+	}
+	return fold_checksum((sum & UINT16_MAX) + (sum >> 16)) == UINT16_MAX;
+}
+
+static inline enum lbv_roce_verdict
+check_integrity(const uint8_t *data, const struct lbv_roce_layout *layout)
+{
+	const uint8_t *ip = data + layout->ip_offset;
+	rte_le32_t icrc;
+
+	if (unlikely(!layout->ipv6 && !ipv4_checksum_is_good(ip)))
+		return LBV_ROCE_BAD_IP_CHECKSUM;
+	memcpy(&icrc, data + layout->icrc_offset, sizeof(icrc));
+	if (unlikely(lbv_roce_icrc(ip, layout->icrc_offset - layout->ip_offset, layout->ipv6) !=
+		     rte_le_to_cpu_32(icrc)))
+		return LBV_ROCE_BAD_ICRC;
+	return LBV_ROCE_GOOD;
+}
+
+/* Step over the header at the cursor, and return it. */
+static inline const void *
+take(const uint8_t **cursor, size_t size)
+{
+	*cursor += size;
+	return *cursor - size;
+}
+
+/* The headers that say where a request goes. */
+static inline void
+read_target_headers(const uint8_t **cursor, unsigned int flags, struct lbv_roce_packet *packet)
+{
+	if (flags & LBV_ROCE_HAS_DETH) {
+		const struct lbv_roce_deth *deth = take(cursor, sizeof(*deth));
+
+		packet->qkey = rte_be_to_cpu_32(deth->qkey);
+		packet->src_qpn = rte_be_to_cpu_32(deth->src_qpn) & LBV_ROCE_NUMBER_MASK;
+	}
+	if (flags & LBV_ROCE_HAS_XRCETH) {
+		const struct lbv_roce_xrceth *xrceth = take(cursor, sizeof(*xrceth));
+
+		packet->srqn = rte_be_to_cpu_32(xrceth->srqn) & LBV_ROCE_NUMBER_MASK;
+	}
+	if (flags & LBV_ROCE_HAS_FETH) {
+		const struct lbv_roce_feth *feth = take(cursor, sizeof(*feth));
+
+		packet->flush_type = rte_be_to_cpu_32(feth->type);
+	}
+	if (flags & LBV_ROCE_HAS_RETH) {
+		const struct lbv_roce_reth *reth = take(cursor, sizeof(*reth));
+
+		packet->address = rte_be_to_cpu_64(reth->address);
+		packet->rkey = rte_be_to_cpu_32(reth->rkey);
+		packet->dma_length = rte_be_to_cpu_32(reth->dma_length);
+	}
+	if (flags & LBV_ROCE_HAS_ATOMICETH) {
+		const struct lbv_roce_atomiceth *atomiceth = take(cursor, sizeof(*atomiceth));
+
+		packet->address = rte_be_to_cpu_64(atomiceth->address);
+		packet->rkey = rte_be_to_cpu_32(atomiceth->rkey);
+		packet->swap_add = rte_be_to_cpu_64(atomiceth->swap_add);
+		packet->compare = rte_be_to_cpu_64(atomiceth->compare);
+	}
+}
+
+/* The headers that end up in a completion, on either side. */
+static inline void
+read_completion_headers(const uint8_t **cursor, unsigned int flags, struct lbv_roce_packet *packet)
+{
+	if (flags & LBV_ROCE_HAS_AETH) {
+		const struct lbv_roce_aeth *aeth = take(cursor, sizeof(*aeth));
+		uint32_t word = rte_be_to_cpu_32(aeth->syndrome_msn);
+
+		packet->syndrome = word >> LBV_ROCE_AETH_SYNDROME_SHIFT;
+		packet->msn = word & LBV_ROCE_NUMBER_MASK;
+	}
+	if (flags & LBV_ROCE_HAS_ATOMICACKETH) {
+		const struct lbv_roce_atomicacketh *ack = take(cursor, sizeof(*ack));
+
+		packet->original = rte_be_to_cpu_64(ack->original);
+	}
+	if (flags & LBV_ROCE_HAS_IMMDT) {
+		const struct lbv_roce_immdt *immdt = take(cursor, sizeof(*immdt));
+
+		packet->immediate = immdt->data;
+	}
+	if (flags & LBV_ROCE_HAS_IETH) {
+		const struct lbv_roce_ieth *ieth = take(cursor, sizeof(*ieth));
+
+		packet->invalidate_rkey = rte_be_to_cpu_32(ieth->rkey);
+	}
+}
+
+/* Check and read the @p length bytes between UDP and the ICRC, which hold at least a BTH. */
+static inline enum lbv_roce_verdict
+read_transport(const uint8_t *cursor, uint32_t length, struct lbv_roce_frame *frame)
+{
+	const struct lbv_roce_bth bth = *(const struct lbv_roce_bth *)cursor;
+	const struct lbv_roce_opcode_info *info = &lbv_roce_opcodes[bth.opcode];
+	uint32_t padding = (bth.flags & LBV_ROCE_BTH_PAD_MASK) >> LBV_ROCE_BTH_PAD_SHIFT;
+	struct lbv_roce_packet *packet = &frame->packet;
+	unsigned int flags = info->flags;
+	uint32_t padded_length;
+
+	if (unlikely((bth.flags & LBV_ROCE_BTH_VERSION_MASK) || lbv_roce_padding(length) != 0))
+		return LBV_ROCE_MALFORMED;
+	if (unlikely(info->name == NULL))
+		return LBV_ROCE_UNKNOWN_OPCODE;
+	if (unlikely(length < info->header_length))
+		return LBV_ROCE_SHORT;
+	padded_length = length - info->header_length;
+	if (unlikely(padded_length < padding ||
+		     (padded_length != 0 && !(flags & LBV_ROCE_HAS_PAYLOAD))))
+		return LBV_ROCE_MALFORMED;
+
+	frame->info = info;
+	frame->payload = cursor + info->header_length;
+	frame->pkey = rte_be_to_cpu_16(bth.pkey);
+	packet->opcode = bth.opcode;
+	packet->solicited = bth.flags & LBV_ROCE_BTH_SOLICITED;
+	packet->ack_request = rte_be_to_cpu_32(bth.psn) & LBV_ROCE_BTH_ACK_REQUEST;
+	packet->dest_qpn = rte_be_to_cpu_32(bth.dest_qpn) & LBV_ROCE_NUMBER_MASK;
+	packet->psn = rte_be_to_cpu_32(bth.psn) & LBV_PSN_MASK;
+	packet->payload_length = padded_length - padding;
+	cursor += sizeof(bth);
+	read_target_headers(&cursor, flags, packet);
+	read_completion_headers(&cursor, flags, packet);
+	return LBV_ROCE_GOOD;
+}
+
+enum lbv_roce_verdict
+lbv_roce_parse(const void *data, size_t length, struct lbv_roce_frame *frame)
+{
+	const struct lbv_roce_layout *layout = &frame->layout;
+	const uint8_t *bytes = data;
+	enum lbv_roce_verdict verdict;
+
+	verdict = locate(bytes, length, &frame->layout);
+	if (unlikely(verdict != LBV_ROCE_GOOD))
+		return verdict;
+	/* Damage is called damage, whatever it has made of the transport headers. */
+	verdict = check_integrity(bytes, layout);
+	if (unlikely(verdict != LBV_ROCE_GOOD))
+		return verdict;
+	frame->data = bytes;
+	frame->vlan_tci = 0;
+	if (layout->has_vlan)
+		frame->vlan_tci = rte_be_to_cpu_16(load_be16(bytes + sizeof(struct rte_ether_hdr)));
+	return read_transport(bytes + layout->bth_offset, layout->icrc_offset - layout->bth_offset,
+			      frame);
+}
