@@ -1,0 +1,140 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+#ifndef LBV_DEVICE_H
+#define LBV_DEVICE_H
+
+/**
+ * @file
+ * The device, its lcores and its contexts. lbverbs.h states the common contract.
+ */
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include <infiniband/verbs.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define LBV_DEVICE_NAME "lbv0"
+/** The device's only port. */
+#define LBV_PORT 1
+
+struct lbv_device;
+struct lbv_context;
+
+/** What lbv_worker_run() does when there is no work. */
+enum lbv_idle_policy {
+	LBV_IDLE_SLEEP, /**< Spin for a few microseconds, then sleep until a poster wakes it. */
+	LBV_IDLE_POLL,	/**< Never sleep. For a core of its own. */
+};
+
+/** Zero selects the default of each field, present and future. */
+struct lbv_device_config {
+	unsigned int workers; /**< 1 to 32. Default 1. */
+	enum lbv_idle_policy idle;
+	enum ibv_mtu mtu;  /**< The port's active MTU. Default 4096. */
+	union ibv_gid gid; /**< GID 0. Default ::ffff:127.0.0.1. */
+	/** A clock in nanoseconds that never goes back. Default CLOCK_MONOTONIC. */
+	uint64_t (*clock)(void *arg);
+	void *clock_arg;
+	/** The index at which every ring starts. Tests set it just below 2^32. */
+	uint32_t first_ring_index;
+};
+
+/** Why this thread's last failing call failed. Valid until its next call. */
+const char *lbv_last_error(void);
+
+/** The library's version, as "major.minor.patch". */
+const char *lbv_version(void);
+
+/** Create a device. @p config may be NULL. Nothing runs until workers are stepped or run. */
+int lbv_device_create(const struct lbv_device_config *config, struct lbv_device **device);
+
+/** Destroy a device with all its contexts. No worker or control turn may be running. */
+void lbv_device_destroy(struct lbv_device *device);
+
+/** The configuration in force, with the defaults filled in. */
+const struct lbv_device_config *lbv_device_get_config(const struct lbv_device *device);
+
+/** The device's clock, on which timers run and completions are stamped. */
+uint64_t lbv_device_time_ns(const struct lbv_device *device);
+
+void lbv_query_device(const struct lbv_device *device, struct ibv_device_attr_ex *attr);
+int lbv_query_port(struct lbv_device *device, uint8_t port, struct ibv_port_attr *attr);
+
+/** -EINVAL beyond the table; -ENODATA for an empty slot. Every GID is of type RoCE v2. */
+int lbv_query_gid(struct lbv_device *device, uint32_t index, union ibv_gid *gid);
+
+/**
+ * Take the port down or up, and raise IBV_EVENT_PORT_ERR or IBV_EVENT_PORT_ACTIVE.
+ * While it is down no request reaches any QP, on either path.
+ */
+void lbv_port_set_up(struct lbv_device *device, bool up);
+
+/**
+ * One turn of a worker: it never blocks, and does a bounded amount of work. Only one thread at a
+ * time may step or run a given worker. Returns the amount of work done, 0 if there was none.
+ */
+unsigned int lbv_worker_step(struct lbv_device *device, unsigned int worker);
+
+/** Run a worker under the idle policy until lbv_device_stop(). */
+void lbv_worker_run(struct lbv_device *device, unsigned int worker);
+
+/** One turn of control: serve clients, timers and retired objects. Returns the work done. */
+unsigned int lbv_control_step(struct lbv_device *device);
+
+/** Run control until lbv_device_stop(), sleeping when there is nothing to do. */
+void lbv_control_run(struct lbv_device *device);
+
+/** A descriptor that is readable while lbv_control_step() has work, for the caller's own loop. */
+int lbv_control_fd(const struct lbv_device *device);
+
+/** Make every lbv_worker_run() and lbv_control_run(), now or later, return. Signal-safe. */
+void lbv_device_stop(struct lbv_device *device);
+
+/**
+ * Accept verbs programs on a Unix socket, in control's turns, until the device is destroyed.
+ * A missing last directory is created with mode 0700, and a stale socket is replaced.
+ * -EADDRINUSE if a live device has the socket.
+ */
+int lbv_device_listen(struct lbv_device *device, const char *socket_path);
+
+/**
+ * Make a listening device give up its socket and call lbv_device_stop() when its last connection
+ * closes, or if none has come after @p patience_ms.
+ */
+void lbv_device_stop_when_unused(struct lbv_device *device, unsigned int patience_ms);
+
+/** The program serialises all posting and polling on the context, which then takes no lock. */
+#define LBV_CONTEXT_SINGLE_THREADED (1U << 0)
+
+/** Open a context, which owns objects, for this process's memory. */
+int lbv_context_open(struct lbv_device *device, unsigned int flags, struct lbv_context **context);
+
+/** Destroy a context and all that it owns. */
+void lbv_context_close(struct lbv_context *context);
+
+/** An asynchronous event. */
+struct lbv_async_event {
+	enum ibv_event_type type;
+	uint64_t cookie; /**< That of the QP, CQ or SRQ; 0 for a port event. */
+};
+
+/** A descriptor that is readable while the context has an asynchronous event. */
+int lbv_context_event_fd(const struct lbv_context *context);
+
+/**
+ * Take the next asynchronous event; -EAGAIN if there is none. Events need no acknowledgement:
+ * destroying an object drops those of its events that were not taken.
+ */
+int lbv_context_get_event(struct lbv_context *context, struct lbv_async_event *event);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* LBV_DEVICE_H */

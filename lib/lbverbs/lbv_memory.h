@@ -1,0 +1,78 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+#ifndef LBV_MEMORY_H
+#define LBV_MEMORY_H
+
+/**
+ * @file
+ * Protection domains, memory regions and windows. lbverbs.h states the common contract.
+ *
+ * Each call that frees an object gives -EBUSY while another object uses it, and otherwise returns
+ * when no worker can touch the object, or its memory, any more.
+ */
+
+#include <lbv_device.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+struct lbv_pd;
+struct lbv_mr;
+struct lbv_mw;
+struct lbv_buffers;
+struct rte_mempool;
+
+int lbv_pd_alloc(struct lbv_context *context, struct lbv_pd **pd);
+int lbv_pd_dealloc(struct lbv_pd *pd);
+
+struct lbv_mr_attr {
+	void *addr;
+	uint64_t length;
+	/** The address of the first byte in work requests. IBV_ACCESS_ZERO_BASED makes it 0. */
+	uint64_t iova;
+	unsigned int access; /**< enum ibv_access_flags */
+};
+
+/** Register memory, which must stay mapped until it is deregistered. */
+int lbv_mr_register(struct lbv_pd *pd, void *addr, size_t length, unsigned int access,
+		    struct lbv_mr **mr);
+
+/** Likewise, at an address of the caller's choice. */
+int lbv_mr_register_iova(struct lbv_pd *pd, const struct lbv_mr_attr *attr, struct lbv_mr **mr);
+
+/**
+ * Change what @p flags (enum ibv_rereg_mr_flags) names; the keys stay. On failure nothing has
+ * changed. On success no worker uses the old values any more.
+ */
+int lbv_mr_reregister(struct lbv_mr *mr, unsigned int flags, struct lbv_pd *pd,
+		      const struct lbv_mr_attr *attr);
+int lbv_mr_deregister(struct lbv_mr *mr);
+
+/** The region's keys, address and length, and what a bind request points to. */
+struct ibv_mr *lbv_mr_verbs(struct lbv_mr *mr);
+
+int lbv_mw_alloc(struct lbv_pd *pd, enum ibv_mw_type type, struct lbv_mw **mw);
+int lbv_mw_dealloc(struct lbv_mw *mw);
+
+/** The window's key and type, and what a bind request points to. */
+struct ibv_mw *lbv_mw_verbs(struct lbv_mw *mw);
+
+/**
+ * Create a mempool of @p count cache-aligned buffers in the EAL's memory (hugepages, if it has
+ * them), all inside one registered region. @p socket_id is a NUMA node or SOCKET_ID_ANY.
+ * Free it before its context is closed.
+ */
+int lbv_buffers_create(struct lbv_pd *pd, unsigned int count, size_t size, unsigned int access,
+		       int socket_id, struct lbv_buffers **buffers);
+int lbv_buffers_free(struct lbv_buffers *buffers);
+struct rte_mempool *lbv_buffers_mempool(const struct lbv_buffers *buffers);
+struct lbv_mr *lbv_buffers_mr(const struct lbv_buffers *buffers);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* LBV_MEMORY_H */

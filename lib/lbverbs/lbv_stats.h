@@ -1,0 +1,95 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+#ifndef LBV_STATS_H
+#define LBV_STATS_H
+
+/**
+ * @file
+ * Counters, live objects and the error log. lbverbs.h states the common contract.
+ */
+
+#include <lbv_device.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/** The one description of the counters: X(name, meaning). New ones go at the end. */
+/* clang-format off */
+#define LBV_COUNTERS(X) \
+	X(messages, "send-queue requests completed without error") \
+	X(bytes, "payload bytes of those requests") \
+	X(errors, "requests that failed, flushes apart") \
+	X(flushes, "requests flushed from a QP in error") \
+	X(receives, "receive requests completed without error") \
+	X(dropped_requests, "requests that found no QP able to take them") \
+	X(retransmits, "times that a requester went back to send again") \
+	X(rnr_naks, "receiver-not-ready NAKs sent") \
+	X(cq_overruns, "completions that found their CQ full") \
+	X(tx_packets, "frames given to the port") \
+	X(rx_packets, "frames taken from the port") \
+	X(icrc_errors, "frames dropped for a wrong ICRC") \
+	X(tx_waits, "times that a QP waited for a transmit descriptor") \
+	X(rx_short, "frames dropped for ending early") \
+	X(rx_malformed, "frames dropped for a header that makes no sense") \
+	X(rx_misaddressed, "frames dropped for being meant for another host or protocol") \
+	X(process_copies, "system calls that copied a client's memory")
+/* clang-format on */
+
+struct lbv_stats {
+#define LBV_COUNTER_FIELD(name, meaning) uint64_t name;
+	LBV_COUNTERS(LBV_COUNTER_FIELD)
+#undef LBV_COUNTER_FIELD
+};
+
+/** Sum all workers' counters. They include every completion that has been polled. */
+void lbv_stats_get(struct lbv_device *device, struct lbv_stats *stats);
+
+/** Make the counters, and those of lbv_worker_stats_get(), start again from zero. */
+void lbv_stats_reset(struct lbv_device *device);
+
+struct lbv_worker_stats {
+	struct lbv_stats counters;
+	uint64_t busy_cycles; /**< TSC cycles of lbv_worker_run() in turns that did work. */
+	uint64_t idle_cycles; /**< Its other cycles, asleep too. */
+	uint64_t bursts;      /**< Visits to a QP that found work. */
+	uint64_t burst_items; /**< The requests, or slices of them, in those. */
+	uint64_t sleeps;
+};
+
+int lbv_worker_stats_get(struct lbv_device *device, unsigned int worker,
+			 struct lbv_worker_stats *stats);
+
+/** The kinds of object that are counted: X(name). */
+#define LBV_RESOURCES(X) X(context) X(pd) X(ah) X(srq) X(qp) X(cq) X(mr) X(mw) X(channel) X(xrcd)
+
+struct lbv_resources {
+#define LBV_RESOURCE_FIELD(name) uint32_t name;
+	LBV_RESOURCES(LBV_RESOURCE_FIELD)
+#undef LBV_RESOURCE_FIELD
+};
+
+/** Count the live objects, without the device's own. */
+void lbv_resources_get(struct lbv_device *device, struct lbv_resources *resources);
+
+/** How many of the latest errors the device keeps. */
+#define LBV_ERROR_LOG_SIZE 256
+
+/** A refused verb, a failed request or a dropped message. */
+struct lbv_error {
+	uint64_t serial;  /**< Counts from 1. */
+	uint64_t time_ns; /**< On the device's clock. */
+	char text[240];
+};
+
+/** Copy up to @p max errors with a serial above @p after, oldest first. Returns how many. */
+unsigned int lbv_errors_get(struct lbv_device *device, uint64_t after, struct lbv_error *errors,
+			    unsigned int max);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* LBV_STATS_H */

@@ -1,0 +1,67 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+#include <stdbool.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "arena.h"
+
+void *
+lbv_map_shared(int fd, uint64_t offset, uint64_t length)
+{
+	void *memory = mmap(NULL, length, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_NORESERVE, fd,
+			    (off_t)offset);
+
+	if (memory == MAP_FAILED)
+		return NULL;
+	madvise(memory, length, MADV_DONTFORK);
+	/* A core dump would fill every hole. */
+	madvise(memory, length, MADV_DONTDUMP);
+	return memory;
+}
+
+static void *
+map_segment(struct lbv_arena *arena, unsigned int segment)
+{
+	uint64_t size = LBV_ARENA_FIRST_SEGMENT << segment;
+	void *theirs = __atomic_load_n(&arena->segments[segment], __ATOMIC_ACQUIRE);
+	void *ours;
+
+	if (theirs != NULL)
+		return theirs;
+	ours = lbv_map_shared(arena->fd, lbv_arena_segment_start(segment), size);
+	if (ours == NULL || __atomic_compare_exchange_n(&arena->segments[segment], &theirs, ours,
+							false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
+		return ours;
+	munmap(ours, size);
+	return theirs;
+}
+
+void *
+lbv_arena_at(struct lbv_arena *arena, uint64_t offset)
+{
+	for (unsigned int segment = 0; segment < LBV_ARENA_SEGMENTS; segment++) {
+		char *base;
+
+		if (offset >= lbv_arena_segment_start(segment + 1))
+			continue;
+		base = map_segment(arena, segment);
+		return base == NULL ? NULL : base + (offset - lbv_arena_segment_start(segment));
+	}
+	return NULL;
+}
+
+void
+lbv_arena_close(struct lbv_arena *arena)
+{
+	for (unsigned int segment = 0; segment < LBV_ARENA_SEGMENTS; segment++) {
+		if (arena->segments[segment] != NULL)
+			munmap(arena->segments[segment], LBV_ARENA_FIRST_SEGMENT << segment);
+		arena->segments[segment] = NULL;
+	}
+	if (arena->fd >= 0)
+		close(arena->fd);
+	arena->fd = -1;
+}

@@ -1,0 +1,213 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+/* Turning CQEs into work completions. */
+
+#include <inttypes.h>
+#include <string.h>
+
+#include <rte_atomic.h>
+
+#include "poster_pvt.h"
+
+static inline struct lbv_work_queue *
+queue_of(const struct lbv_poster_cq *cq, const struct lbv_cqe *cqe)
+{
+	uint32_t id = cqe->queue;
+	struct lbv_work_queue *queue;
+
+	if (unlikely(id >= LBV_QUEUE_IDS))
+		return NULL;
+	queue = __atomic_load_n(&cq->poster->queues[id], __ATOMIC_ACQUIRE);
+	/* QP numbers come round far more slowly than ids, so they serve as the id's generation. */
+	if (unlikely(queue != NULL && queue->qp != NULL && queue->qp->qp_num != cqe->qp_num))
+		return NULL;
+	return queue;
+}
+
+static uint64_t
+free_srq_slot(struct lbv_work_queue *srq, uint32_t tag)
+{
+	uint64_t wr_id = 0;
+
+	poster_lock(srq->poster, &srq->lock);
+	if (likely(tag < srq->nb_tags && srq->nb_free_tags < srq->nb_tags)) {
+		wr_id = srq->wr_ids[tag];
+		srq->free_tags[srq->nb_free_tags++] = tag;
+		lbv_work_ring_free(&srq->work, 1);
+	}
+	poster_unlock(srq->poster, &srq->lock);
+	return wr_id;
+}
+
+/* Free the slot that a CQE names, with the unsignalled ones before it. Returns its wr_id. */
+static inline uint64_t
+free_slot(struct lbv_work_queue *queue, uint32_t slot)
+{
+	uint64_t wr_id;
+
+	if (queue->qp == NULL)
+		return free_srq_slot(queue, slot);
+	wr_id = queue->wr_ids[slot & queue->ring.mask];
+	lbv_work_ring_free_through(&queue->work, slot);
+	return wr_id;
+}
+
+/* A receive on an SRQ fails in the name of a QP, which is one of those on the CQ. */
+static struct lbv_work_queue *
+qp_queue_of(struct lbv_poster_cq *cq, struct lbv_work_queue *queue, uint32_t qp_num)
+{
+	if (queue->qp != NULL)
+		return queue;
+	LIST_FOREACH(queue, &cq->queues, cq_link)
+		if (queue->qp->qp_num == qp_num && queue == &queue->qp->recv)
+			break;
+	return queue;
+}
+
+static __rte_noinline __rte_cold void
+explain_failure(struct lbv_poster_cq *cq, struct lbv_work_queue *queue, const struct ibv_wc *wc)
+{
+	struct lbv_failure_note *note;
+	uint64_t serial;
+	bool is_send;
+
+	queue = qp_queue_of(cq, queue, wc->qp_num);
+	if (queue == NULL)
+		return;
+	is_send = queue == &queue->qp->send;
+	note = is_send ? &queue->qp->status->send_failure : &queue->qp->status->recv_failure;
+	serial = __atomic_load_n(&note->serial, __ATOMIC_ACQUIRE);
+	if (serial == queue->explained)
+		return;
+	queue->explained = serial;
+	lbv_poster_explain(cq->poster, serial, "QP %u wr_id %" PRIu64 " %s: %s%.*s", wc->qp_num,
+			   wc->wr_id, is_send ? lbv_opcode_name(note->opcode) : "RECV",
+			   wc->status == IBV_WC_WR_FLUSH_ERR ? "flushed after " : "",
+			   LBV_REASON_SIZE, note->text);
+}
+
+/* What a device that died would have flushed. */
+static __rte_noinline __rte_cold int
+flush_orphans(struct lbv_poster_cq *cq, int max, struct ibv_wc *wc, uint64_t *times_ns)
+{
+	struct lbv_work_queue *queue;
+	int count = 0;
+
+	LIST_FOREACH(queue, &cq->queues, cq_link) {
+		poster_lock(cq->poster, &queue->lock);
+		for (; count < max && !lbv_work_ring_is_empty(&queue->work); count++) {
+			wc[count] = (struct ibv_wc){
+				.wr_id = free_slot(queue, lbv_work_ring_oldest(&queue->work)),
+				.status = IBV_WC_WR_FLUSH_ERR,
+				.opcode = queue == &queue->qp->send ? IBV_WC_SEND : IBV_WC_RECV,
+				.qp_num = queue->qp->qp_num,
+			};
+			if (times_ns != NULL)
+				times_ns[count] = 0;
+		}
+		poster_unlock(cq->poster, &queue->lock);
+	}
+	return count;
+}
+
+static inline bool
+find_batch(struct lbv_poster_cq *cq)
+{
+	uint32_t count = lbv_ring_batch_at(&cq->ring, cq->published);
+
+	lbv_ring_prefetch_batch(&cq->ring, cq->published, count);
+	cq->published += count;
+	return count != 0;
+}
+
+static inline uint64_t
+time_of(const struct lbv_poster_cq *cq, const struct lbv_cqe *cqe)
+{
+	if (cq->ring.stride != sizeof(struct lbv_timed_cqe))
+		return 0;
+	return ((const struct lbv_timed_cqe *)cqe)->time_ns;
+}
+
+int
+lbv_poster_poll(struct lbv_poster_cq *cq, int max, struct ibv_wc *wc, uint64_t *times_ns)
+{
+	uint32_t first;
+	int count = 0;
+
+	poster_lock(cq->poster, &cq->lock);
+	first = cq->index;
+	while (count < max && (cq->index != cq->published || find_batch(cq))) {
+		const struct lbv_cqe *cqe = lbv_ring_slot(&cq->ring, cq->index++);
+		struct lbv_work_queue *queue = queue_of(cq, cqe);
+
+		if (unlikely(queue == NULL))
+			continue;
+		wc[count] = (struct ibv_wc){
+			.wr_id = free_slot(queue, cqe->slot),
+			.status = cqe->status,
+			.opcode = cqe->opcode,
+			.byte_len = cqe->byte_len,
+			.imm_data = cqe->immediate,
+			.qp_num = cqe->qp_num,
+			.src_qp = cqe->source_qp,
+			.wc_flags = cqe->flags,
+			.sl = cqe->service_level,
+		};
+		if (times_ns != NULL)
+			times_ns[count] = time_of(cq, cqe);
+		if (unlikely(cqe->status != IBV_WC_SUCCESS))
+			explain_failure(cq, queue, &wc[count]);
+		count++;
+	}
+	if (cq->index != first)
+		lbv_ring_release(&cq->ring, cq->index);
+	else if (unlikely(poster_is_orphaned(cq->poster)))
+		count = flush_orphans(cq, max, wc, times_ns);
+	poster_unlock(cq->poster, &cq->lock);
+	return count;
+}
+
+void
+lbv_poster_arm(struct lbv_poster_cq *cq, bool solicited_only)
+{
+	uint32_t unarmed = LBV_CQ_UNARMED;
+
+	/* The lock holds the status in place against a resize. */
+	poster_lock(cq->poster, &cq->lock);
+	if (solicited_only)
+		__atomic_compare_exchange_n(&cq->status->arm, &unarmed, LBV_CQ_ARMED_SOLICITED,
+					    false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+	else
+		__atomic_store_n(&cq->status->arm, LBV_CQ_ARMED, __ATOMIC_RELAXED);
+	/* Either the device sees the request, or the next poll sees its entry. */
+	rte_atomic_thread_fence(__ATOMIC_SEQ_CST);
+	poster_unlock(cq->poster, &cq->lock);
+}
+
+/* Published entries belong to the poller, so it can close the gaps by moving older ones up. */
+void
+lbv_poster_cq_purge(struct lbv_poster_cq *cq, uint32_t qp_num, uint32_t queue_id)
+{
+	uint32_t kept;
+
+	while (cq->published - cq->index < cq->ring.mask && find_batch(cq))
+		;
+	kept = cq->published;
+	for (uint32_t index = cq->published; index-- != cq->index;) {
+		struct lbv_cqe *cqe = lbv_ring_slot(&cq->ring, index);
+		struct lbv_work_queue *queue;
+
+		if (qp_num != 0 ? cqe->qp_num != qp_num : cqe->queue != queue_id) {
+			if (--kept != index)
+				memcpy(lbv_ring_slot(&cq->ring, kept), cqe, cq->ring.stride);
+			continue;
+		}
+		queue = queue_of(cq, cqe);
+		if (queue != NULL && queue->qp == NULL)
+			free_srq_slot(queue, cqe->slot);
+	}
+	cq->index = kept;
+	lbv_ring_release(&cq->ring, kept);
+}

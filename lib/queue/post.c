@@ -1,0 +1,397 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+/* Turning work requests into WQEs. */
+
+#include <inttypes.h>
+#include <string.h>
+
+#include <rte_atomic.h>
+#include <rte_bitops.h>
+
+#include "doorbell.h"
+#include "names.h"
+#include "poster_pvt.h"
+
+#define WQE_FLAGS (IBV_SEND_FENCE | IBV_SEND_SIGNALED | IBV_SEND_SOLICITED | IBV_SEND_INLINE)
+#define SENDING_STATES (1 << IBV_QPS_RTS | 1 << IBV_QPS_SQD | 1 << IBV_QPS_SQE | 1 << IBV_QPS_ERR)
+
+#define REFUSE_SEND(qp, wr, error, format, ...)                                          \
+	(lbv_poster_explain((qp)->send.poster, 0, "QP %u wr_id %" PRIu64 " %s: " format, \
+			    (qp)->qp_num, (wr)->wr_id, lbv_opcode_name((wr)->opcode),    \
+			    ##__VA_ARGS__),                                              \
+	 -(error))
+
+#define REFUSE_RECV(queue, wr, error, format, ...)                                       \
+	(lbv_poster_explain((queue)->poster, 0, "%s %u wr_id %" PRIu64 " RECV: " format, \
+			    (queue)->qp != NULL ? "QP" : "SRQ",                          \
+			    (queue)->qp != NULL ? (queue)->qp->qp_num                    \
+						: lbv_srq_num_of_queue((queue)->id),     \
+			    (wr)->wr_id, ##__VA_ARGS__),                                 \
+	 -(error))
+
+static inline uint32_t
+qp_state(const struct lbv_poster_qp *qp)
+{
+	return __atomic_load_n(&qp->status->state, __ATOMIC_RELAXED);
+}
+
+/* Pairs with the worker's fence between parking a QP and its last look at the queues. */
+static __rte_noinline void
+ring_if_parked(struct lbv_poster_qp *qp)
+{
+	struct lbv_poster *poster = qp->send.poster;
+	uint32_t parked = LBV_BELL_PARKED;
+
+	rte_atomic_thread_fence(__ATOMIC_SEQ_CST);
+	if (__atomic_load_n(&qp->status->bell, __ATOMIC_RELAXED) != LBV_BELL_PARKED ||
+	    !__atomic_compare_exchange_n(&qp->status->bell, &parked, LBV_BELL_WATCHED, false,
+					 __ATOMIC_SEQ_CST, __ATOMIC_RELAXED))
+		return;
+	lbv_doorbell_set(&poster->doorbells[qp->worker], qp->index);
+	lbv_wake_worker(poster->board, qp->worker);
+}
+
+static inline uint64_t
+total_length(const struct ibv_send_wr *wr)
+{
+	uint64_t length = 0;
+
+	for (int i = 0; i < wr->num_sge; i++)
+		length += wr->sg_list[i].length;
+	return length;
+}
+
+static int
+write_inline(struct lbv_poster_qp *qp, const struct ibv_send_wr *wr, struct lbv_wqe *wqe,
+	     char *data)
+{
+	uint64_t length = total_length(wr);
+	uint32_t limit = wr->opcode == IBV_WR_ATOMIC_WRITE ? sizeof(uint64_t) : qp->send.max_inline;
+
+	if (!lbv_opcode_rules[wr->opcode].may_inline)
+		return REFUSE_SEND(qp, wr, EINVAL, "it returns data, so it cannot be inline");
+	if (length > limit)
+		return REFUSE_SEND(qp, wr, EINVAL,
+				   "%" PRIu64 " inline bytes exceed the limit of %u", length,
+				   limit);
+	for (int i = 0; i < wr->num_sge; i++) {
+		const struct ibv_sge *sge = &wr->sg_list[i];
+
+		if (sge->length != 0)
+			memcpy(data, (const void *)(uintptr_t)sge->addr, sge->length);
+		data += sge->length;
+	}
+	wqe->num_sge = 0;
+	wqe->length = length;
+	return 0;
+}
+
+static __rte_always_inline int
+write_data(struct lbv_poster_qp *qp, const struct ibv_send_wr *wr, struct lbv_wqe *wqe, void *data)
+{
+	struct ibv_sge *sge = data;
+	uint64_t length;
+
+	if (unlikely((uint32_t)wr->num_sge > qp->send.max_sge &&
+		     (wr->send_flags & LBV_SEND_INLINE_LIST) == 0))
+		return REFUSE_SEND(qp, wr, EINVAL, "%d SGEs exceed max_send_sge %u", wr->num_sge,
+				   qp->send.max_sge);
+	if ((wr->send_flags & (IBV_SEND_INLINE | LBV_SEND_INLINE_LIST)) != 0) {
+		wqe->flags |= IBV_SEND_INLINE;
+		return write_inline(qp, wr, wqe, data);
+	}
+	wqe->num_sge = wr->num_sge;
+	if (likely(wr->num_sge == 1)) {
+		sge[0] = wr->sg_list[0];
+		wqe->length = wr->sg_list[0].length;
+		return 0;
+	}
+	for (int i = 0; i < wr->num_sge; i++)
+		sge[i] = wr->sg_list[i];
+	length = total_length(wr);
+	wqe->length = RTE_MIN(length, (uint64_t)UINT32_MAX);
+	return 0;
+}
+
+static int
+write_bind(struct lbv_poster_qp *qp, const struct ibv_send_wr *wr, struct lbv_wqe *wqe,
+	   enum ibv_mw_type type)
+{
+	const struct ibv_mw_bind_info *info = &wr->bind_mw.bind_info;
+	const struct ibv_mw *mw = wr->bind_mw.mw;
+
+	if (mw == NULL || (info->mr == NULL && info->length != 0))
+		return REFUSE_SEND(qp, wr, EINVAL, "the window or the region is NULL");
+	if (mw->type != type)
+		return REFUSE_SEND(qp, wr, EINVAL,
+				   "ibv_bind_mw() binds type 1 windows and a work request type 2; "
+				   "this one has type %d",
+				   mw->type);
+	*(struct lbv_bind_operands *)&wqe[1] = (struct lbv_bind_operands){
+		.addr = info->addr,
+		.length = info->length,
+		.window_key = mw->rkey,
+		.region_key = info->mr != NULL ? info->mr->lkey : 0,
+		.access = info->mw_access_flags,
+		.window_type = type,
+	};
+	wqe->immediate = wr->bind_mw.rkey;
+	return 0;
+}
+
+static int
+write_datagram(struct lbv_poster_qp *qp, const struct ibv_send_wr *wr, struct lbv_wqe *wqe)
+{
+	struct lbv_address *address = (struct lbv_address *)&wqe[1];
+
+	if (unlikely(wr->wr.ud.ah == NULL))
+		return REFUSE_SEND(qp, wr, EINVAL, "the address handle is NULL");
+	*address = container_of(wr->wr.ud.ah, struct lbv_poster_ah, verbs)->address;
+	wqe->remote_key = wr->wr.ud.remote_qkey;
+	wqe->remote_queue = wr->wr.ud.remote_qpn;
+	return write_data(qp, wr, wqe, &address[1]);
+}
+
+static int
+write_atomic(struct lbv_poster_qp *qp, const struct ibv_send_wr *wr, struct lbv_wqe *wqe)
+{
+	struct lbv_atomic_operands *operands = (struct lbv_atomic_operands *)&wqe[1];
+
+	wqe->remote_addr = wr->wr.atomic.remote_addr;
+	wqe->remote_key = wr->wr.atomic.rkey;
+	operands->compare_add = wr->wr.atomic.compare_add;
+	operands->swap = wr->wr.atomic.swap;
+	return write_data(qp, wr, wqe, &operands[1]);
+}
+
+static __rte_always_inline int
+write_wqe(struct lbv_poster_qp *qp, const struct ibv_send_wr *wr, struct lbv_wqe *wqe,
+	  enum ibv_mw_type window_type)
+{
+	wqe->opcode = wr->opcode;
+	wqe->flags = (wr->send_flags & WQE_FLAGS) | qp->forced_flags;
+	wqe->immediate = wr->imm_data;
+	if (qp->type == IBV_QPT_UD)
+		return write_datagram(qp, wr, wqe);
+	wqe->remote_queue = wr->qp_type.xrc.remote_srqn;
+	if (wr->opcode == IBV_WR_ATOMIC_CMP_AND_SWP || wr->opcode == IBV_WR_ATOMIC_FETCH_AND_ADD)
+		return write_atomic(qp, wr, wqe);
+	if (unlikely(lbv_opcode_is_local(wr->opcode))) {
+		wqe->flags &= ~IBV_SEND_INLINE;
+		wqe->num_sge = 0;
+		wqe->length = 0;
+		return wr->opcode == IBV_WR_BIND_MW ? write_bind(qp, wr, wqe, window_type) : 0;
+	}
+	wqe->remote_addr = wr->wr.rdma.remote_addr;
+	wqe->remote_key = wr->wr.rdma.rkey;
+	return write_data(qp, wr, wqe, &wqe[1]);
+}
+
+static __rte_always_inline int
+check_can_send(struct lbv_poster_qp *qp, const struct ibv_send_wr *wr)
+{
+	uint32_t state = qp_state(qp);
+
+	if (likely((SENDING_STATES >> (state & 31) & 1) != 0) ||
+	    poster_is_orphaned(qp->send.poster))
+		return 0;
+	return REFUSE_SEND(qp, wr, EINVAL, "the QP is in %s; move it to RTS first",
+			   lbv_qp_state_name(state));
+}
+
+static __rte_always_inline int
+add_send(struct lbv_poster_qp *qp, const struct ibv_send_wr *wr, enum ibv_mw_type window_type)
+{
+	struct lbv_work_queue *queue = &qp->send;
+	uint32_t index = lbv_work_ring_next(&queue->work);
+	struct lbv_wqe *wqe = lbv_ring_slot(&queue->ring, index);
+	int ret;
+
+	if (unlikely(!lbv_opcode_is_allowed(wr->opcode, qp->type)))
+		return REFUSE_SEND(qp, wr, EINVAL, "a %s QP does not take opcode %u",
+				   lbv_qp_type_name(qp->type), wr->opcode);
+	if (unlikely(lbv_work_ring_grant(&queue->work, 1) == 0))
+		return REFUSE_SEND(
+			qp, wr, ENOMEM,
+			"all %u send slots are in use; polling a signalled completion frees them",
+			queue->work.size);
+	lbv_ring_mark_unpublished(wqe, index);
+	ret = write_wqe(qp, wr, wqe, window_type);
+	if (unlikely(ret < 0)) {
+		lbv_work_ring_undo(&queue->work, 1);
+		return ret;
+	}
+	queue->wr_ids[index & queue->ring.mask] = wr->wr_id;
+	return 0;
+}
+
+void
+lbv_poster_batch_begin(struct lbv_poster_qp *qp)
+{
+	poster_lock(qp->send.poster, &qp->send.lock);
+	qp->batch_start = lbv_work_ring_next(&qp->send.work);
+}
+
+int
+lbv_poster_batch_add(struct lbv_poster_qp *qp, const struct ibv_send_wr *wr)
+{
+	int ret = check_can_send(qp, wr);
+
+	return ret < 0 ? ret : add_send(qp, wr, IBV_MW_TYPE_2);
+}
+
+void
+lbv_poster_batch_commit(struct lbv_poster_qp *qp)
+{
+	struct lbv_work_queue *queue = &qp->send;
+	uint32_t end = lbv_work_ring_next(&queue->work);
+	bool posted = end != qp->batch_start;
+
+	if (posted)
+		lbv_ring_publish(&queue->ring, qp->batch_start, end);
+	poster_unlock(queue->poster, &queue->lock);
+	rte_compiler_barrier();
+	if (posted && (__atomic_load_n(&qp->status->bell, __ATOMIC_RELAXED) != LBV_BELL_POLLED ||
+		       queue->poster->must_fence))
+		ring_if_parked(qp);
+}
+
+void
+lbv_poster_batch_abort(struct lbv_poster_qp *qp)
+{
+	struct lbv_work_queue *queue = &qp->send;
+
+	lbv_work_ring_undo(&queue->work, lbv_work_ring_next(&queue->work) - qp->batch_start);
+	poster_unlock(queue->poster, &queue->lock);
+}
+
+int
+lbv_poster_send(struct lbv_poster_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr)
+{
+	int ret;
+
+	if (unlikely(wr == NULL))
+		return 0;
+	lbv_poster_batch_begin(qp);
+	ret = check_can_send(qp, wr);
+	while (likely(ret == 0) && wr != NULL) {
+		ret = add_send(qp, wr, IBV_MW_TYPE_2);
+		if (likely(ret == 0))
+			wr = wr->next;
+	}
+	lbv_poster_batch_commit(qp);
+	if (unlikely(ret < 0) && bad_wr != NULL)
+		*bad_wr = wr;
+	return ret;
+}
+
+int
+lbv_poster_bind(struct lbv_poster_qp *qp, struct ibv_mw *mw, const struct ibv_mw_bind *bind)
+{
+	const struct ibv_send_wr wr = {
+		.wr_id = bind->wr_id,
+		.opcode = IBV_WR_BIND_MW,
+		.send_flags = bind->send_flags,
+		.bind_mw = {.mw = mw, .rkey = ibv_inc_rkey(mw->rkey), .bind_info = bind->bind_info},
+	};
+	int ret;
+
+	lbv_poster_batch_begin(qp);
+	ret = check_can_send(qp, &wr);
+	if (ret == 0)
+		ret = add_send(qp, &wr, IBV_MW_TYPE_1);
+	if (ret == 0)
+		mw->rkey = wr.bind_mw.rkey;
+	lbv_poster_batch_commit(qp);
+	return ret;
+}
+
+static __rte_always_inline int
+add_recv(struct lbv_work_queue *queue, const struct ibv_recv_wr *wr)
+{
+	uint32_t index = lbv_work_ring_next(&queue->work);
+	struct lbv_recv_wqe *wqe = lbv_ring_slot(&queue->ring, index);
+
+	if (unlikely((uint32_t)wr->num_sge > queue->max_sge))
+		return REFUSE_RECV(queue, wr, EINVAL, "%d SGEs exceed the queue's %u", wr->num_sge,
+				   queue->max_sge);
+	if (unlikely(lbv_work_ring_grant(&queue->work, 1) == 0))
+		return REFUSE_RECV(
+			queue, wr, ENOMEM,
+			"all %u receive slots are in use; polling their completions frees them",
+			queue->work.size);
+	lbv_ring_mark_unpublished(wqe, index);
+	if (queue->qp != NULL) {
+		wqe->tag = index;
+		queue->wr_ids[index & queue->ring.mask] = wr->wr_id;
+	} else {
+		uint32_t tag = queue->free_tags[--queue->nb_free_tags];
+
+		wqe->tag = tag;
+		queue->wr_ids[tag] = wr->wr_id;
+	}
+	wqe->num_sge = wr->num_sge;
+	if (likely(wr->num_sge == 1))
+		wqe->sge[0] = wr->sg_list[0];
+	else
+		for (int i = 0; i < wr->num_sge; i++)
+			wqe->sge[i] = wr->sg_list[i];
+	return 0;
+}
+
+static __rte_always_inline int
+post_recv_chain(struct lbv_work_queue *queue, struct ibv_recv_wr **wr)
+{
+	uint32_t first;
+	int ret = 0;
+
+	poster_lock(queue->poster, &queue->lock);
+	first = lbv_work_ring_next(&queue->work);
+	for (; *wr != NULL; *wr = (*wr)->next) {
+		ret = add_recv(queue, *wr);
+		if (unlikely(ret < 0))
+			break;
+	}
+	if (lbv_work_ring_next(&queue->work) != first)
+		lbv_ring_publish(&queue->ring, first, lbv_work_ring_next(&queue->work));
+	poster_unlock(queue->poster, &queue->lock);
+	return ret;
+}
+
+int
+lbv_poster_recv(struct lbv_poster_qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
+{
+	struct lbv_work_queue *queue = &qp->recv;
+	int ret;
+
+	if (unlikely(wr == NULL))
+		return 0;
+	if (unlikely(queue->wr_ids == NULL))
+		ret = REFUSE_RECV(queue, wr, EINVAL, "the QP has no receive queue of its own");
+	else if (unlikely(qp_state(qp) == IBV_QPS_RESET) && !poster_is_orphaned(queue->poster))
+		ret = REFUSE_RECV(queue, wr, EINVAL, "the QP is in RESET; move it to INIT first");
+	else
+		ret = post_recv_chain(queue, &wr);
+	if (unlikely(ret < 0) && bad_wr != NULL)
+		*bad_wr = wr;
+
+	/* Receives need a worker only to be flushed. It fences posters once the state is ERR. */
+	if (unlikely(queue->poster->must_fence))
+		rte_atomic_thread_fence(__ATOMIC_SEQ_CST);
+	rte_compiler_barrier();
+	if (unlikely(qp_state(qp) == IBV_QPS_ERR))
+		ring_if_parked(qp);
+	return ret;
+}
+
+int
+lbv_poster_srq_recv(struct lbv_work_queue *srq, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
+{
+	int ret = post_recv_chain(srq, &wr);
+
+	if (unlikely(ret < 0) && bad_wr != NULL)
+		*bad_wr = wr;
+	return ret;
+}

@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+#ifndef LBV_QUEUE_POSTER_PVT_H
+#define LBV_QUEUE_POSTER_PVT_H
+
+#include "poster.h"
+
+/* A locked instruction waits for earlier stores, which here go to lines that a worker polls. */
+static inline void
+poster_lock(const struct lbv_poster *poster, struct lbv_lock *lock)
+{
+	if (poster->single_threaded)
+		return;
+	if (__libc_single_threaded)
+		lock->next_ticket++;
+	else
+		lbv_lock(lock);
+}
+
+static inline void
+poster_unlock(const struct lbv_poster *poster, struct lbv_lock *lock)
+{
+	if (!poster->single_threaded)
+		lbv_unlock(lock);
+}
+
+static inline bool
+poster_is_orphaned(const struct lbv_poster *poster)
+{
+	return __atomic_load_n(&poster->orphaned, __ATOMIC_RELAXED);
+}
+
+/* Give a line to the poster's explain hook. */
+void lbv_poster_explain(struct lbv_poster *poster, uint64_t serial, const char *format, ...)
+	__rte_format_printf(3, 4) __rte_cold;
+
+/* Remove the unpolled entries of a QP, or with qp_num 0 those of a queue. The CQ is locked. */
+void lbv_poster_cq_purge(struct lbv_poster_cq *cq, uint32_t qp_num, uint32_t queue_id);
+
+#endif /* LBV_QUEUE_POSTER_PVT_H */
