@@ -10,3 +10,5 @@ endif
 subdir('unit')
 subdir('roce')
 subdir('verbs')
+subdir('dropin')
+subdir('memory')
