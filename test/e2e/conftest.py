@@ -1,0 +1,39 @@
+# SPDX-License-Identifier: BSD-3-Clause
+# Copyright(c) 2026 The lbverbs authors
+
+"""The fixtures of the end-to-end tests. harness.py describes what they give."""
+
+import contextlib
+
+import pytest
+
+import harness
+
+
+@pytest.fixture(scope="session")
+def tree():
+    """The Tree: a copy of the checkout and the build that every user can read."""
+    with contextlib.closing(harness.Tree()) as staged:
+        yield staged
+
+
+@pytest.fixture
+def box(tree):
+    """A Sandbox for one test."""
+    with contextlib.closing(harness.Sandbox(tree)) as sandbox:
+        yield sandbox
+
+
+@pytest.fixture(scope="module")
+def module_box(tree):
+    """A Sandbox for fixtures that the tests of one file share."""
+    with contextlib.closing(harness.Sandbox(tree)) as sandbox:
+        yield sandbox
+
+
+@pytest.fixture(scope="module")
+def device(module_box):
+    """A Device with default options that the tests of one file share. It must end cleanly."""
+    shared = module_box.device()
+    yield shared
+    shared.stop()
