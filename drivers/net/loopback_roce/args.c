@@ -1,0 +1,177 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <rte_common.h>
+#include <rte_kvargs.h>
+
+#include "args.h"
+
+/* How much of the user's text a message repeats, so that the advice after it always fits. */
+#define QUOTED "'%.32s'"
+
+#define FAULT_NAMES "drop, dup, reorder, corrupt, delay_us"
+
+static bool
+is_probability(double value)
+{
+	return value >= 0 && value <= 1;
+}
+
+static bool
+read_probability(const char *text, void *field)
+{
+	double *value = field;
+	char *end;
+
+	*value = strtod(text, &end);
+	return end != text && *end == '\0' && is_probability(*value);
+}
+
+static bool
+read_number(const char *text, void *field)
+{
+	uint64_t *value = field;
+	char *end;
+
+	errno = 0;
+	*value = strtoull(text, &end, strncmp(text, "0x", 2) == 0 ? 16 : 10);
+	return isdigit((unsigned char)*text) && *end == '\0' && errno == 0;
+}
+
+static bool
+read_delay(const char *text, void *field)
+{
+	return read_number(text, field) && *(uint64_t *)field <= LBV_LOOPBACK_MAX_DELAY_US;
+}
+
+static bool
+read_switch(const char *text, void *field)
+{
+	bool *value = field;
+
+	*value = strcmp(text, "1") == 0;
+	return *value || strcmp(text, "0") == 0;
+}
+
+#define FIELD(name) offsetof(struct loopback_args, name)
+#define PROBABILITY read_probability, "a probability from 0 to 1, such as 0.01"
+
+static const struct parameter {
+	const char *key;
+	size_t offset;
+	bool (*read)(const char *text, void *field);
+	const char *expected;
+	bool devargs_only;
+} parameters[] = {
+	{"drop", FIELD(faults.drop), PROBABILITY},
+	{"dup", FIELD(faults.duplicate), PROBABILITY},
+	{"reorder", FIELD(faults.reorder), PROBABILITY},
+	{"corrupt", FIELD(faults.corrupt), PROBABILITY},
+	{"delay_us", FIELD(faults.delay_us), read_delay,
+	 "whole microseconds from 0 to " RTE_STR(LBV_LOOPBACK_MAX_DELAY_US)},
+	{"seed", FIELD(faults.seed), read_number, "a whole number from 0 to 2^64 - 1"},
+	{"check_icrc", FIELD(check_icrc), read_switch, "0 or 1", true},
+};
+
+struct parser {
+	struct loopback_args args;
+	bool devargs;
+	bool seen[RTE_DIM(parameters)];
+	char error[LBV_LOOPBACK_ERROR_SIZE];
+};
+
+static int
+parse_pair(struct parser *parser, const char *key, const char *value)
+{
+	for (size_t i = 0; i < RTE_DIM(parameters); i++) {
+		const struct parameter *parameter = &parameters[i];
+
+		if (strcmp(key, parameter->key) != 0 ||
+		    (parameter->devargs_only && !parser->devargs))
+			continue;
+		if (parser->seen[i]) {
+			snprintf(parser->error, sizeof(parser->error),
+				 "%s is given twice: keep one", key);
+			return -EINVAL;
+		}
+		parser->seen[i] = true;
+		if (parameter->read(value, RTE_PTR_ADD(&parser->args, parameter->offset)))
+			return 0;
+		snprintf(parser->error, sizeof(parser->error), "%s takes %s, not " QUOTED, key,
+			 parameter->expected, value);
+		return -EINVAL;
+	}
+	snprintf(parser->error, sizeof(parser->error), "unknown name " QUOTED ": use %s", key,
+		 parser->devargs ? FAULT_NAMES ", seed or check_icrc" : FAULT_NAMES " or seed");
+	return -EINVAL;
+}
+
+static int
+parse_list(struct parser *parser, const char *text)
+{
+	struct rte_kvargs *list = rte_kvargs_parse(text, NULL);
+	int ret = 0;
+
+	if (list == NULL) {
+		snprintf(parser->error, sizeof(parser->error),
+			 QUOTED " is not a list such as drop=0.01,seed=7", text);
+		return -EINVAL;
+	}
+	for (unsigned int i = 0; i < list->count && ret == 0; i++) {
+		const struct rte_kvargs_pair *pair = &list->pairs[i];
+
+		ret = parse_pair(parser, pair->key, pair->value != NULL ? pair->value : "");
+	}
+	rte_kvargs_free(list);
+	return ret;
+}
+
+/* Hand over the message as one printable line, whatever the user's text held. */
+static int
+report(struct parser *parser, char *error, size_t error_size)
+{
+	for (char *c = parser->error; *c != '\0'; c++)
+		if (!isprint((unsigned char)*c))
+			*c = '?';
+	snprintf(error, error_size, "%s", parser->error);
+	return -EINVAL;
+}
+
+int
+lbv_loopback_parse_faults(const char *spec, struct lbv_loopback_faults *faults, char *error,
+			  size_t error_size)
+{
+	struct parser parser = {.devargs = false};
+
+	if (parse_list(&parser, spec) < 0)
+		return report(&parser, error, error_size);
+	*faults = parser.args.faults;
+	return 0;
+}
+
+int
+lbv_loopback_parse_devargs(const char *devargs, struct loopback_args *args, char *error,
+			   size_t error_size)
+{
+	struct parser parser = {.devargs = true, .args.check_icrc = true};
+
+	if (devargs != NULL && parse_list(&parser, devargs) < 0)
+		return report(&parser, error, error_size);
+	*args = parser.args;
+	return 0;
+}
+
+bool
+lbv_loopback_faults_are_valid(const struct lbv_loopback_faults *faults)
+{
+	return is_probability(faults->drop) && is_probability(faults->duplicate) &&
+	       is_probability(faults->reorder) && is_probability(faults->corrupt) &&
+	       faults->delay_us <= LBV_LOOPBACK_MAX_DELAY_US;
+}

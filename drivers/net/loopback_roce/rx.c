@@ -1,0 +1,129 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+#include <string.h>
+
+#include <roce/icrc.h>
+
+#include "frame.h"
+#include "port.h"
+
+#define FEED_BURST 64u
+
+static __rte_noinline void
+adopt_faults(struct rx_queue *queue)
+{
+	struct port *port = queue->port;
+
+	rte_spinlock_lock(&port->faults_lock);
+	lbv_injector_configure(&queue->injector, &port->faults, queue->index);
+	queue->faults_version = port->faults_version;
+	rte_spinlock_unlock(&port->faults_lock);
+}
+
+static inline uint16_t
+take_from_lanes(struct rx_queue *queue, struct rte_mbuf **frames, uint16_t count)
+{
+	uint16_t taken = 0;
+
+	for (uint16_t tried = 0; tried < queue->lane_count && taken < count; tried++) {
+		taken += rte_ring_sc_dequeue_burst(queue->lanes[queue->next_lane],
+						   (void **)frames + taken, count - taken, NULL);
+		if (++queue->next_lane == queue->lane_count)
+			queue->next_lane = 0;
+	}
+	return taken;
+}
+
+/*
+ * With a delay, take in all that has arrived, since the delay counts from then. An injector that
+ * is full or only draining takes nothing, so the lanes fill up and push back on the senders.
+ */
+static __rte_noinline uint16_t
+take_through_injector(struct rx_queue *queue, struct rte_mbuf **frames, uint16_t count)
+{
+	struct injector *injector = &queue->injector;
+	struct rte_mbuf *arrivals[FEED_BURST];
+	uint16_t room, arrived;
+
+	while ((room = RTE_MIN(injector_room(injector), FEED_BURST)) > 0) {
+		arrived = injector->enabled ? take_from_lanes(queue, arrivals, room) : 0;
+		lbv_injector_feed(injector, arrivals, arrived);
+		if (arrived < room || injector->delay_cycles == 0)
+			break;
+	}
+	return lbv_injector_release(injector, frames, count);
+}
+
+static __rte_noinline bool
+icrc_is_good(const struct rte_mbuf *frame, const struct lbv_roce_layout *layout)
+{
+	uint32_t length = layout->icrc_offset - layout->ip_offset;
+	uint8_t buffer[MAX_MTU + FRAME_OVERHEAD];
+	const uint8_t *ip;
+	rte_le32_t icrc;
+
+	ip = rte_pktmbuf_read(frame, layout->ip_offset, length + sizeof(icrc), buffer);
+	if (ip == NULL)
+		return false;
+	memcpy(&icrc, ip + length, sizeof(icrc));
+	return lbv_roce_icrc(ip, length, layout->ipv6) == rte_le_to_cpu_32(icrc);
+}
+
+/* The one extended counter that a frame belongs to. */
+static inline unsigned int
+classify(const struct rte_mbuf *frame, bool check_icrc)
+{
+	struct lbv_roce_layout layout;
+	struct lbv_roce_bth bth;
+
+	if (!frame_locate(frame, &layout, &bth))
+		return RX_NOT_ROCE;
+	if (check_icrc && !icrc_is_good(frame, &layout))
+		return RX_ICRC_ERRORS;
+	if (unlikely(lbv_roce_opcodes[bth.opcode].name == NULL))
+		return RX_UNKNOWN_OPCODE;
+	return RX_OPCODE + bth.opcode;
+}
+
+uint16_t
+lbv_loopback_rx_burst(void *rx_queue, struct rte_mbuf **frames, uint16_t count)
+{
+	struct rx_queue *queue = rx_queue;
+	const struct port *port = queue->port;
+	uint64_t bytes = 0;
+
+	if (unlikely(__atomic_load_n(&port->faults_version, __ATOMIC_RELAXED) !=
+		     queue->faults_version))
+		adopt_faults(queue);
+	if (unlikely(queue->injector.enabled || injector_count(&queue->injector) > 0))
+		count = take_through_injector(queue, frames, count);
+	else
+		count = take_from_lanes(queue, frames, count);
+	if (count == 0)
+		return 0;
+
+	for (uint16_t i = 0; i < count; i++) {
+		struct rte_mbuf *frame = frames[i];
+
+		frame->port = port->id;
+		frame->ol_flags &= RTE_MBUF_F_EXTERNAL | RTE_MBUF_F_INDIRECT;
+		bytes += frame->pkt_len;
+		counter_add(&queue->counters, classify(frame, port->check_icrc), 1);
+	}
+	counter_add(&queue->counters, RX_PACKETS, count);
+	counter_add(&queue->counters, RX_BYTES, bytes);
+	return count;
+}
+
+uint32_t
+lbv_loopback_rx_count(void *rx_queue)
+{
+	const struct rx_queue *queue = rx_queue;
+	uint32_t count = injector_count(&queue->injector);
+
+	for (uint16_t i = 0; i < queue->lane_count; i++)
+		count += rte_ring_count(queue->lanes[i]);
+	return count;
+}

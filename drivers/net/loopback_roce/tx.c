@@ -1,0 +1,79 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+#include "frame.h"
+#include "port.h"
+
+static inline struct rte_ring *
+steer(const struct tx_queue *queue, const struct rte_mbuf *frame)
+{
+	struct lbv_roce_layout layout;
+	struct lbv_roce_bth bth;
+	uint32_t qpn;
+
+	if (queue->lane_count == 1 || !frame_locate(frame, &layout, &bth))
+		return queue->lanes[0];
+	qpn = rte_be_to_cpu_32(bth.dest_qpn) & LBV_ROCE_NUMBER_MASK;
+	return queue->lanes[qpn % queue->lane_count];
+}
+
+static void
+discard(struct tx_queue *queue, struct rte_mbuf **frames, uint16_t count, enum counter cause)
+{
+	rte_pktmbuf_free_bulk(frames, count);
+	counter_add(&queue->counters, cause, count);
+}
+
+/* Send frames down a lane that has room for them. Without a lane, they are too long. */
+static inline void
+send_run(struct tx_queue *queue, struct rte_ring *lane, struct rte_mbuf **frames, uint16_t count)
+{
+	uint64_t bytes = 0;
+
+	if (count == 0)
+		return;
+	if (unlikely(lane == NULL)) {
+		discard(queue, frames, count, TX_OVERSIZE_DROPS);
+		return;
+	}
+	for (uint16_t i = 0; i < count; i++)
+		bytes += frames[i]->pkt_len;
+	rte_ring_sp_enqueue_bulk(lane, (void **)frames, count, NULL);
+	counter_add(&queue->counters, TX_PACKETS, count);
+	counter_add(&queue->counters, TX_BYTES, bytes);
+}
+
+/* Neighbours that take the same lane go together. The first frame without room ends the burst. */
+uint16_t
+lbv_loopback_tx_burst(void *tx_queue, struct rte_mbuf **frames, uint16_t count)
+{
+	struct tx_queue *queue = tx_queue;
+	uint32_t max_frame = __atomic_load_n(&queue->port->max_frame, __ATOMIC_RELAXED);
+	struct rte_ring *run_lane = NULL;
+	unsigned int room = count;
+	uint16_t run_start = 0;
+	uint16_t taken;
+
+	if (unlikely(!__atomic_load_n(&queue->port->link_up, __ATOMIC_RELAXED))) {
+		discard(queue, frames, count, TX_LINK_DOWN_DROPS);
+		return count;
+	}
+	for (taken = 0; taken < count; taken++, room--) {
+		const struct rte_mbuf *frame = frames[taken];
+		struct rte_ring *lane = frame->pkt_len <= max_frame ? steer(queue, frame) : NULL;
+
+		if (lane != run_lane) {
+			send_run(queue, run_lane, frames + run_start, taken - run_start);
+			run_lane = lane;
+			run_start = taken;
+			room = lane != NULL ? rte_ring_free_count(lane) : count;
+		}
+		if (unlikely(room == 0)) {
+			counter_add(&queue->counters, TX_RING_FULL, 1);
+			break;
+		}
+	}
+	send_run(queue, run_lane, frames + run_start, taken - run_start);
+	return taken;
+}
