@@ -1,0 +1,248 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#include <queue/message.h>
+
+#include "run.h"
+
+#define START_SECONDS 60
+#define POLL_MICROSECONDS 5000
+
+/* A start can lose the socket to a device that is just leaving, or that the user just started. */
+#define SHARED_START_ATTEMPTS 3
+
+/* Become a user of the device. Returns false if there is none; any other trouble is fatal. */
+static bool
+try_hold(struct lbv_run_device *device)
+{
+	struct lbv_request request = {.head.code = LBV_REQ_HOLD};
+	struct lbv_reply reply;
+	int ret = lbv_connect(device->socket);
+
+	if (ret == -ENOENT || ret == -ECONNREFUSED || ret == -ECONNRESET)
+		return false;
+	if (ret == -EACCES)
+		lbv_run_fail(EXIT_FAILURE,
+			     "%s belongs to another user: set LBVERBS_SOCKET to a path of your own",
+			     device->socket);
+	if (ret < 0)
+		lbv_run_fail(EXIT_FAILURE, "cannot use the socket %s (%s): choose another path",
+			     device->socket, strerror(-ret));
+	device->hold = ret;
+
+	ret = lbv_call(device->hold, &request, NULL, &reply, NULL);
+	if (ret == -EPIPE)
+		close(device->hold);
+	else if (ret < 0)
+		lbv_run_fail(EXIT_FAILURE, "cannot join %s: %s", device->socket, reply.reason);
+	return ret == 0;
+}
+
+void
+lbv_run_device_join(struct lbv_run_device *device)
+{
+	if (!try_hold(device))
+		lbv_run_fail(EXIT_FAILURE,
+			     "no device is running at %s: start dpdk-lbverbs, or let "
+			     "lbverbs-run start one by dropping --socket and --env",
+			     device->socket);
+}
+
+/* Leave the caller's session, signal mask and descriptors. */
+static void
+detach(int log)
+{
+	long limit = sysconf(_SC_OPEN_MAX);
+	sigset_t none;
+
+	setsid();
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+	dup2(log, STDOUT_FILENO);
+	dup2(log, STDERR_FILENO);
+	dup2(open("/dev/null", O_RDONLY), STDIN_FILENO);
+	if (close_range(STDERR_FILENO + 1, UINT_MAX, 0) == 0)
+		return;
+	for (int descriptor = STDERR_FILENO + 1; descriptor < limit; descriptor++)
+		close(descriptor);
+}
+
+static __attribute__((noreturn)) void
+become_device(const struct lbv_run_device *device, const struct lbv_run_layout *layout,
+	      char *const *options)
+{
+	const char *arguments[6 + LBV_RUN_MAX_DEVICE_OPTIONS] = {
+		layout->device, "--", "--socket", device->socket, "--stop-when-unused",
+	};
+	unsigned int count = 0;
+
+	while (arguments[count] != NULL)
+		count++;
+	while (options != NULL && *options != NULL)
+		arguments[count++] = *options++;
+
+	detach(device->log);
+	lbv_run_environment_clear(layout);
+	/* A shared device outlives the command, and must not keep its file system busy. */
+	if (options == NULL && chdir("/") != 0)
+		lbv_run_fail(EXIT_FAILURE, "cannot change to /: %s", strerror(errno));
+	execv(layout->device, (char *const *)arguments);
+	lbv_run_fail(EXIT_FAILURE, "cannot run %s: %s", layout->device, strerror(errno));
+}
+
+static double
+seconds_now(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+/* Start a device and hold it. If it ends first, return false and its wait status. */
+static bool
+start(struct lbv_run_device *device, const struct lbv_run_layout *layout, char *const *options,
+      int *status)
+{
+	double deadline = seconds_now() + START_SECONDS;
+
+	device->log = memfd_create("dpdk-lbverbs-log", MFD_CLOEXEC);
+	device->pid = device->log < 0 ? -1 : fork();
+	if (device->pid < 0)
+		lbv_run_fail(EXIT_FAILURE, "cannot start the device: %s", strerror(errno));
+	if (device->pid == 0)
+		become_device(device, layout, options);
+
+	while (!try_hold(device)) {
+		if (waitpid(device->pid, status, WNOHANG) == device->pid)
+			return false;
+		if (seconds_now() > deadline) {
+			kill(device->pid, SIGKILL);
+			lbv_run_fail(EXIT_FAILURE,
+				     "the device was not ready after %d s: run %s to see why",
+				     START_SECONDS, layout->device);
+		}
+		usleep(POLL_MICROSECONDS);
+	}
+	return true;
+}
+
+/* The device's own words say it best. Returns the exit status that fits. */
+static int
+report_failure(const struct lbv_run_device *device, int status)
+{
+	char text[BUFSIZ];
+	off_t offset = 0;
+	ssize_t length;
+
+	while ((length = pread(device->log, text, sizeof(text), offset)) > 0) {
+		fwrite(text, 1, length, stderr);
+		offset += length;
+	}
+	if (WIFSIGNALED(status))
+		fprintf(stderr, "lbverbs-run: the device was ended by a signal: %s\n",
+			strsignal(WTERMSIG(status)));
+	else if (offset == 0)
+		fprintf(stderr, "lbverbs-run: the device ended with status %d\n",
+			WEXITSTATUS(status));
+	return WIFEXITED(status) && WEXITSTATUS(status) == LBV_RUN_EXIT_USAGE ? LBV_RUN_EXIT_USAGE
+									      : EXIT_FAILURE;
+}
+
+static char *
+directory_of(const char *socket)
+{
+	return lbv_run_format("%.*s", (int)(strrchr(socket, '/') + 1 - socket), socket);
+}
+
+/*
+ * Starters take turns by a lock on the socket's directory, so that a crowd of them starts one
+ * device. That only saves work: devices settle among themselves which gets the socket.
+ * Returns true if another starter's device came up meanwhile.
+ */
+static bool
+wait_for_turn(struct lbv_run_device *device, int directory)
+{
+	double deadline = seconds_now() + START_SECONDS;
+
+	while (flock(directory, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK &&
+	       seconds_now() < deadline) {
+		usleep(POLL_MICROSECONDS);
+		if (try_hold(device))
+			return true;
+	}
+	return try_hold(device);
+}
+
+void
+lbv_run_device_share(struct lbv_run_device *device, const struct lbv_run_layout *layout)
+{
+	unsigned int attempts = 0;
+	int directory;
+	char *path;
+	int status;
+
+	if (try_hold(device))
+		return;
+
+	/* If the directory is unusable, the device says why. */
+	path = directory_of(device->socket);
+	mkdir(path, S_IRWXU);
+	directory = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	free(path);
+
+	while (!wait_for_turn(device, directory) && !start(device, layout, NULL, &status)) {
+		if (++attempts == SHARED_START_ATTEMPTS)
+			exit(report_failure(device, status));
+		close(device->log);
+	}
+	if (directory >= 0)
+		close(directory);
+}
+
+void
+lbv_run_device_start_private(struct lbv_run_device *device, const struct lbv_run_layout *layout,
+			     char *const *options)
+{
+	char *directory = directory_of(device->socket);
+	uint64_t name;
+	int status;
+
+	/* A process id would not do: containers may share the directory. */
+	if (getrandom(&name, sizeof(name), 0) != sizeof(name))
+		lbv_run_fail(EXIT_FAILURE, "cannot get a random number: %s", strerror(errno));
+	free(device->socket);
+	device->socket = lbv_run_format("%s%012" PRIx64 ".sock", directory, name >> 16);
+	free(directory);
+	if (!start(device, layout, options, &status))
+		exit(report_failure(device, status));
+}
+
+bool
+lbv_run_device_stop(struct lbv_run_device *device)
+{
+	int status = 0;
+
+	kill(device->pid, SIGTERM);
+	waitpid(device->pid, &status, 0);
+	if (status != 0)
+		report_failure(device, status);
+	return status == 0;
+}

@@ -1,0 +1,218 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+#include <errno.h>
+#include <fcntl.h>
+#include <getopt.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include <queue/socket_path.h>
+
+#include "run.h"
+
+static const char help[] =
+	"Usage: lbverbs-run [OPTION...] [--] COMMAND [ARG...]\n"
+	"\n"
+	"Run COMMAND, and all that it starts, with the RDMA device lbv0. Join your running\n"
+	"device, or start one that ends when its last user does.\n"
+	"\n"
+	"  --private      start a device for this command alone\n"
+	"  --socket PATH  join the device that is running there\n"
+	"  --env          print the exports that join a running device, and run nothing\n"
+	"  --map-memory   share registered pages with the device, for one copy a message\n"
+	"  --explain      say on standard error why a verb or a work request failed\n"
+	"  -h, --help     print this text\n"
+	"  --version      print the version\n"
+	"\n"
+	"Each of these implies --private:\n"
+	"  --stats FILE   at exit, write the device's counters as JSON\n"
+	"  --path PATH    direct, or wire to send all traffic as RoCEv2 frames\n"
+	"  --mtu N        the RoCE MTU, 256 to 4096\n"
+	"  --pcap FILE    capture the frames\n"
+	"  --faults SPEC  damage frames, for example drop=0.01,seed=7\n"
+	"  --config FILE  load an INI profile\n"
+	"\n"
+	"Examples:\n"
+	"  lbverbs-run ibv_devinfo\n"
+	"  lbverbs-run ib_write_bw -F                in one terminal\n"
+	"  lbverbs-run ib_write_bw -F 127.0.0.1      in another\n"
+	"  lbverbs-run --explain --stats counters.json make check\n";
+
+enum option_id {
+	/* Those that are passed to the device. */
+	OPTION_STATS,
+	OPTION_PATH,
+	OPTION_MTU,
+	OPTION_PCAP,
+	OPTION_FAULTS,
+	OPTION_CONFIG,
+	DEVICE_OPTION_COUNT,
+
+	OPTION_PRIVATE = DEVICE_OPTION_COUNT,
+	OPTION_SOCKET,
+	OPTION_ENV,
+	OPTION_MAP_MEMORY,
+	OPTION_EXPLAIN,
+	OPTION_HELP,
+	OPTION_VERSION,
+	OPTION_COUNT,
+};
+
+_Static_assert(DEVICE_OPTION_COUNT <= LBV_RUN_MAX_DEVICE_OPTIONS, "the options must fit");
+
+static const struct option options[OPTION_COUNT + 1] = {
+	[OPTION_STATS] = {"stats", required_argument, NULL, OPTION_STATS},
+	[OPTION_PATH] = {"path", required_argument, NULL, OPTION_PATH},
+	[OPTION_MTU] = {"mtu", required_argument, NULL, OPTION_MTU},
+	[OPTION_PCAP] = {"pcap", required_argument, NULL, OPTION_PCAP},
+	[OPTION_FAULTS] = {"faults", required_argument, NULL, OPTION_FAULTS},
+	[OPTION_CONFIG] = {"config", required_argument, NULL, OPTION_CONFIG},
+	[OPTION_PRIVATE] = {"private", no_argument, NULL, OPTION_PRIVATE},
+	[OPTION_SOCKET] = {"socket", required_argument, NULL, OPTION_SOCKET},
+	[OPTION_ENV] = {"env", no_argument, NULL, OPTION_ENV},
+	[OPTION_MAP_MEMORY] = {"map-memory", no_argument, NULL, OPTION_MAP_MEMORY},
+	[OPTION_EXPLAIN] = {"explain", no_argument, NULL, OPTION_EXPLAIN},
+	[OPTION_HELP] = {"help", no_argument, NULL, OPTION_HELP},
+	[OPTION_VERSION] = {"version", no_argument, NULL, OPTION_VERSION},
+};
+
+struct arguments {
+	const char *given[OPTION_COUNT]; /**< NULL if absent; a flag has an empty string. */
+	const char *private_option;	 /**< One that asks for a private device, if any. */
+	char **command;
+};
+
+static void
+parse_options(struct arguments *arguments, int argc, char **argv)
+{
+	const char *word = argv[optind];
+	int id;
+
+	while ((id = getopt_long(argc, argv, "+:h", options, NULL)) != -1) {
+		if (id == '?')
+			lbv_run_fail(LBV_RUN_EXIT_USAGE, "unknown option %s: try --help", word);
+		if (id == ':' || (optarg != NULL && optarg[0] == '\0'))
+			lbv_run_fail(LBV_RUN_EXIT_USAGE, "%s needs a value: try --help", word);
+		if (id == 'h' || id == OPTION_HELP || id == OPTION_VERSION) {
+			fputs(id == OPTION_VERSION ? "lbverbs-run " LBV_VERSION "\n" : help,
+			      stdout);
+			exit(EXIT_SUCCESS);
+		}
+		arguments->given[id] = optarg != NULL ? optarg : "";
+		if (id <= OPTION_PRIVATE)
+			arguments->private_option = options[id].name;
+		word = argv[optind];
+	}
+	arguments->command = &argv[optind];
+}
+
+static void
+check_arguments(const struct arguments *arguments)
+{
+	bool env = arguments->given[OPTION_ENV] != NULL;
+
+	if (arguments->private_option != NULL && (env || arguments->given[OPTION_SOCKET] != NULL))
+		lbv_run_fail(LBV_RUN_EXIT_USAGE,
+			     "--%s needs a new device, but --%s joins a running one: drop either",
+			     arguments->private_option, env ? "env" : "socket");
+	if (env && arguments->command[0] != NULL)
+		lbv_run_fail(LBV_RUN_EXIT_USAGE, "--env runs no command: drop either");
+	if (!env && arguments->command[0] == NULL)
+		lbv_run_fail(LBV_RUN_EXIT_USAGE, "no command given: try lbverbs-run ibv_devinfo");
+}
+
+/* The path is absolute, because the command may change its directory. */
+static char *
+chosen_socket(const char *path)
+{
+	char usual[PATH_MAX];
+	char directory[PATH_MAX];
+
+	if (path == NULL) {
+		if (lbv_socket_path(usual, sizeof(usual)) != 0)
+			lbv_run_fail(EXIT_FAILURE, "LBVERBS_SOCKET is too long: shorten it");
+		path = usual;
+	}
+	if (path[0] == '/')
+		return lbv_run_format("%s", path);
+	if (getcwd(directory, sizeof(directory)) == NULL)
+		lbv_run_fail(EXIT_FAILURE, "the working directory is gone: give %s in full", path);
+	return lbv_run_format("%s/%s", directory, path);
+}
+
+static void
+get_device(struct lbv_run_device *device, const struct arguments *arguments,
+	   const struct lbv_run_layout *layout)
+{
+	char *passed[DEVICE_OPTION_COUNT + 1] = {NULL};
+	unsigned int count = 0;
+
+	device->socket = chosen_socket(arguments->given[OPTION_SOCKET]);
+	if (arguments->private_option == NULL) {
+		if (arguments->given[OPTION_SOCKET] != NULL || arguments->given[OPTION_ENV] != NULL)
+			lbv_run_device_join(device);
+		else
+			lbv_run_device_share(device, layout);
+		return;
+	}
+	for (int id = 0; id < DEVICE_OPTION_COUNT; id++) {
+		if (arguments->given[id] != NULL)
+			passed[count++] = lbv_run_format(
+				"--%s=%s", id == OPTION_STATS ? "stats-file" : options[id].name,
+				arguments->given[id]);
+	}
+	lbv_run_device_start_private(device, layout, passed);
+	while (count > 0)
+		free(passed[--count]);
+}
+
+/* Keep our descriptors off 0 to 2 if the caller has closed those; the command finds them closed. */
+static void
+reserve_standard_descriptors(void)
+{
+	int descriptor;
+
+	do
+		descriptor = open("/dev/null", O_RDWR | O_CLOEXEC);
+	while (descriptor >= 0 && descriptor <= STDERR_FILENO);
+	if (descriptor >= 0)
+		close(descriptor);
+}
+
+int
+main(int argc, char **argv)
+{
+	static struct arguments arguments;
+	static struct lbv_run_layout layout;
+	static struct lbv_run_device device;
+	struct lbv_run_settings settings;
+	int status;
+
+	parse_options(&arguments, argc, argv);
+	check_arguments(&arguments);
+	reserve_standard_descriptors();
+	/* If the caller ignores it, there are no exit statuses to wait for. */
+	signal(SIGCHLD, SIG_DFL);
+
+	lbv_run_layout_find(&layout);
+	get_device(&device, &arguments, &layout);
+	settings = (struct lbv_run_settings){
+		.socket = device.socket,
+		.explain = arguments.given[OPTION_EXPLAIN] != NULL,
+		.map_memory = arguments.given[OPTION_MAP_MEMORY] != NULL,
+	};
+	lbv_run_environment_set(&layout, &settings, arguments.given[OPTION_ENV] != NULL);
+	if (arguments.given[OPTION_ENV] != NULL)
+		return EXIT_SUCCESS;
+
+	status = lbv_run_command(arguments.command, device.hold);
+	if (arguments.private_option != NULL && !lbv_run_device_stop(&device) && status == 0)
+		return EXIT_FAILURE;
+	lbv_run_exit_like(status);
+}
