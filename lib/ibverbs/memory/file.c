@@ -1,0 +1,177 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/resource.h>
+#include <sys/single_threaded.h>
+#include <sys/stat.h>
+
+#include "checkers.h"
+#include "file.h"
+#include "raw.h"
+
+/* Above every user address, even with five levels of page tables. */
+#define FILE_SIZE ((off_t)1 << 57)
+
+int
+lbv_page_file_create(struct lbv_page_file *file)
+{
+	struct rlimit limit = {0};
+	struct stat status;
+	int fd, ret;
+
+	/* To go past the limit would raise SIGXFSZ. */
+	if (getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur < (rlim_t)FILE_SIZE)
+		return -EFBIG;
+	fd = memfd_create("lbverbs-pages", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+	if (fd < 0)
+		return -errno;
+	if (ftruncate(fd, FILE_SIZE) != 0 || fstat(fd, &status) != 0 ||
+	    fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0) {
+		ret = -errno;
+		LBV_RAW(close, fd);
+		return ret;
+	}
+	*file = (struct lbv_page_file){
+		.fd = fd,
+		.spare_fd = fcntl(fd, F_DUPFD_CLOEXEC, 0),
+		.device = status.st_dev,
+		.inode = status.st_ino,
+	};
+	return 0;
+}
+
+static bool
+refers_to(const struct lbv_page_file *file, int fd)
+{
+	struct stat status;
+
+	return fstat(fd, &status) == 0 && status.st_dev == file->device &&
+	       status.st_ino == file->inode;
+}
+
+bool
+lbv_page_file_is_open(const struct lbv_page_file *file)
+{
+	return refers_to(file, file->fd);
+}
+
+void
+lbv_page_file_close_spare(struct lbv_page_file *file)
+{
+	if (refers_to(file, file->spare_fd))
+		LBV_RAW(close, file->spare_fd);
+	file->spare_fd = -1;
+}
+
+void
+lbv_page_file_close(struct lbv_page_file *file)
+{
+	lbv_page_file_close_spare(file);
+	if (lbv_page_file_is_open(file))
+		LBV_RAW(close, file->fd);
+	file->fd = -1;
+}
+
+bool
+lbv_page_file_backs(const struct lbv_page_file *file, const struct lbv_mapping *mapping)
+{
+	return mapping->inode == file->inode && mapping->device == file->device;
+}
+
+/* What a signal handler wrote between the copy and the switch of mappings would be lost. */
+static uint64_t
+set_signal_mask(uint64_t mask)
+{
+	uint64_t old = 0;
+
+	LBV_RAW(rt_sigprocmask, SIG_SETMASK, &mask, &old, sizeof(mask));
+	return old;
+}
+
+/* The kernel copies, with pread64 or pwrite64, since the pages may hold a sanitizer's red zones. */
+static int
+transfer(long call, int fd, uintptr_t addr, size_t size, uint64_t offset)
+{
+	long ret = 0;
+
+	lbv_checkers_mute();
+	for (size_t done = 0; done < size; done += ret) {
+		ret = lbv_raw_result(syscall(call, fd, addr + done, size - done, offset + done));
+		if (ret == 0)
+			ret = -EIO;
+		if (ret < 0)
+			break;
+	}
+	lbv_checkers_unmute();
+	return ret < 0 ? (int)ret : 0;
+}
+
+int
+lbv_page_file_share(const struct lbv_page_file *file, struct lbv_span pages)
+{
+	uint64_t signals = set_signal_mask(UINT64_MAX);
+	size_t size = lbv_span_size(pages);
+	long ret = transfer(SYS_pwrite64, file->fd, pages.start, size, pages.start);
+
+	if (ret == 0)
+		ret = LBV_RAW(mmap, pages.start, size, (long)(PROT_READ | PROT_WRITE),
+			      (long)(MAP_SHARED | MAP_FIXED), (long)file->fd, pages.start);
+	set_signal_mask(signals);
+	if (ret >= 0)
+		return 0;
+	lbv_page_file_discard(file, pages);
+	return (int)ret;
+}
+
+/*
+ * Pages that are filled in place join their neighbours in one mapping again, but read as zeros
+ * meanwhile. So if another thread could look, they are filled elsewhere and then switched in.
+ */
+static int
+copy_out(int fd, struct lbv_span part, uint64_t offset, int prot)
+{
+	bool in_place = __libc_single_threaded;
+	size_t size = lbv_span_size(part);
+	long copy = lbv_raw_map_private(in_place ? part.start : 0, size);
+	long ret;
+
+	if (copy < 0)
+		return (int)copy;
+	ret = transfer(SYS_pread64, fd, copy, size, offset);
+	if (ret == 0 && prot != (PROT_READ | PROT_WRITE))
+		ret = LBV_RAW(mprotect, copy, size, (long)prot);
+	if (ret == 0 && !in_place)
+		ret = LBV_RAW(mremap, copy, size, size, (long)(MREMAP_MAYMOVE | MREMAP_FIXED),
+			      part.start);
+	if (ret >= 0)
+		return 0;
+
+	if (in_place)
+		LBV_RAW(mmap, part.start, size, (long)prot, (long)(MAP_SHARED | MAP_FIXED),
+			(long)fd, offset);
+	else
+		LBV_RAW(munmap, copy, size);
+	return (int)ret;
+}
+
+int
+lbv_page_file_unshare(const struct lbv_page_file *file, const struct lbv_mapping *mapping,
+		      struct lbv_span part)
+{
+	uint64_t offset = mapping->offset + (part.start - mapping->span.start);
+	uint64_t signals = set_signal_mask(UINT64_MAX);
+	int ret = copy_out(file->fd, part, offset, mapping->prot);
+
+	set_signal_mask(signals);
+	return ret;
+}
+
+void
+lbv_page_file_discard(const struct lbv_page_file *file, struct lbv_span pages)
+{
+	LBV_RAW(fallocate, file->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, pages.start,
+		lbv_span_size(pages));
+}

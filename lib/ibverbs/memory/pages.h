@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+#ifndef LBV_IBVERBS_MEMORY_PAGES_H
+#define LBV_IBVERBS_MEMORY_PAGES_H
+
+/**
+ * @file
+ * What --map-memory remembers of each page. The cost of a call follows the size of its span,
+ * not the number of registrations. Spans are page-aligned. The caller serialises all calls.
+ */
+
+#include "span.h"
+
+/** What the registration that is beginning, or has just ended, may do with a page. */
+enum lbv_page_state {
+	LBV_PAGE_MOVABLE,   /**< One registration touches it, so no other lets the device write. */
+	LBV_PAGE_MOVED,	    /**< It has been put on the file. */
+	LBV_PAGE_ABANDONED, /**< It has been put on the file, and no registration touches it. */
+};
+
+/** Count one more registration on each page. Gives 0 or -ENOMEM. */
+int lbv_pages_hold(struct lbv_span span);
+
+/** Count one fewer. This and the calls below take only pages that have been held. */
+void lbv_pages_release(struct lbv_span span);
+
+void lbv_pages_set_moved(struct lbv_span span, bool moved);
+
+/** The first run of pages in @p span that are in @p state; empty if there is none. */
+struct lbv_span lbv_pages_find(struct lbv_span span, enum lbv_page_state state);
+
+/** Forget every page. */
+void lbv_pages_reset(void);
+
+#endif /* LBV_IBVERBS_MEMORY_PAGES_H */

@@ -1,0 +1,200 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <infiniband/verbs.h>
+
+#include "check.h"
+#include "checkers.h"
+#include "move.h"
+#include "pages.h"
+#include "raw.h"
+#include "registration.h"
+
+/* A window that is bound to the region may allow writes. */
+#define WRITE_ACCESS                                                                   \
+	(IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC | \
+	 IBV_ACCESS_MW_BIND)
+
+/* The lock covers these fields, the page counts and every move. */
+static struct {
+	pthread_mutex_t lock;
+	bool decided; /* Whether to have a file. */
+	int error;    /* Why there is none. */
+	struct lbv_page_file file;
+	unsigned int generation;
+	int fork_pipe[2]; /* The child closes it when it has its copy. */
+} process = {.lock = PTHREAD_MUTEX_INITIALIZER, .generation = 1};
+
+static bool
+has_file(void)
+{
+	return process.decided && process.error == 0;
+}
+
+/* Gives the error if this call was the one that failed to create the file. */
+static int
+decide_on_file(void)
+{
+	const char *setting;
+
+	if (process.decided)
+		return 0;
+	process.decided = true;
+	setting = getenv("LBVERBS_MAP_MEMORY");
+	if (setting == NULL || strcmp(setting, "1") != 0) {
+		process.error = -ENOENT;
+		return 0;
+	}
+	process.error = lbv_page_file_create(&process.file);
+	return process.error;
+}
+
+static void
+report(const char *message)
+{
+	LBV_RAW(write, STDERR_FILENO, message, strlen(message));
+}
+
+static void
+lock_and_decide(void)
+{
+	int ret;
+
+	pthread_mutex_lock(&process.lock);
+	ret = decide_on_file();
+	if (ret == -EFBIG)
+		report("lbverbs: --map-memory is off, since file size is limited: "
+		       "run 'ulimit -f unlimited'\n");
+	else if (ret != 0)
+		report("lbverbs: --map-memory is off, since no memfd can be created: "
+		       "check 'ulimit -n' and the seccomp profile\n");
+}
+
+int
+lbv_registration_file(void)
+{
+	int ret;
+
+	lock_and_decide();
+	ret = process.error;
+	if (has_file())
+		ret = lbv_page_file_is_open(&process.file) ? process.file.fd : -EBADF;
+	pthread_mutex_unlock(&process.lock);
+	return ret;
+}
+
+static struct lbv_span
+span_of(const struct lbv_registration *reg)
+{
+	return (struct lbv_span){reg->addr, reg->addr + reg->length};
+}
+
+static int
+hold_and_move(struct lbv_registration *reg)
+{
+	struct lbv_span run;
+	int ret = lbv_pages_hold(lbv_span_touched_pages(span_of(reg)));
+
+	if (ret != 0)
+		return ret;
+	run = lbv_move_in(&process.file, lbv_span_whole_pages(span_of(reg)));
+	reg->mapped_addr = run.start;
+	reg->mapped_length = lbv_span_size(run);
+	reg->generation = process.generation;
+	return 0;
+}
+
+int
+lbv_registration_begin(struct lbv_registration *reg, void *addr, size_t length, unsigned int access)
+{
+	bool write = (access & WRITE_ACCESS) != 0;
+	struct lbv_span pages;
+	int ret;
+
+	*reg = (struct lbv_registration){.addr = (uintptr_t)addr, .length = length};
+	if (length == 0)
+		return 0;
+	pages = lbv_span_touched_pages(span_of(reg));
+	if (length > UINTPTR_MAX - reg->addr || pages.end == 0)
+		return -EINVAL;
+	ret = lbv_check_pages(pages, write);
+	if (ret != 0)
+		return ret;
+	if (write)
+		lbv_checkers_mark_defined(addr, length);
+
+	lock_and_decide();
+	if (has_file())
+		ret = hold_and_move(reg);
+	pthread_mutex_unlock(&process.lock);
+	return ret;
+}
+
+void
+lbv_registration_end(const struct lbv_registration *reg)
+{
+	struct lbv_span pages = lbv_span_touched_pages(span_of(reg));
+
+	pthread_mutex_lock(&process.lock);
+	if (reg->generation == process.generation) {
+		lbv_pages_release(pages);
+		lbv_move_back(&process.file, pages);
+	}
+	pthread_mutex_unlock(&process.lock);
+}
+
+static void
+before_fork(void)
+{
+	pthread_mutex_lock(&process.lock);
+	if (has_file() && pipe2(process.fork_pipe, O_CLOEXEC) != 0)
+		process.fork_pipe[0] = process.fork_pipe[1] = -1;
+}
+
+/* Until the child has its copy, it would see what the parent writes. */
+static void
+after_fork_in_parent(void)
+{
+	int fork_errno = errno;
+	char byte;
+
+	if (has_file()) {
+		LBV_RAW(close, process.fork_pipe[1]);
+		while (LBV_RAW(read, process.fork_pipe[0], &byte, sizeof(byte)) == -EINTR)
+			;
+		LBV_RAW(close, process.fork_pipe[0]);
+	}
+	pthread_mutex_unlock(&process.lock);
+	errno = fork_errno;
+}
+
+static void
+after_fork_in_child(void)
+{
+	if (has_file()) {
+		lbv_page_file_close_spare(&process.file);
+		if (lbv_move_all_back(&process.file) != 0)
+			report("lbverbs: a forked child shares registered memory with its parent, "
+			       "since it could not be copied: run without --map-memory\n");
+		LBV_RAW(close, process.fork_pipe[0]);
+		LBV_RAW(close, process.fork_pipe[1]);
+		lbv_page_file_close(&process.file);
+		lbv_pages_reset();
+	}
+	process.decided = false;
+	process.generation++;
+	pthread_mutex_unlock(&process.lock);
+}
+
+/* The first handlers to be installed are the last to run before a fork, and the first after it. */
+RTE_INIT_PRIO(install_fork_handlers, LOG)
+{
+	pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+}
