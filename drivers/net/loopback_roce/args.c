@@ -9,13 +9,14 @@
 #include <string.h>
 
 #include <rte_common.h>
-#include <rte_kvargs.h>
+#include <rte_string_fns.h>
 
 #include "args.h"
 
 /* How much of the user's text a message repeats, so that the advice after it always fits. */
 #define QUOTED "'%.32s'"
 
+#define MAX_LIST_LENGTH 511
 #define FAULT_NAMES "drop, dup, reorder, corrupt, delay_us"
 
 static bool
@@ -113,23 +114,26 @@ parse_pair(struct parser *parser, const char *key, const char *value)
 	return -EINVAL;
 }
 
+/* Not rte_kvargs, which reads "drop=seed=7" as "seed=7" and does not say what it dislikes. */
 static int
 parse_list(struct parser *parser, const char *text)
 {
-	struct rte_kvargs *list = rte_kvargs_parse(text, NULL);
+	char list[MAX_LIST_LENGTH + 1];
+	char *rest = list;
 	int ret = 0;
 
-	if (list == NULL) {
+	if (rte_strscpy(list, text, sizeof(list)) < 0) {
 		snprintf(parser->error, sizeof(parser->error),
-			 QUOTED " is not a list such as drop=0.01,seed=7", text);
+			 "the list is too long: keep it within %d characters", MAX_LIST_LENGTH);
 		return -EINVAL;
 	}
-	for (unsigned int i = 0; i < list->count && ret == 0; i++) {
-		const struct rte_kvargs_pair *pair = &list->pairs[i];
+	while (rest != NULL && ret == 0) {
+		char *value = strsep(&rest, ",");
+		const char *key = strsep(&value, "=");
 
-		ret = parse_pair(parser, pair->key, pair->value != NULL ? pair->value : "");
+		if (*key != '\0' || value != NULL)
+			ret = parse_pair(parser, key, value != NULL ? value : "");
 	}
-	rte_kvargs_free(list);
 	return ret;
 }
 
