@@ -22,6 +22,7 @@
 
 #include "run.h"
 
+#define FIXED_ARGUMENTS 5
 #define START_SECONDS 60
 #define POLL_MICROSECONDS 5000
 
@@ -88,13 +89,11 @@ static __attribute__((noreturn)) void
 become_device(const struct lbv_run_device *device, const struct lbv_run_layout *layout,
 	      char *const *options)
 {
-	const char *arguments[6 + LBV_RUN_MAX_DEVICE_OPTIONS] = {
+	const char *arguments[FIXED_ARGUMENTS + LBV_RUN_MAX_DEVICE_OPTIONS + 1] = {
 		layout->device, "--", "--socket", device->socket, "--stop-when-unused",
 	};
-	unsigned int count = 0;
+	unsigned int count = FIXED_ARGUMENTS;
 
-	while (arguments[count] != NULL)
-		count++;
 	while (options != NULL && *options != NULL)
 		arguments[count++] = *options++;
 
