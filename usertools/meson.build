@@ -13,3 +13,9 @@ lbverbs_run = executable('lbverbs-run',
         c_args: '-DLBV_INSTALLED_LIBRARIES="@0@"'.format(installed_libraries),
         dependencies: lbv_queue,
         install: true)
+
+executable('lbverbs-limits', 'limits.c',
+        dependencies: [dpdk_headers, lbv_roce, threads],
+        install: true)
+
+install_data('lbverbs-compare', install_dir: get_option('bindir'), install_mode: 'rwxr-xr-x')
