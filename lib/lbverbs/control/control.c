@@ -1,0 +1,174 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+#include <string.h>
+#include <sys/eventfd.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
+
+#include <rte_cycles.h>
+
+#include "device.h"
+
+#define EVENTS_PER_TURN 64
+/* A worker on a core of its own passes a quiescent point this soon. */
+#define GRACE_SPIN_US 2
+#define GRACE_NAP_US 20
+
+static void
+ignore_watch(struct lbv_watch *watch __rte_unused, uint32_t events __rte_unused)
+{
+}
+
+/* The turn that this expiry caused reaps, and starts the timer again if it must. */
+static void
+clear_timer(struct lbv_watch *watch, uint32_t events __rte_unused)
+{
+	eventfd_t expiries;
+
+	eventfd_read(watch->fd, &expiries);
+}
+
+int
+lbv_control_init(struct lbv_device *device)
+{
+	struct lbv_control *control = &device->control;
+
+	STAILQ_INIT(&control->retiring);
+	control->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+	control->stop = (struct lbv_watch){eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), ignore_watch};
+	control->grace_timer = (struct lbv_watch){
+		timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK), clear_timer};
+	if (lbv_control_watch(device, &control->stop, EPOLLIN) < 0 ||
+	    lbv_control_watch(device, &control->grace_timer, EPOLLIN) < 0)
+		return lbv_fail(EMFILE,
+				"cannot open the control lcore's descriptors; raise ulimit -n");
+	return 0;
+}
+
+void
+lbv_control_fini(struct lbv_device *device)
+{
+	close(device->control.grace_timer.fd);
+	close(device->control.stop.fd);
+	close(device->control.epoll_fd);
+}
+
+int
+lbv_control_watch(struct lbv_device *device, struct lbv_watch *watch, uint32_t events)
+{
+	struct epoll_event event = {.events = events, .data.ptr = watch};
+	int fd = device->control.epoll_fd;
+
+	if (epoll_ctl(fd, EPOLL_CTL_ADD, watch->fd, &event) == 0 ||
+	    (errno == EEXIST && epoll_ctl(fd, EPOLL_CTL_MOD, watch->fd, &event) == 0))
+		return 0;
+	return -errno;
+}
+
+void
+lbv_control_unwatch(struct lbv_device *device, struct lbv_watch *watch)
+{
+	epoll_ctl(device->control.epoll_fd, EPOLL_CTL_DEL, watch->fd, NULL);
+}
+
+static void
+start_grace_timer(struct lbv_control *control)
+{
+	const struct itimerspec once = {.it_value.tv_nsec = GRACE_NAP_US * 1000L};
+
+	timerfd_settime(control->grace_timer.fd, 0, &once, NULL);
+}
+
+void
+lbv_retire(struct lbv_device *device, struct lbv_retirement *retirement,
+	   void (*finish)(struct lbv_retirement *retirement))
+{
+	struct lbv_control *control = &device->control;
+
+	retirement->finish = finish;
+	retirement->token = rte_rcu_qsbr_start(device->qsbr);
+	/* Against a worker going online: it sees the change, or the check sees it online. */
+	rte_atomic_thread_fence(__ATOMIC_SEQ_CST);
+	if (STAILQ_EMPTY(&control->retiring) && !control->in_turn)
+		start_grace_timer(control);
+	STAILQ_INSERT_TAIL(&control->retiring, retirement, link);
+}
+
+static bool
+grace_has_passed(struct lbv_device *device, uint64_t token)
+{
+	uint64_t end = rte_rdtsc() + rte_get_tsc_hz() / US_PER_S * GRACE_SPIN_US;
+
+	while (rte_rcu_qsbr_check(device->qsbr, token, false) != 1) {
+		if (rte_rdtsc() > end)
+			return false;
+		rte_pause();
+	}
+	return true;
+}
+
+static unsigned int
+reap(struct lbv_device *device)
+{
+	struct lbv_control *control = &device->control;
+	struct lbv_retirement *oldest;
+	unsigned int count = 0;
+
+	while ((oldest = STAILQ_FIRST(&control->retiring)) != NULL &&
+	       grace_has_passed(device, oldest->token)) {
+		STAILQ_REMOVE_HEAD(&control->retiring, link);
+		oldest->finish(oldest);
+		count++;
+	}
+	return count;
+}
+
+void
+lbv_retire_wait(struct lbv_device *device)
+{
+	for (reap(device); !STAILQ_EMPTY(&device->control.retiring); reap(device))
+		usleep(GRACE_NAP_US);
+}
+
+/* Events are taken one at a time, since a handler may free another's watch. */
+unsigned int
+lbv_control_step(struct lbv_device *device)
+{
+	LBV_AS_CONTROL(device);
+	struct lbv_control *control = &device->control;
+	struct epoll_event event;
+	unsigned int work = 0;
+
+	control->in_turn = true;
+	for (int i = 0; i < EVENTS_PER_TURN && epoll_wait(control->epoll_fd, &event, 1, 0) == 1;
+	     i++) {
+		struct lbv_watch *watch = event.data.ptr;
+
+		work += watch != &control->stop && watch != &control->grace_timer;
+		watch->ready(watch, event.events);
+	}
+	work += reap(device);
+	control->in_turn = false;
+	if (!STAILQ_EMPTY(&control->retiring))
+		start_grace_timer(control);
+	return work;
+}
+
+void
+lbv_control_run(struct lbv_device *device)
+{
+	struct epoll_event event;
+
+	while (!lbv_device_is_stopping(device)) {
+		epoll_wait(device->control.epoll_fd, &event, 1, -1);
+		lbv_control_step(device);
+	}
+}
+
+int
+lbv_control_fd(const struct lbv_device *device)
+{
+	return device->control.epoll_fd;
+}

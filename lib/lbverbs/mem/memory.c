@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include <queue/arena.h>
+
+#include "device.h"
+#include "memory.h"
+
+/* A quarter of the kernel's default limit on a process's mappings. */
+#define MAPPING_BUDGET 16384
+
+/* A file that is short, or could shrink, would let a client fault the device. */
+static bool
+is_safe_to_map(int fd, struct lbv_range range, const struct lbv_range *moved)
+{
+	uint64_t offset = moved->addr - range.addr;
+	int seals = fcntl(fd, F_GET_SEALS);
+	struct stat file;
+
+	return offset <= range.length && moved->length <= range.length - offset && seals >= 0 &&
+	       (seals & F_SEAL_SHRINK) != 0 && fstat(fd, &file) == 0 &&
+	       moved->addr + moved->length <= (uint64_t)file.st_size;
+}
+
+void
+lbv_memory_init(struct lbv_memory *memory, struct lbv_device *device, struct lbv_space *space,
+		struct lbv_range range, const struct lbv_range *moved)
+{
+	*memory = (struct lbv_memory){.space = space};
+	if (!space->is_client) {
+		memory->direct = range;
+		memory->direct_base = (char *)(uintptr_t)range.addr;
+		return;
+	}
+	if (moved == NULL || moved->length == 0 || device->nb_mappings == MAPPING_BUDGET ||
+	    !is_safe_to_map(space->moved_fd, range, moved))
+		return;
+	memory->direct_base = lbv_map_shared(space->moved_fd, moved->addr, moved->length);
+	if (memory->direct_base == NULL)
+		return;
+	memory->direct = *moved;
+	device->nb_mappings++;
+}
+
+void
+lbv_memory_fini(struct lbv_memory *memory, struct lbv_device *device)
+{
+	if (!memory->space->is_client || memory->direct_base == NULL)
+		return;
+	munmap(memory->direct_base, memory->direct.length);
+	device->nb_mappings--;
+}

@@ -1,0 +1,71 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+#include <queue/gid.h>
+
+#include "ah.h"
+
+static void
+cleanup_ah(struct lbv_object *object)
+{
+	lbv_object_unuse(((struct lbv_ah *)object)->pd);
+}
+
+const struct lbv_object_class lbv_ah_class = {
+	.name = "address handle",
+	.size = sizeof(struct lbv_ah),
+	.limit = LBV_MAX_AH,
+	.cleanup = cleanup_ah,
+};
+
+int
+lbv_ah_create(struct lbv_pd *pd, const struct ibv_ah_attr *attr, struct lbv_ah **result)
+{
+	LBV_AS_CONTROL(pd->object.device);
+	struct lbv_address address;
+	int ret = lbv_address_from_attr(pd->object.device, "create address handle", attr, &address);
+	struct lbv_ah *ah;
+
+	if (ret < 0)
+		return ret;
+	ah = lbv_object_new_in(pd->object.context, LBV_OBJECT_AH);
+	if (ah == NULL)
+		return -ENOMEM;
+	ah->poster.address = address;
+	ah->poster.verbs.handle = lbv_object_handle(&ah->object);
+	ah->pd = pd;
+	lbv_object_use(pd);
+	lbv_object_publish(&ah->object);
+	*result = ah;
+	return 0;
+}
+
+int
+lbv_ah_destroy(struct lbv_ah *ah)
+{
+	return lbv_object_destroy(&ah->object);
+}
+
+struct ibv_ah *
+lbv_ah_verbs(struct lbv_ah *ah)
+{
+	return &ah->poster.verbs;
+}
+
+int
+lbv_ah_attr_from_wc(struct lbv_device *device, const struct ibv_wc *wc, const struct ibv_grh *grh,
+		    struct ibv_ah_attr *attr)
+{
+	union ibv_gid local;
+	int index;
+
+	if (!lbv_reply_address(wc, grh, attr, &local))
+		return lbv_refuse(device, EINVAL,
+				  "address from a completion: the 40 bytes given hold no IPv4 or "
+				  "IPv6 header");
+	/* A multicast group, or a loopback address that is not in the table, has no index. */
+	index = lbv_port_find_gid(&device->port, &local);
+	attr->grh.sgid_index = RTE_MAX(index, 0);
+	return 0;
+}

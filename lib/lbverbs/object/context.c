@@ -1,0 +1,205 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+#include <string.h>
+
+#include <rte_bitops.h>
+
+#include "context.h"
+#include "sched/worker.h"
+
+static void
+set_live(struct lbv_context *context, bool live)
+{
+	uint32_t index = lbv_object_handle(&context->object);
+	uint64_t *word = &context->object.device->live_contexts[index / 64];
+	uint64_t bit = RTE_BIT64(index % 64);
+
+	__atomic_store_n(word, live ? *word | bit : *word & ~bit, __ATOMIC_RELEASE);
+}
+
+static void
+unlink_context(struct lbv_object *object)
+{
+	set_live((struct lbv_context *)object, false);
+}
+
+static void
+cleanup_context(struct lbv_object *object)
+{
+	struct lbv_context *context = (struct lbv_context *)object;
+
+	lbv_poster_detach(&context->poster);
+	lbv_event_pipe_close(&context->events);
+	lbv_block_free(&context->queue_memory, context->doorbell_block);
+	lbv_queue_memory_fini(&context->queue_memory);
+	lbv_space_close(&context->space);
+}
+
+const struct lbv_object_class lbv_context_class = {
+	.name = "context",
+	.size = sizeof(struct lbv_context),
+	.limit = LBV_MAX_CONTEXT,
+	.unlink = unlink_context,
+	.cleanup = cleanup_context,
+};
+
+const struct lbv_object_class lbv_pd_class = {
+	.name = "PD",
+	.users = "a QP, SRQ, MR, window or address handle",
+	.size = sizeof(struct lbv_pd),
+	.limit = LBV_MAX_PD,
+};
+
+static void
+log_poster_line(struct lbv_poster *poster, uint64_t serial, const char *line)
+{
+	lbv_set_last_error("%s", line);
+	lbv_error_log_amend(container_of(poster, struct lbv_context, poster)->object.device, serial,
+			    line);
+}
+
+static int
+build_context(struct lbv_context *context, unsigned int flags)
+{
+	struct lbv_device *device = context->object.device;
+	int ret = lbv_queue_memory_init(&context->queue_memory);
+
+	if (ret < 0)
+		return lbv_refuse(device, -ret,
+				  "open a context: the device cannot create its queue memory: %s; "
+				  "check ulimit -n and -f",
+				  strerror(-ret));
+	ret = lbv_event_pipe_open(&context->events, device);
+	if (ret < 0)
+		return ret;
+	context->doorbell_block = lbv_block_alloc(
+		&context->queue_memory, device->config.workers * sizeof(struct lbv_doorbell));
+	if (context->doorbell_block == NULL)
+		return lbv_refuse(device, ENOMEM,
+				  "open a context: the device cannot map its queue memory");
+	context->doorbells = context->doorbell_block->memory;
+	context->layout = (struct lbv_context_layout){
+		.version = LBV_SHARED_VERSION,
+		.workers = device->config.workers,
+		.doorbells = context->doorbell_block->offset,
+		.device_fences = device->can_fence_posters,
+	};
+	if (!lbv_context_is_native(context))
+		return lbv_workers_get_bounce_buffers(device);
+	context->poster.explain = log_poster_line;
+	context->poster.single_threaded = (flags & LBV_CONTEXT_SINGLE_THREADED) != 0;
+	if (lbv_poster_attach(&context->poster, &context->queue_memory.arena, device->board,
+			      &context->layout) < 0)
+		return lbv_refuse(device, ENOMEM, "open a context: out of memory");
+	return 0;
+}
+
+static int
+open_context(struct lbv_device *device, struct lbv_space space, unsigned int flags, bool is_own,
+	     struct lbv_context **result)
+{
+	LBV_AS_CONTROL(device);
+	struct lbv_context *context = lbv_object_new(device, NULL, LBV_OBJECT_CONTEXT, is_own);
+	int ret;
+
+	if (context == NULL) {
+		lbv_space_close(&space);
+		return -ENOMEM;
+	}
+	context->space = space;
+	ret = build_context(context, flags);
+	if (ret < 0) {
+		lbv_object_discard(&context->object);
+		return ret;
+	}
+	lbv_object_publish(&context->object);
+	set_live(context, true);
+	*result = context;
+	return 0;
+}
+
+int
+lbv_context_open(struct lbv_device *device, unsigned int flags, struct lbv_context **context)
+{
+	if ((flags & ~LBV_CONTEXT_SINGLE_THREADED) != 0)
+		return lbv_refuse(device, EINVAL, "open a context: unknown flags %#x", flags);
+	return open_context(device, (struct lbv_space){0}, flags, false, context);
+}
+
+int
+lbv_context_open_client(struct lbv_device *device, const struct lbv_space *space,
+			struct lbv_context **context)
+{
+	struct lbv_space client = *space;
+
+	client.is_client = true;
+	return open_context(device, client, 0, false, context);
+}
+
+int
+lbv_context_open_own(struct lbv_device *device)
+{
+	return open_context(device, (struct lbv_space){0}, LBV_CONTEXT_SINGLE_THREADED, true,
+			    &device->own_context);
+}
+
+/*
+ * Everything is unlinked before anything is freed, and retirements finish in order. A worker that
+ * can still reach a later object reaches through it only objects that are later still.
+ */
+void
+lbv_context_close_begin(struct lbv_context *context)
+{
+	context->closing = true;
+	for (int type = 0; type < LBV_OBJECT_CONTEXT; type++)
+		while (!LIST_EMPTY(&context->objects[type]))
+			lbv_object_retire(LIST_FIRST(&context->objects[type]));
+	lbv_object_retire(&context->object);
+}
+
+void
+lbv_context_close(struct lbv_context *context)
+{
+	struct lbv_device *device = context->object.device;
+	LBV_AS_CONTROL(device);
+
+	lbv_context_close_begin(context);
+	lbv_retire_wait(device);
+}
+
+int
+lbv_context_event_fd(const struct lbv_context *context)
+{
+	return context->events.watch.fd;
+}
+
+int
+lbv_context_get_event(struct lbv_context *context, struct lbv_async_event *event)
+{
+	struct lbv_event record;
+	int ret = lbv_event_pipe_take(&context->events, &record);
+
+	if (ret == 0)
+		*event = (struct lbv_async_event){.type = record.type, .cookie = record.cookie};
+	return ret;
+}
+
+int
+lbv_pd_alloc(struct lbv_context *context, struct lbv_pd **pd)
+{
+	LBV_AS_CONTROL(context->object.device);
+
+	*pd = lbv_object_new_in(context, LBV_OBJECT_PD);
+	if (*pd == NULL)
+		return -ENOMEM;
+	lbv_object_publish(&(*pd)->object);
+	return 0;
+}
+
+int
+lbv_pd_dealloc(struct lbv_pd *pd)
+{
+	return lbv_object_destroy(&pd->object);
+}

@@ -1,0 +1,313 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+#include <string.h>
+
+#include "cq.h"
+
+static void
+cleanup_channel(struct lbv_object *object)
+{
+	lbv_event_pipe_close(&((struct lbv_channel *)object)->events);
+}
+
+const struct lbv_object_class lbv_channel_class = {
+	.name = "completion channel",
+	.users = "a CQ",
+	.size = sizeof(struct lbv_channel),
+	.limit = LBV_MAX_CHANNEL,
+	.cleanup = cleanup_channel,
+};
+
+int
+lbv_channel_create(struct lbv_context *context, struct lbv_channel **result)
+{
+	LBV_AS_CONTROL(context->object.device);
+	struct lbv_channel *channel = lbv_object_new_in(context, LBV_OBJECT_CHANNEL);
+	int ret;
+
+	if (channel == NULL)
+		return -ENOMEM;
+	ret = lbv_event_pipe_open(&channel->events, context->object.device);
+	if (ret < 0) {
+		lbv_object_discard(&channel->object);
+		return ret;
+	}
+	lbv_object_publish(&channel->object);
+	*result = channel;
+	return 0;
+}
+
+int
+lbv_channel_destroy(struct lbv_channel *channel)
+{
+	return lbv_object_destroy(&channel->object);
+}
+
+int
+lbv_channel_fd(const struct lbv_channel *channel)
+{
+	return channel->events.watch.fd;
+}
+
+int
+lbv_channel_get_event(struct lbv_channel *channel, uint64_t *cookie)
+{
+	struct lbv_event event;
+	int ret = lbv_event_pipe_take(&channel->events, &event);
+
+	if (ret == 0)
+		*cookie = event.cookie;
+	return ret;
+}
+
+static void
+cleanup_cq(struct lbv_object *object)
+{
+	struct lbv_cq *cq = (struct lbv_cq *)object;
+
+	if (cq->events != 0 && !object->context->closing)
+		cq->events -= lbv_event_pipe_purge(&cq->channel->events, lbv_object_source(object));
+	if (object->tally != NULL)
+		object->tally->completion = cq->events;
+	lbv_object_unuse(cq->channel);
+	lbv_block_free(&object->context->queue_memory, cq->block);
+}
+
+const struct lbv_object_class lbv_cq_class = {
+	.name = "CQ",
+	.users = "a QP or an SRQ",
+	.size = sizeof(struct lbv_cq),
+	.limit = LBV_MAX_CQ,
+	.cleanup = cleanup_cq,
+};
+
+static int
+check_entries(struct lbv_device *device, const char *verb, uint32_t entries)
+{
+	if (entries < 1 || entries > LBV_MAX_CQE)
+		return lbv_refuse(device, EINVAL,
+				  "%s CQ: %d entries are not within 1 to max_cqe, %d", verb,
+				  (int)entries, LBV_MAX_CQE);
+	return 0;
+}
+
+static uint32_t
+capacity_for(uint32_t entries)
+{
+	return rte_align32pow2(entries + 1) - 1;
+}
+
+static uint32_t
+stride_of(const struct lbv_cq *cq)
+{
+	return (cq->flags & LBV_CQ_TIMESTAMPS) != 0 ? sizeof(struct lbv_timed_cqe)
+						    : sizeof(struct lbv_cqe);
+}
+
+static struct lbv_block *
+alloc_block(struct lbv_cq *cq, uint32_t entries)
+{
+	size_t size =
+		sizeof(struct lbv_cq_status) + lbv_fifo_size(capacity_for(entries), stride_of(cq));
+
+	return lbv_block_alloc(&cq->object.context->queue_memory, size);
+}
+
+static void
+use_block(struct lbv_cq *cq, struct lbv_block *block, uint32_t entries, uint32_t first_index)
+{
+	cq->block = block;
+	cq->status = block->memory;
+	cq->layout.status = block->offset;
+	cq->layout.ring.offset = block->offset + sizeof(*cq->status);
+	lbv_fifo_init(&cq->fifo, &cq->status[1], capacity_for(entries), stride_of(cq), first_index,
+		      &cq->layout.ring);
+}
+
+int
+lbv_cq_create(struct lbv_context *context, const struct lbv_cq_init_attr *attr,
+	      struct lbv_cq **result)
+{
+	struct lbv_device *device = context->object.device;
+	LBV_AS_CONTROL(device);
+	int ret = check_entries(device, "create", attr->entries);
+	struct lbv_block *block;
+	struct lbv_cq *cq;
+
+	if (ret < 0)
+		return ret;
+	if ((attr->flags & ~(LBV_CQ_TIMESTAMPS | LBV_CQ_IGNORE_OVERRUN)) != 0)
+		return lbv_refuse(device, EINVAL, "create CQ: unknown flags %#x", attr->flags);
+	if (attr->channel != NULL && attr->channel->object.context != context)
+		return lbv_refuse(device, EINVAL,
+				  "create CQ: the channel belongs to another context");
+	cq = lbv_object_new_in(context, LBV_OBJECT_CQ);
+	if (cq == NULL)
+		return -ENOMEM;
+	cq->object.cookie = attr->cookie;
+	cq->flags = attr->flags;
+	block = alloc_block(cq, attr->entries);
+	if (block == NULL) {
+		lbv_object_discard(&cq->object);
+		return lbv_refuse(device, ENOMEM,
+				  "create CQ: no queue memory is left for %u entries",
+				  attr->entries);
+	}
+	use_block(cq, block, attr->entries, device->config.first_ring_index);
+	if (lbv_context_is_native(context))
+		lbv_poster_cq_attach(&cq->poster, &context->poster, &cq->layout);
+	cq->channel = attr->channel;
+	lbv_object_use(cq->channel);
+	lbv_object_publish(&cq->object);
+	*result = cq;
+	return 0;
+}
+
+int
+lbv_cq_destroy(struct lbv_cq *cq)
+{
+	return lbv_object_destroy(&cq->object);
+}
+
+struct resize {
+	struct lbv_cq *cq;
+	uint32_t entries;
+};
+
+/* The poller is held off, so the entries that it has not taken can move. */
+static int
+move_entries(void *arg, struct lbv_cq_layout *layout)
+{
+	const struct resize *resize = arg;
+	struct lbv_cq *cq = resize->cq;
+	struct lbv_block *block = alloc_block(cq, resize->entries);
+	uint32_t count;
+
+	if (block == NULL)
+		return lbv_refuse(cq->object.device, ENOMEM,
+				  "resize CQ: no queue memory is left for %u entries",
+				  resize->entries);
+	lbv_lock(&cq->lock);
+	count = lbv_fifo_count_unconsumed(&cq->fifo);
+	if (count <= resize->entries) {
+		struct lbv_block *old_block = cq->block;
+		const struct lbv_fifo old = cq->fifo;
+		uint32_t arm = __atomic_load_n(&cq->status->arm, __ATOMIC_RELAXED);
+
+		use_block(cq, block, resize->entries, old.head);
+		lbv_fifo_move(&cq->fifo, &old);
+		cq->status->arm = arm;
+		block = old_block;
+	}
+	lbv_unlock(&cq->lock);
+	lbv_block_free(&cq->object.context->queue_memory, block);
+	if (count > resize->entries)
+		return lbv_refuse(cq->object.device, EINVAL,
+				  "resize CQ to %u: it holds %u completions; poll them first",
+				  resize->entries, count);
+	*layout = cq->layout;
+	return 0;
+}
+
+int
+lbv_cq_resize(struct lbv_cq *cq, uint32_t entries)
+{
+	LBV_AS_CONTROL(cq->object.device);
+	struct resize resize = {cq, entries};
+	int ret = check_entries(cq->object.device, "resize", entries);
+
+	if (ret < 0)
+		return ret;
+	if (lbv_context_is_native(cq->object.context))
+		return lbv_poster_cq_resize(&cq->poster, move_entries, &resize);
+	return move_entries(&resize, &cq->layout);
+}
+
+uint32_t
+lbv_cq_capacity(const struct lbv_cq *cq)
+{
+	LBV_AS_CONTROL(cq->object.device);
+
+	return cq->layout.ring.slots - 1;
+}
+
+/* The first slot goes last: the poller is reading its line, and would take it back meanwhile. */
+static inline void
+write_entries(struct lbv_cq *cq, const struct lbv_cqe *cqes, uint32_t count)
+{
+	bool timed = (cq->flags & LBV_CQ_TIMESTAMPS) != 0;
+	uint64_t now = timed ? lbv_device_time_ns(cq->object.device) : 0;
+	const size_t mark = sizeof(cqes->mark);
+	const struct lbv_ring ring = cq->fifo.ring;
+	uint32_t tail = cq->fifo.tail;
+
+	for (uint32_t i = count; i-- > 0;) {
+		struct lbv_cqe *slot = lbv_ring_slot(&ring, tail + i);
+
+		lbv_ring_mark_unpublished(slot, tail + i);
+		memcpy(RTE_PTR_ADD(slot, mark), RTE_PTR_ADD(&cqes[i], mark), sizeof(*slot) - mark);
+		if (timed)
+			((struct lbv_timed_cqe *)slot)->time_ns = now;
+	}
+	lbv_fifo_push(&cq->fifo, count);
+}
+
+static void
+notify(struct lbv_cq *cq, bool solicited)
+{
+	const struct lbv_event event = {.cookie = cq->object.cookie,
+					.source = lbv_object_source(&cq->object)};
+	uint32_t arm;
+
+	/* Pairs with the fence in lbv_poster_arm(). */
+	rte_atomic_thread_fence(__ATOMIC_SEQ_CST);
+	arm = __atomic_load_n(&cq->status->arm, __ATOMIC_RELAXED);
+	if (arm == LBV_CQ_UNARMED || (arm == LBV_CQ_ARMED_SOLICITED && !solicited))
+		return;
+	__atomic_store_n(&cq->status->arm, LBV_CQ_UNARMED, __ATOMIC_SEQ_CST);
+	cq->events += lbv_event_pipe_post(&cq->channel->events, &event);
+}
+
+static __rte_cold void
+overrun(struct lbv_cq *cq)
+{
+	uint32_t handle = lbv_object_handle(&cq->object);
+
+	if (cq->fifo.corrupt) {
+		lbv_error_log_add(cq->object.device,
+				  "CQ %u: the program overwrote its ring's index, and is cut off",
+				  handle);
+		lbv_space_cut_off(&cq->object.context->space);
+	} else if ((cq->flags & LBV_CQ_IGNORE_OVERRUN) != 0) {
+		return;
+	} else {
+		lbv_error_log_add(cq->object.device,
+				  "CQ %u overran its %u entries; poll it sooner or make it larger",
+				  handle, cq->fifo.capacity);
+	}
+	cq->overrun = true;
+	lbv_object_raise(&cq->object, IBV_EVENT_CQ_ERR);
+}
+
+bool
+lbv_cq_push(struct lbv_cq *cq, const struct lbv_cqe *cqes, uint32_t count, bool solicited)
+{
+	bool healthy;
+
+	lbv_lock(&cq->lock);
+	if (likely(!cq->overrun)) {
+		uint32_t fitting = lbv_fifo_reserve(&cq->fifo, count);
+
+		if (likely(fitting != 0))
+			write_entries(cq, cqes, fitting);
+		if (cq->channel != NULL && fitting != 0)
+			notify(cq, solicited);
+		if (unlikely(fitting < count))
+			overrun(cq);
+	}
+	healthy = !cq->overrun;
+	lbv_unlock(&cq->lock);
+	return healthy;
+}

@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+#ifndef LBV_OBJECT_CQ_H
+#define LBV_OBJECT_CQ_H
+
+/**
+ * @file
+ * Completion queues and channels.
+ */
+
+#include "context.h"
+#include "fifo.h"
+
+struct lbv_channel {
+	struct lbv_object object;
+	struct lbv_event_pipe events;
+};
+
+struct lbv_cq {
+	struct lbv_object object;
+	struct lbv_channel *channel;
+	unsigned int flags;
+	struct lbv_cq_layout layout; /**< Control. */
+	struct lbv_block *block;     /**< Control. */
+
+	struct lbv_lock lock __rte_cache_aligned; /**< Guards the rest, up to the poster. */
+	struct lbv_fifo fifo;
+	struct lbv_cq_status *status;
+	uint32_t events; /**< Posted to the channel. */
+	bool overrun;
+
+	struct lbv_poster_cq poster; /**< Only in a native context. */
+};
+
+/**
+ * Add completions, and notify the channel if it was asked for. Safe from any thread.
+ * @param solicited Whether any of them is solicited or failed.
+ * @return false if the CQ has overrun, now or earlier, so that some are lost.
+ */
+bool lbv_cq_push(struct lbv_cq *cq, const struct lbv_cqe *cqes, uint32_t count, bool solicited);
+
+#endif /* LBV_OBJECT_CQ_H */

@@ -1,0 +1,243 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "mr.h"
+
+#define SUPPORTED_ACCESS \
+	(IBV_ACCESS_LOCAL_WRITE | LBV_REMOTE_ACCESS | IBV_ACCESS_MW_BIND | IBV_ACCESS_ZERO_BASED)
+
+static void
+free_region(struct lbv_region *region)
+{
+	lbv_memory_fini(&region->memory, region->pd->object.device);
+	lbv_object_unuse(region->pd);
+	free(region);
+}
+
+static void
+unlink_mr(struct lbv_object *object)
+{
+	lbv_table_detach(&object->device->key_table,
+			 &((struct lbv_mr *)object)->region->grant.entry);
+}
+
+static void
+cleanup_mr(struct lbv_object *object)
+{
+	struct lbv_mr *mr = (struct lbv_mr *)object;
+
+	if (mr->region == NULL)
+		return;
+	if (mr->verbs.lkey != 0)
+		lbv_table_release(&object->device->key_table, &mr->region->grant.entry);
+	free_region(mr->region);
+}
+
+const struct lbv_object_class lbv_mr_class = {
+	.name = "MR",
+	.users = "a bound window",
+	.size = sizeof(struct lbv_mr),
+	.limit = LBV_MAX_MR,
+	.unlink = unlink_mr,
+	.cleanup = cleanup_mr,
+};
+
+static int
+check_attr(struct lbv_device *device, const struct lbv_mr_attr *attr)
+{
+	unsigned int access = attr->access & ~(IBV_ACCESS_OPTIONAL_RANGE | IBV_ACCESS_HUGETLB);
+	uint64_t addr = (uintptr_t)attr->addr;
+
+	if ((access & IBV_ACCESS_ON_DEMAND) != 0)
+		return lbv_refuse(device, EOPNOTSUPP,
+				  "register MR: on-demand paging is not supported; leave out "
+				  "IBV_ACCESS_ON_DEMAND");
+	if ((access & ~SUPPORTED_ACCESS) != 0)
+		return lbv_refuse(device, EINVAL, "register MR: unknown access flags %#x",
+				  access & ~SUPPORTED_ACCESS);
+	if ((access & LBV_REMOTE_CHANGE) != 0 && (access & IBV_ACCESS_LOCAL_WRITE) == 0)
+		return lbv_refuse(device, EINVAL,
+				  "register MR: access %#x lets peers change the memory, so it "
+				  "needs IBV_ACCESS_LOCAL_WRITE too",
+				  access);
+	if (attr->length == 0)
+		return lbv_refuse(device, EINVAL, "register MR: the length is 0");
+	if (addr + attr->length < addr || attr->iova + attr->length < attr->iova)
+		return lbv_refuse(device, EINVAL,
+				  "register MR: %" PRIu64 " bytes at %#" PRIx64 " (iova %#" PRIx64
+				  ") wrap the address space",
+				  attr->length, addr, attr->iova);
+	if (addr == 0)
+		return lbv_refuse(device, EFAULT, "register MR: the address is NULL");
+	return 0;
+}
+
+static struct lbv_region *
+new_region(struct lbv_mr *mr, struct lbv_pd *pd, const struct lbv_mr_attr *attr,
+	   const struct lbv_range *moved)
+{
+	const struct lbv_range range = {(uintptr_t)attr->addr, attr->length};
+	struct lbv_region *region = calloc(1, sizeof(*region));
+
+	if (region == NULL)
+		return NULL;
+	region->grant = (struct lbv_grant){
+		.access = attr->access & SUPPORTED_ACCESS,
+		.pd = pd,
+		.iova = (attr->access & IBV_ACCESS_ZERO_BASED) != 0 ? 0 : attr->iova,
+		.length = range.length,
+		.addr = range.addr,
+		.memory = &region->memory,
+	};
+	region->mr = mr;
+	region->pd = pd;
+	lbv_object_use(pd);
+	lbv_memory_init(&region->memory, pd->object.device, &pd->object.context->space, range,
+			moved);
+	return region;
+}
+
+static void
+describe(struct lbv_mr *mr)
+{
+	const struct lbv_grant *grant = &mr->region->grant;
+
+	mr->verbs = (struct ibv_mr){
+		.addr = (void *)(uintptr_t)grant->addr,
+		.length = grant->length,
+		.handle = lbv_object_handle(&mr->object),
+		.lkey = grant->entry.key,
+		.rkey = grant->entry.key,
+	};
+}
+
+int
+lbv_mr_register_moved(struct lbv_pd *pd, const struct lbv_mr_attr *attr,
+		      const struct lbv_range *moved, struct lbv_mr **result)
+{
+	struct lbv_device *device = pd->object.device;
+	LBV_AS_CONTROL(device);
+	int ret = check_attr(device, attr);
+	struct lbv_mr *mr;
+
+	if (ret < 0)
+		return ret;
+	mr = lbv_object_new_in(pd->object.context, LBV_OBJECT_MR);
+	if (mr == NULL)
+		return -ENOMEM;
+	mr->region = new_region(mr, pd, attr, moved);
+	if (mr->region == NULL || lbv_table_attach(&device->key_table, &mr->region->grant.entry,
+						   device->next_tag++, true) < 0) {
+		lbv_object_discard(&mr->object);
+		return lbv_refuse(device, ENOMEM, "register MR: the device is out of memory");
+	}
+	describe(mr);
+	lbv_object_publish(&mr->object);
+	*result = mr;
+	return 0;
+}
+
+int
+lbv_mr_register_iova(struct lbv_pd *pd, const struct lbv_mr_attr *attr, struct lbv_mr **mr)
+{
+	return lbv_mr_register_moved(pd, attr, NULL, mr);
+}
+
+int
+lbv_mr_register(struct lbv_pd *pd, void *addr, size_t length, unsigned int access,
+		struct lbv_mr **mr)
+{
+	const struct lbv_mr_attr attr = {
+		.addr = addr, .length = length, .iova = (uintptr_t)addr, .access = access};
+
+	return lbv_mr_register_iova(pd, &attr, mr);
+}
+
+static void
+finish_old_region(struct lbv_retirement *retirement)
+{
+	free_region(container_of(retirement, struct lbv_region, retirement));
+}
+
+static int
+replace_region(struct lbv_mr *mr, struct lbv_pd *pd, const struct lbv_mr_attr *attr,
+	       const struct lbv_range *moved)
+{
+	struct lbv_device *device = mr->object.device;
+	struct lbv_region *old = mr->region;
+	struct lbv_region *fresh;
+
+	if (lbv_pool_entry_close(&mr->object.entry) < 0)
+		return lbv_refuse(device, EBUSY, "re-register MR %#x: a window is bound to it",
+				  mr->verbs.lkey);
+	fresh = new_region(mr, pd, attr, moved);
+	if (fresh != NULL) {
+		mr->region = fresh;
+		lbv_table_replace(&device->key_table, &old->grant.entry, &fresh->grant.entry);
+		lbv_retire(device, &old->retirement, finish_old_region);
+		describe(mr);
+	}
+	lbv_pool_entry_reopen(&mr->object.entry);
+	return fresh != NULL
+		       ? 0
+		       : lbv_refuse(device, ENOMEM, "re-register MR: the device is out of memory");
+}
+
+int
+lbv_mr_reregister_begin(struct lbv_mr *mr, unsigned int flags, struct lbv_pd *pd,
+			const struct lbv_mr_attr *attr, const struct lbv_range *moved)
+{
+	struct lbv_device *device = mr->object.device;
+	const struct lbv_region *old = mr->region;
+	struct lbv_mr_attr merged = {mr->verbs.addr, old->grant.length, old->grant.iova,
+				     old->grant.access};
+	int ret;
+
+	if (flags == 0 || (flags & ~IBV_REREG_MR_FLAGS_SUPPORTED) != 0)
+		return lbv_refuse(
+			device, EINVAL,
+			"re-register MR %#x: the flags %#x name no change, or an unknown one",
+			mr->verbs.lkey, flags);
+	if ((flags & IBV_REREG_MR_CHANGE_PD) == 0)
+		pd = old->pd;
+	if (pd == NULL || pd->object.context != mr->object.context)
+		return lbv_refuse(device, EINVAL,
+				  "re-register MR %#x: the PD is not of the MR's context",
+				  mr->verbs.lkey);
+	if ((flags & IBV_REREG_MR_CHANGE_TRANSLATION) != 0)
+		merged = (struct lbv_mr_attr){attr->addr, attr->length, attr->iova, merged.access};
+	else
+		moved = &old->memory.direct;
+	if ((flags & IBV_REREG_MR_CHANGE_ACCESS) != 0)
+		merged.access = attr->access;
+	ret = check_attr(device, &merged);
+	return ret < 0 ? ret : replace_region(mr, pd, &merged, moved);
+}
+
+int
+lbv_mr_reregister(struct lbv_mr *mr, unsigned int flags, struct lbv_pd *pd,
+		  const struct lbv_mr_attr *attr)
+{
+	LBV_AS_CONTROL(mr->object.device);
+	int ret = lbv_mr_reregister_begin(mr, flags, pd, attr, NULL);
+
+	if (ret == 0)
+		lbv_retire_wait(mr->object.device);
+	return ret;
+}
+
+int
+lbv_mr_deregister(struct lbv_mr *mr)
+{
+	return lbv_object_destroy(&mr->object);
+}
+
+struct ibv_mr *
+lbv_mr_verbs(struct lbv_mr *mr)
+{
+	return &mr->verbs;
+}

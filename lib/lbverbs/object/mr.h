@@ -1,0 +1,69 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+#ifndef LBV_OBJECT_MR_H
+#define LBV_OBJECT_MR_H
+
+/**
+ * @file
+ * Memory regions and windows, which share the device's key table.
+ */
+
+#include "context.h"
+#include "mem/memory.h"
+
+#define LBV_REMOTE_ACCESS \
+	(IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC)
+/** The rights that change memory, and so need local write access beneath them. */
+#define LBV_REMOTE_CHANGE (IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC)
+
+/** What a key grants. Fixed for a region; for a window, guarded by its lock. */
+struct lbv_grant {
+	struct lbv_table_entry entry;
+	uint16_t access; /**< enum ibv_access_flags */
+	bool is_window;	 /**< Always fixed. */
+	const struct lbv_pd *pd;
+	uint64_t iova;
+	uint64_t length;
+	uint64_t addr; /**< The owner's address of the first byte. */
+	const struct lbv_memory *memory;
+};
+
+/** One registration of an MR. Registering again replaces it whole. */
+struct lbv_region {
+	struct lbv_grant grant;
+	struct lbv_memory memory;
+	struct lbv_mr *mr;
+	struct lbv_pd *pd;
+	struct lbv_retirement retirement;
+};
+
+/** Each bound window holds a reference. */
+struct lbv_mr {
+	struct lbv_object object;
+	struct lbv_region *region; /**< Control, while the MR is closed to references. */
+	struct ibv_mr verbs;
+};
+
+struct lbv_mw {
+	struct lbv_object object;
+	struct lbv_pd *pd;
+	struct ibv_mw verbs;
+	enum ibv_mw_type type;
+	/** Held across each slice copied through the window, so an invalidation waits for them. */
+	struct lbv_lock lock;
+	struct lbv_grant grant;
+	struct lbv_mr *mr; /**< NULL while unbound. Under the lock. */
+	uint32_t qp_num;   /**< The QP that bound a type 2 window. Under the lock. */
+};
+
+/** lbv_mr_register_iova(), with the pages that a client moved, or NULL. */
+int lbv_mr_register_moved(struct lbv_pd *pd, const struct lbv_mr_attr *attr,
+			  const struct lbv_range *moved, struct lbv_mr **mr);
+
+/** lbv_mr_reregister() likewise, but it only retires the old values. Control only. */
+int lbv_mr_reregister_begin(struct lbv_mr *mr, unsigned int flags, struct lbv_pd *pd,
+			    const struct lbv_mr_attr *attr, const struct lbv_range *moved);
+
+#endif /* LBV_OBJECT_MR_H */

@@ -1,0 +1,178 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+#include <stdlib.h>
+#include <string.h>
+
+#include <rte_debug.h>
+
+#include "context.h"
+
+static const struct lbv_object_class *const classes[LBV_OBJECT_TYPES] = {
+	[LBV_OBJECT_MW] = &lbv_mw_class,	   [LBV_OBJECT_XRC_TARGET] = &lbv_xrc_target_class,
+	[LBV_OBJECT_QP] = &lbv_qp_class,	   [LBV_OBJECT_SRQ] = &lbv_srq_class,
+	[LBV_OBJECT_AH] = &lbv_ah_class,	   [LBV_OBJECT_MR] = &lbv_mr_class,
+	[LBV_OBJECT_CQ] = &lbv_cq_class,	   [LBV_OBJECT_CHANNEL] = &lbv_channel_class,
+	[LBV_OBJECT_PD] = &lbv_pd_class,	   [LBV_OBJECT_XRCD] = &lbv_xrcd_class,
+	[LBV_OBJECT_CONTEXT] = &lbv_context_class,
+};
+
+static void
+cleanup_entry(struct lbv_pool_entry *entry)
+{
+	struct lbv_object *object = container_of(entry, struct lbv_object, entry);
+	uint32_t events = object->async_events;
+
+	if (events != 0 && !object->context->closing)
+		events -= lbv_event_pipe_purge(&object->context->events, lbv_object_source(object));
+	if (object->tally != NULL)
+		object->tally->async = events;
+	if (classes[object->type]->cleanup != NULL)
+		classes[object->type]->cleanup(object);
+	free(object);
+}
+
+int
+lbv_object_pools_init(struct lbv_device *device)
+{
+	for (int type = 0; type < LBV_OBJECT_TYPES; type++)
+		if (lbv_pool_init(&device->pools[type], classes[type]->limit, LBV_OWN_SLOTS,
+				  cleanup_entry) < 0)
+			return lbv_fail(ENOMEM, "out of memory for the %s pool",
+					classes[type]->name);
+	return 0;
+}
+
+void
+lbv_object_pools_fini(struct lbv_device *device)
+{
+	for (int type = 0; type < LBV_OBJECT_TYPES; type++)
+		lbv_pool_fini(&device->pools[type]);
+}
+
+void *
+lbv_object_new(struct lbv_device *device, struct lbv_context *context, enum lbv_object_type type,
+	       bool is_own)
+{
+	const struct lbv_object_class *class = classes[type];
+	size_t size = RTE_CACHE_LINE_ROUNDUP(class->size);
+	struct lbv_object *object = aligned_alloc(RTE_CACHE_LINE_SIZE, size);
+
+	if (object == NULL) {
+		(void)lbv_refuse(device, ENOMEM, "create %s: the device is out of memory",
+				 class->name);
+		return NULL;
+	}
+	memset(object, 0, size);
+	if (lbv_pool_add(&device->pools[type], &object->entry, is_own) < 0) {
+		(void)lbv_refuse(
+			device, ENOMEM,
+			"create %s: the device's limit of %u is reached; destroy some first",
+			class->name, class->limit);
+		free(object);
+		return NULL;
+	}
+	object->type = type;
+	object->device = device;
+	object->context = context;
+	return object;
+}
+
+void *
+lbv_object_new_in(struct lbv_context *context, enum lbv_object_type type)
+{
+	return lbv_object_new(context->object.device, context, type, context->object.entry.is_own);
+}
+
+void
+lbv_object_publish(struct lbv_object *object)
+{
+	if (object->context != NULL)
+		LIST_INSERT_HEAD(&object->context->objects[object->type], object, link);
+	lbv_pool_publish(&object->device->pools[object->type], &object->entry);
+}
+
+void
+lbv_object_discard(struct lbv_object *object)
+{
+	lbv_pool_free(&object->device->pools[object->type], &object->entry);
+}
+
+void *
+lbv_object_find(const struct lbv_context *context, enum lbv_object_type type, uint32_t handle)
+{
+	struct lbv_object *object =
+		(struct lbv_object *)lbv_pool_lookup(&context->object.device->pools[type], handle);
+
+	return object != NULL && object->context == context ? object : NULL;
+}
+
+static void
+finish_retirement(struct lbv_retirement *retirement)
+{
+	lbv_object_discard(container_of(retirement, struct lbv_object, retirement));
+}
+
+void
+lbv_object_retire(struct lbv_object *object)
+{
+	lbv_pool_withdraw(&object->device->pools[object->type], &object->entry);
+	if (object->context != NULL)
+		LIST_REMOVE(object, link);
+	if (classes[object->type]->unlink != NULL)
+		classes[object->type]->unlink(object);
+	lbv_retire(object->device, &object->retirement, finish_retirement);
+}
+
+int
+lbv_object_destroy_begin(struct lbv_object *object, struct lbv_event_tally *tally)
+{
+	const struct lbv_object_class *class = classes[object->type];
+
+	if (lbv_pool_entry_close(&object->entry) < 0)
+		return lbv_refuse(object->device, EBUSY,
+				  "destroy %s with handle %u: it is still in use by %s",
+				  class->name, lbv_object_handle(object), class->users);
+	if (tally != NULL)
+		*tally = (struct lbv_event_tally){0};
+	object->tally = tally;
+	lbv_object_retire(object);
+	return 0;
+}
+
+int
+lbv_object_destroy(struct lbv_object *object)
+{
+	struct lbv_device *device = object->device;
+	LBV_AS_CONTROL(device);
+	int ret = lbv_object_destroy_begin(object, NULL);
+
+	if (ret == 0)
+		lbv_retire_wait(device);
+	return ret;
+}
+
+void
+lbv_object_raise(struct lbv_object *object, enum ibv_event_type type)
+{
+	const struct lbv_event event = {
+		.cookie = object->cookie, .type = type, .source = lbv_object_source(object)};
+
+	if (lbv_event_pipe_post(&object->context->events, &event))
+		__atomic_fetch_add(&object->async_events, 1, __ATOMIC_RELAXED);
+}
+
+void
+lbv_object_use(void *object)
+{
+	if (object != NULL)
+		RTE_VERIFY(lbv_pool_entry_get(object));
+}
+
+void
+lbv_object_unuse(void *object)
+{
+	if (object != NULL)
+		lbv_pool_entry_put(object);
+}

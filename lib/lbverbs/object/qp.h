@@ -1,0 +1,175 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+#ifndef LBV_OBJECT_QP_H
+#define LBV_OBJECT_QP_H
+
+/**
+ * @file
+ * Queue pairs.
+ *
+ * A QP has a send side, which its one worker runs, and a receive side, which any worker may run.
+ * Each has a lock, taken once a burst, in the order: send side, any QP's receive side, SRQ or
+ * window, CQ. Control parks a QP by taking both; so what control alone writes can be read under
+ * either.
+ */
+
+#include "srq.h"
+
+/** The service that a QP's packets name. */
+enum lbv_service {
+	LBV_SERVICE_RC,
+	LBV_SERVICE_XRC,
+	LBV_SERVICE_UC,
+	LBV_SERVICE_UD,
+};
+
+/** The send side. The FIFO's head is the oldest request that has not completed. */
+struct lbv_requester {
+	struct lbv_lock lock;
+	struct lbv_fifo fifo;
+	uint32_t next;	     /**< The request to send from. */
+	uint32_t offset;     /**< The bytes of it that are sent. */
+	uint32_t psn;	     /**< The next to send. */
+	uint32_t started;    /**< The end of the requests that were ever begun. */
+	uint32_t sent_psn;   /**< The end of the PSNs that were ever sent. */
+	uint32_t acked_psn;  /**< The first that is not acknowledged. */
+	uint32_t oldest_psn; /**< The first of the oldest request. */
+	uint8_t retries_used;
+	uint8_t rnr_retries_used;
+	uint8_t reads_in_flight; /**< Atomics too. */
+	bool awaits_rnr_delay;
+	bool went_back; /**< Since the last progress, so a further gap is the same gap. */
+	bool announce_drained;
+	bool error_noticed;
+	uint64_t deadline_ns; /**< Of the RNR delay or the acknowledgement; 0 for none. */
+	uint64_t messages;
+	uint64_t bytes;
+};
+
+/** A receive request that a QP has taken, copied out of the client's reach. */
+struct lbv_receive {
+	bool held;
+	uint32_t srq_num; /**< Where an XRC QP took it from. */
+	uint32_t tag;
+	uint32_t num_sge;
+	uint64_t capacity;
+	struct ibv_sge sge[LBV_MAX_SGE];
+};
+
+struct lbv_saved_atomic {
+	uint32_t psn;
+	uint64_t original;
+};
+
+/** The receive side. */
+struct lbv_responder {
+	struct lbv_lock lock;
+	struct lbv_fifo fifo; /**< Unused with an SRQ. */
+	uint32_t psn;	      /**< The next expected. */
+	uint32_t msn;
+	uint8_t operation; /**< The enum lbv_operation of the message under way, if in_message. */
+	bool in_message;
+	bool nak_sent; /**< So what is out of sequence is dropped in silence. */
+	bool established;
+	uint32_t received; /**< Bytes of the message under way. */
+	uint32_t write_length;
+	uint32_t write_key;
+	uint64_t write_addr;
+	uint64_t nb_atomics;
+	struct lbv_receive receive;
+	struct lbv_saved_atomic atomics[LBV_MAX_RD_ATOMIC];
+};
+
+/** How the owning worker schedules the QP. No other thread reads it. */
+struct lbv_qp_schedule {
+	uint64_t last_busy_tsc;
+	uint32_t busy_streak;
+	bool polled; /**< Posters were told that they need no fence. */
+};
+
+struct lbv_qp {
+	struct lbv_object object;
+	struct lbv_qp_layout layout;
+	struct lbv_block *block;
+	struct ibv_qp_attr attr;    /**< Control, with the QP parked. */
+	struct lbv_address address; /**< Likewise. */
+
+	/* Fixed at creation. */
+	struct lbv_table_entry entry __rte_cache_aligned;
+	uint32_t num;
+	uint32_t worker;
+	enum ibv_qp_type type;
+	enum lbv_service service;
+	struct lbv_pd *pd; /**< NULL for XRC_RECV, like the queues. */
+	struct lbv_cq *send_cq;
+	struct lbv_cq *recv_cq;
+	struct lbv_srq *srq;
+	struct lbv_xrc_domain *xrc_domain;
+	struct lbv_qp_status *status;
+
+	/** enum ibv_qp_state. Control with the QP parked, or a holder of either lock; relaxed. */
+	uint32_t state;
+	uint8_t mtu_shift;	  /**< Control, with the QP parked. */
+	struct lbv_wire_qp *wire; /**< Likewise. Set while a connected QP's path is the wire. */
+
+	struct lbv_lock handles_lock;
+	LIST_HEAD(, lbv_xrc_target) handles; /**< Of an XRC receive QP. */
+
+	struct lbv_qp_schedule schedule __rte_cache_aligned;
+	struct lbv_requester requester;
+	struct lbv_responder responder __rte_cache_aligned;
+
+	struct lbv_poster_qp poster; /**< Only in a native context. */
+};
+
+/** In lbv_qp_init_attr's flags, for the device's own context: make this UD QP number 1. */
+#define LBV_QP_GSI (1U << 31)
+
+/** Create the QP behind XRC target handles. Control only. */
+int lbv_qp_create_xrc_receiver(struct lbv_device *device, struct lbv_xrc_domain *domain,
+			       struct lbv_qp **qp);
+
+/** Hold off every worker, or let them go on. Control only. */
+void lbv_qp_park(struct lbv_qp *qp);
+void lbv_qp_unpark(struct lbv_qp *qp);
+
+/** Give back an SRQ's request that the QP holds, as flushed. The QP is parked or retired. */
+void lbv_qp_return_receive(struct lbv_qp *qp);
+
+/** Raise an event on the QP, or on each of an XRC receive QP's handles. Safe from workers. */
+void lbv_qp_raise(struct lbv_qp *qp, enum ibv_event_type type) __rte_cold;
+
+/** Move to ERR, or to SQE unless in ERR, and have the owner flush. Hold either lock. */
+void lbv_qp_enter_error(struct lbv_qp *qp, enum ibv_qp_state state) __rte_cold;
+
+static inline enum ibv_qp_state
+lbv_qp_state(const struct lbv_qp *qp)
+{
+	return __atomic_load_n(&qp->state, __ATOMIC_RELAXED);
+}
+
+static inline bool
+lbv_service_is_reliable(enum lbv_service service)
+{
+	return service <= LBV_SERVICE_XRC;
+}
+
+/** A QP by number, or NULL. For control and online workers. */
+static inline struct lbv_qp *
+lbv_qp_find(const struct lbv_device *device, uint32_t qp_num)
+{
+	struct lbv_table_entry *entry = lbv_table_lookup(&device->qp_table, qp_num);
+
+	return entry == NULL ? NULL : container_of(entry, struct lbv_qp, entry);
+}
+
+/** A QP by pool index, or NULL. For control and online workers. */
+static inline struct lbv_qp *
+lbv_qp_at(const struct lbv_device *device, uint32_t index)
+{
+	return (struct lbv_qp *)lbv_pool_lookup(&device->pools[LBV_OBJECT_QP], index);
+}
+
+#endif /* LBV_OBJECT_QP_H */

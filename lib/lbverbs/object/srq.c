@@ -1,0 +1,217 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+#include <queue/names.h>
+
+#include "srq.h"
+#include "xrc.h"
+
+static void
+cleanup_srq(struct lbv_object *object)
+{
+	struct lbv_srq *srq = (struct lbv_srq *)object;
+
+	if (srq->poster.wr_ids != NULL)
+		lbv_poster_srq_detach(&srq->poster, srq->cq != NULL ? &srq->cq->poster : NULL);
+	lbv_block_free(&object->context->queue_memory, srq->block);
+	lbv_object_unuse(srq->cq);
+	lbv_object_unuse(srq->xrcd);
+	lbv_object_unuse(srq->pd);
+}
+
+const struct lbv_object_class lbv_srq_class = {
+	.name = "SRQ",
+	.users = "a QP",
+	.size = sizeof(struct lbv_srq),
+	.limit = LBV_MAX_SRQ,
+	.cleanup = cleanup_srq,
+};
+
+static int
+check_depth(struct lbv_device *device, const char *verb, uint32_t depth)
+{
+	if (depth < 1 || depth > LBV_MAX_WR)
+		return lbv_refuse(device, EINVAL,
+				  "%s SRQ: max_wr %u is not within 1 to max_srq_wr, %d", verb,
+				  depth, LBV_MAX_WR);
+	return 0;
+}
+
+static int
+check_init_attr(const struct lbv_pd *pd, const struct lbv_srq_init_attr *attr)
+{
+	const struct lbv_context *context = pd->object.context;
+	struct lbv_device *device = pd->object.device;
+
+	if (attr->attr.max_sge > LBV_MAX_SGE)
+		return lbv_refuse(device, EINVAL, "create SRQ: max_sge %u exceeds max_srq_sge, %d",
+				  attr->attr.max_sge, LBV_MAX_SGE);
+	if (attr->xrcd != NULL && (attr->cq == NULL || attr->cq->object.context != context ||
+				   attr->xrcd->object.context != context))
+		return lbv_refuse(
+			device, EINVAL,
+			"create SRQ: an XRC SRQ needs a CQ and a domain of the PD's context");
+	return check_depth(device, "create", attr->attr.max_wr);
+}
+
+static struct lbv_block *
+alloc_block(struct lbv_srq *srq, uint32_t depth)
+{
+	return lbv_block_alloc(&srq->object.context->queue_memory,
+			       lbv_fifo_size(depth, lbv_recv_stride(srq->max_sge)));
+}
+
+static void
+use_block(struct lbv_srq *srq, struct lbv_block *block, uint32_t depth, uint32_t first_index)
+{
+	srq->block = block;
+	srq->layout = (struct lbv_work_queue_layout){.ring.offset = block->offset,
+						     .id = srq->queue_id,
+						     .depth = depth,
+						     .max_sge = srq->max_sge};
+	lbv_fifo_init(&srq->fifo, block->memory, depth, lbv_recv_stride(srq->max_sge), first_index,
+		      &srq->layout.ring);
+}
+
+static int
+build_srq(struct lbv_srq *srq, uint32_t depth)
+{
+	struct lbv_context *context = srq->object.context;
+	struct lbv_block *block = alloc_block(srq, depth);
+
+	if (block == NULL)
+		return -ENOMEM;
+	use_block(srq, block, depth, srq->object.device->config.first_ring_index);
+	if (!lbv_context_is_native(context))
+		return 0;
+	return lbv_poster_srq_attach(&srq->poster, &context->poster, &srq->layout);
+}
+
+int
+lbv_srq_create(struct lbv_pd *pd, struct lbv_srq_init_attr *attr, struct lbv_srq **result)
+{
+	LBV_AS_CONTROL(pd->object.device);
+	int ret = check_init_attr(pd, attr);
+	struct lbv_srq *srq;
+
+	if (ret < 0)
+		return ret;
+	srq = lbv_object_new_in(pd->object.context, LBV_OBJECT_SRQ);
+	if (srq == NULL)
+		return -ENOMEM;
+	srq->object.cookie = attr->cookie;
+	srq->queue_id = 2 * LBV_QP_SLOTS + lbv_object_handle(&srq->object);
+	srq->max_sge = RTE_MAX(attr->attr.max_sge, 1U);
+	if (build_srq(srq, rte_align32pow2(attr->attr.max_wr)) < 0) {
+		lbv_object_discard(&srq->object);
+		return lbv_refuse(pd->object.device, ENOMEM,
+				  "create SRQ: no queue memory is left for %u requests",
+				  attr->attr.max_wr);
+	}
+	srq->pd = pd;
+	srq->xrcd = attr->xrcd;
+	srq->cq = attr->xrcd != NULL ? attr->cq : NULL;
+	lbv_object_use(srq->pd);
+	lbv_object_use(srq->xrcd);
+	lbv_object_use(srq->cq);
+	attr->attr.max_wr = srq->layout.depth;
+	attr->attr.max_sge = srq->max_sge;
+	lbv_object_publish(&srq->object);
+	*result = srq;
+	return 0;
+}
+
+int
+lbv_srq_destroy(struct lbv_srq *srq)
+{
+	return lbv_object_destroy(&srq->object);
+}
+
+struct resize {
+	struct lbv_srq *srq;
+	uint32_t depth;
+};
+
+/* The poster is held off, so the requests that no QP has taken can move. */
+static int
+move_requests(void *arg, struct lbv_work_queue_layout *layout)
+{
+	const struct resize *resize = arg;
+	struct lbv_srq *srq = resize->srq;
+	struct lbv_block *block = alloc_block(srq, resize->depth);
+	uint32_t count;
+
+	if (block == NULL)
+		return lbv_refuse(srq->object.device, ENOMEM,
+				  "resize SRQ: no queue memory is left for %u requests",
+				  resize->depth);
+	lbv_lock(&srq->lock);
+	count = lbv_fifo_count(&srq->fifo);
+	if (count <= resize->depth) {
+		struct lbv_block *old_block = srq->block;
+		const struct lbv_fifo old = srq->fifo;
+
+		use_block(srq, block, resize->depth, old.head);
+		lbv_fifo_move(&srq->fifo, &old);
+		block = old_block;
+	}
+	lbv_unlock(&srq->lock);
+	lbv_block_free(&srq->object.context->queue_memory, block);
+	if (count > resize->depth)
+		return lbv_refuse(srq->object.device, EINVAL,
+				  "resize SRQ to %u: it holds %u requests", resize->depth, count);
+	*layout = srq->layout;
+	return 0;
+}
+
+static int
+resize_srq(struct lbv_srq *srq, uint32_t max_wr)
+{
+	struct resize resize = {srq, rte_align32pow2(max_wr)};
+
+	if (lbv_context_is_native(srq->object.context))
+		return lbv_poster_srq_resize(&srq->poster, max_wr, move_requests, &resize);
+	return move_requests(&resize, &srq->layout);
+}
+
+int
+lbv_srq_modify(struct lbv_srq *srq, const struct ibv_srq_attr *attr, unsigned int mask)
+{
+	struct lbv_device *device = srq->object.device;
+	LBV_AS_CONTROL(device);
+	uint32_t depth = (mask & IBV_SRQ_MAX_WR) != 0 ? attr->max_wr : srq->layout.depth;
+	int ret = check_depth(device, "modify", depth);
+
+	if (ret < 0)
+		return ret;
+	if ((mask & ~(IBV_SRQ_MAX_WR | IBV_SRQ_LIMIT)) != 0)
+		return lbv_refuse(device, EINVAL, "modify SRQ %u: unknown bits in the mask %#x",
+				  lbv_srq_num(srq), mask);
+	if ((mask & IBV_SRQ_LIMIT) != 0 && attr->srq_limit > depth)
+		return lbv_refuse(device, EINVAL, "modify SRQ %u: srq_limit %u exceeds max_wr %u",
+				  lbv_srq_num(srq), attr->srq_limit, depth);
+	if ((mask & IBV_SRQ_MAX_WR) != 0)
+		ret = resize_srq(srq, depth);
+	if (ret == 0 && (mask & IBV_SRQ_LIMIT) != 0) {
+		lbv_lock(&srq->lock);
+		srq->limit = attr->srq_limit;
+		lbv_unlock(&srq->lock);
+	}
+	return ret;
+}
+
+void
+lbv_srq_query(struct lbv_srq *srq, struct ibv_srq_attr *attr)
+{
+	lbv_lock(&srq->lock);
+	*attr = (struct ibv_srq_attr){
+		.max_wr = srq->fifo.capacity, .max_sge = srq->max_sge, .srq_limit = srq->limit};
+	lbv_unlock(&srq->lock);
+}
+
+uint32_t
+lbv_srq_num(const struct lbv_srq *srq)
+{
+	return lbv_srq_num_of_queue(srq->queue_id);
+}
