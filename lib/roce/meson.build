@@ -9,7 +9,5 @@ roce_library = static_library('lbv_roce',
         gnu_symbol_visibility: 'hidden',
         pic: true)
 
-lbv_roce = declare_dependency(
-        link_with: roce_library,
-        include_directories: lib_includes,
-        dependencies: dpdk_headers)
+# Users add dpdk or dpdk_headers, whichever they may have.
+lbv_roce = declare_dependency(link_with: roce_library, include_directories: lib_includes)

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 # Copyright(c) 2026 The lbverbs authors
 
-roce_test_deps = [cmocka, lbv_roce]
+roce_test_deps = [cmocka, dpdk_headers, lbv_roce]
 roce_test_frames = static_library('test_frames', 'frames.c', dependencies: roce_test_deps)
 
 foreach name: ['psn', 'build', 'parse']
@@ -27,6 +27,6 @@ foreach name: ['driver', 'faults']
     test('loopback_' + name,
             executable('test_' + name, 'test_@0@.c'.format(name), 'rig.c',
                     link_with: roce_test_frames,
-                    dependencies: [roce_test_deps, lbv_loopback_roce, threads]),
+                    dependencies: [cmocka, lbv_loopback_roce, threads]),
             suite: 'roce')
 endforeach
