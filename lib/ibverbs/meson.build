@@ -1,2 +1,42 @@
 # SPDX-License-Identifier: BSD-3-Clause
 # Copyright(c) 2026 The lbverbs authors
+
+subdir('memory')
+
+system_verbs = verbs.get_variable('libdir') / 'libibverbs.so.1'
+system_verbs_alias = 'libibverbs-system.so.1'
+ibverbs_install_dir = get_option('libdir') / 'lbverbs/ibverbs'
+
+system_name = shared_module('system_name', 'system_name.c',
+        link_args: '-Wl,-soname,' + system_verbs_alias)
+
+system_link = custom_target('libibverbs-system',
+        output: system_verbs_alias,
+        command: ['ln', '-sf', system_verbs, '@OUTPUT@'],
+        build_by_default: true)
+
+ibverbs_versions = custom_target('libibverbs-versions',
+        output: 'libibverbs.map',
+        command: [find_program('version-script'), system_verbs],
+        depend_files: system_verbs,
+        capture: true)
+
+ibverbs_lib = shared_library('ibverbs',
+        files('ah.c', 'attr.c', 'cq.c', 'cq_ex.c', 'device.c', 'domain.c', 'event.c', 'explain.c',
+                'link.c', 'mr.c', 'object.c', 'post.c', 'qp.c', 'query.c', 'srq.c',
+                'unsupported.c', 'wr.c'),
+        soversion: '1',
+        c_args: '-fno-semantic-interposition',
+        dependencies: [lbv_queue, ibverbs_memory, threads],
+        link_args: ['-Wl,--version-script=' + ibverbs_versions.full_path(),
+                '-Wl,--push-state,--no-as-needed,' + system_name.full_path() + ',--pop-state',
+                # Fork handlers and blocked threads may outlive dlclose().
+                '-Wl,-z,nodelete',
+                cc.get_supported_link_arguments('-Wl,--undefined-version')],
+        link_depends: [ibverbs_versions, system_name, system_link],
+        build_rpath: '$ORIGIN',
+        install: true,
+        install_dir: ibverbs_install_dir,
+        install_rpath: '$ORIGIN')
+
+install_symlink(system_verbs_alias, pointing_to: system_verbs, install_dir: ibverbs_install_dir)

@@ -49,7 +49,7 @@ enum lbv_request_code {
 	LBV_REQ_CREATE_CHANNEL, /**< -; -; created, with the pipe of its events. */
 	LBV_REQ_CREATE_CQ,	/**< Channel or none; cq; created.cq */
 	LBV_REQ_RESIZE_CQ,	/**< CQ; cq.entries; created.cq */
-	LBV_REQ_OPEN_XRCD,	/**< -; oflags, with the file if there is one; created */
+	LBV_REQ_OPEN_XRCD,	/**< -; xrcd, with the file if there is one; created */
 	LBV_REQ_CREATE_SRQ,	/**< PD; srq; created.srq */
 	LBV_REQ_MODIFY_SRQ,	/**< SRQ; modify_srq; created.srq */
 	LBV_REQ_QUERY_SRQ,	/**< SRQ; -; srq_attr */
@@ -146,6 +146,7 @@ struct lbv_qp_request {
 struct lbv_request {
 	struct lbv_request_head head;
 	uint32_t handle;
+	uint32_t reserved;
 	union {
 		struct lbv_open_request open;
 		struct lbv_note_request note;
@@ -153,7 +154,10 @@ struct lbv_request {
 		struct lbv_mr_request mr;
 		uint32_t mw_type;
 		struct lbv_cq_request cq;
-		int32_t oflags;
+		struct {
+			int32_t oflags;
+			uint32_t with_file;
+		} xrcd;
 		struct lbv_srq_request srq;
 		struct {
 			struct ibv_srq_attr attr;
@@ -176,6 +180,12 @@ struct lbv_request {
 		} datagram;
 	};
 };
+
+/** Initialises a request. The rest is zeroed, padding too, so no unset byte is sent. */
+#define LBV_REQUEST(request_code, object)                                                       \
+	{                                                                                       \
+		.head = {LBV_PROTOCOL_VERSION, request_code}, .handle = (object), .note = { 0 } \
+	}
 
 struct lbv_hold_reply {
 	char release[32]; /**< lbv_version() */

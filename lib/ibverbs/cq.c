@@ -1,0 +1,175 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+/* Completion queues. */
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "user.h"
+
+#define TIME_FIELDS \
+	(IBV_WC_EX_WITH_COMPLETION_TIMESTAMP | IBV_WC_EX_WITH_COMPLETION_TIMESTAMP_WALLCLOCK)
+#define KNOWN_MASK (IBV_CQ_INIT_ATTR_MASK_FLAGS | IBV_CQ_INIT_ATTR_MASK_PD)
+#define KNOWN_FLAGS (IBV_CREATE_CQ_ATTR_SINGLE_THREADED | IBV_CREATE_CQ_ATTR_IGNORE_OVERRUN)
+
+struct resize {
+	struct lbv_user_cq *cq;
+	uint32_t entries;
+};
+
+static uint32_t
+flags_of(const struct ibv_cq_init_attr_ex *attr)
+{
+	return (attr->comp_mask & IBV_CQ_INIT_ATTR_MASK_FLAGS) != 0 ? attr->flags : 0;
+}
+
+static int
+check_attr(struct ibv_context *context, struct lbv_link *link,
+	   const struct ibv_cq_init_attr_ex *attr)
+{
+	if ((attr->comp_mask & ~KNOWN_MASK) != 0)
+		return lbv_refuse(link, EINVAL, "create CQ: comp_mask %#x is unknown",
+				  attr->comp_mask);
+	if ((flags_of(attr) & ~KNOWN_FLAGS) != 0)
+		return lbv_refuse(link, EOPNOTSUPP, "create CQ: flags %#x are unknown",
+				  attr->flags);
+	if ((attr->wc_flags & ~(uint64_t)(IBV_WC_STANDARD_FLAGS | TIME_FIELDS)) != 0)
+		return lbv_refuse(link, EOPNOTSUPP,
+				  "create CQ: wc_flags %#" PRIx64
+				  " ask for more than the standard fields and timestamps",
+				  attr->wc_flags);
+	if (attr->comp_vector >= (uint32_t)context->num_comp_vectors)
+		return lbv_refuse(link, EINVAL, "create CQ: comp_vector %d is not from 0 to %d",
+				  (int)attr->comp_vector, context->num_comp_vectors - 1);
+	return 0;
+}
+
+static int
+create(struct lbv_user_cq *cq, struct lbv_link *link, const struct ibv_cq_init_attr_ex *attr)
+{
+	struct lbv_object *channel = LBV_OBJECT_OF(channel, attr->channel);
+	struct lbv_request request = LBV_REQUEST(LBV_REQ_CREATE_CQ, lbv_handle_of(channel));
+	struct lbv_reply reply;
+	int ret;
+
+	request.cq.cookie = (uintptr_t)&cq->object;
+	request.cq.entries = attr->cqe;
+	request.cq.timestamps = (attr->wc_flags & TIME_FIELDS) != 0;
+	request.cq.ignore_overrun = (flags_of(attr) & IBV_CREATE_CQ_ATTR_IGNORE_OVERRUN) != 0;
+	cq->object.parents[0] = channel;
+	if ((attr->comp_mask & IBV_CQ_INIT_ATTR_MASK_PD) != 0)
+		cq->object.parents[1] = LBV_OBJECT_OF(pd, attr->parent_domain);
+	ret = lbv_object_create(&cq->object, link, LBV_OBJECT_CQ, &request, &reply);
+	if (ret < 0)
+		return ret;
+	ret = lbv_poster_cq_attach(&cq->queue, &link->poster, &reply.created.cq);
+	if (ret < 0)
+		lbv_object_destroy(&cq->object);
+	return ret;
+}
+
+static struct ibv_cq_ex *
+create_cq_ex(struct ibv_context *context, struct ibv_cq_init_attr_ex *attr)
+{
+	struct lbv_user_cq *cq = lbv_object_alloc(sizeof(*cq));
+	struct lbv_link *link;
+	int ret = cq == NULL ? -ENOMEM : lbv_context_link(context, &link);
+
+	if (ret == 0)
+		ret = check_attr(context, link, attr);
+	if (ret == 0) {
+		cq->verbs.context = context;
+		cq->verbs.channel = attr->channel;
+		cq->verbs.cq_context = attr->cq_context;
+		ret = create(cq, link, attr);
+	}
+	if (ret < 0) {
+		free(cq);
+		return lbv_as_null(ret);
+	}
+	cq->verbs.handle = cq->object.handle;
+	cq->verbs.cqe = (int)cq->queue.ring.mask;
+	cq->single_threaded = (flags_of(attr) & IBV_CREATE_CQ_ATTR_SINGLE_THREADED) != 0;
+	lbv_user_cq_ex_ops(&cq->ex);
+	return &cq->ex;
+}
+
+struct ibv_cq *
+ibv_create_cq(struct ibv_context *context, int entries, void *cq_context,
+	      struct ibv_comp_channel *channel, int comp_vector)
+{
+	struct ibv_cq_init_attr_ex attr = {
+		.cqe = entries,
+		.cq_context = cq_context,
+		.channel = channel,
+		.comp_vector = comp_vector,
+	};
+
+	return ibv_cq_ex_to_cq(create_cq_ex(context, &attr));
+}
+
+static int
+request_resize(void *arg, struct lbv_cq_layout *layout)
+{
+	const struct resize *resize = arg;
+	struct lbv_request request = LBV_REQUEST(LBV_REQ_RESIZE_CQ, resize->cq->object.handle);
+	struct lbv_reply reply;
+	int ret;
+
+	request.cq.entries = resize->entries;
+	ret = lbv_link_call(resize->cq->object.link, &request, &reply);
+	if (ret == 0) {
+		*layout = reply.created.cq;
+		resize->cq->verbs.cqe = (int)layout->ring.slots - 1;
+	}
+	return ret;
+}
+
+int
+ibv_resize_cq(struct ibv_cq *verbs, int entries)
+{
+	struct resize resize = {.cq = LBV_USER(cq, verbs), .entries = entries};
+	struct lbv_link *link = resize.cq->object.link;
+
+	if (link->inherited)
+		return lbv_as_errno(lbv_refuse_inherited(link));
+	return lbv_as_errno(lbv_poster_cq_resize(&resize.cq->queue, request_resize, &resize));
+}
+
+int
+ibv_destroy_cq(struct ibv_cq *verbs)
+{
+	struct lbv_user_cq *cq = LBV_USER(cq, verbs);
+	int ret = lbv_object_destroy(&cq->object);
+
+	if (ret == 0)
+		free(cq);
+	return lbv_as_errno(ret);
+}
+
+static int
+poll_cq(struct ibv_cq *cq, int max, struct ibv_wc *wc)
+{
+	return lbv_user_poll(LBV_USER(cq, cq), max, wc, NULL);
+}
+
+static int
+req_notify_cq(struct ibv_cq *verbs, int solicited_only)
+{
+	struct lbv_user_cq *cq = LBV_USER(cq, verbs);
+
+	if (unlikely(cq->object.link->inherited))
+		return lbv_as_errno(lbv_refuse_inherited(cq->object.link));
+	lbv_poster_arm(&cq->queue, solicited_only != 0);
+	return 0;
+}
+
+void
+lbv_user_cq_ops(struct verbs_context *ops)
+{
+	ops->create_cq_ex = create_cq_ex;
+	ops->context.ops.poll_cq = poll_cq;
+	ops->context.ops.req_notify_cq = req_notify_cq;
+}

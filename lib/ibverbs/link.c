@@ -1,0 +1,376 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/random.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <rte_bitops.h>
+
+#include <ibverbs/memory/registration.h>
+#include <queue/socket_path.h>
+
+#include "explain.h"
+#include "link.h"
+
+/* Guard pages lie between this address and twice as much, far from where the kernel maps. */
+#define GUARD_BASE RTE_BIT64(45)
+
+pthread_mutex_t lbv_objects_lock = PTHREAD_MUTEX_INITIALIZER;
+pthread_cond_t lbv_objects_changed = PTHREAD_COND_INITIALIZER;
+
+static pthread_mutex_t links_lock = PTHREAD_MUTEX_INITIALIZER;
+/* Under lbv_objects_lock. */
+static LIST_HEAD(, lbv_link) links;
+
+static void
+close_descriptors(struct lbv_link *link)
+{
+	if (link->socket >= 0)
+		close(link->socket);
+	link->socket = -1;
+	if (link->arena.fd >= 0)
+		close(link->arena.fd);
+	link->arena.fd = -1;
+}
+
+static void
+before_fork(void)
+{
+	pthread_mutex_lock(&links_lock);
+	pthread_mutex_lock(&lbv_objects_lock);
+}
+
+static void
+after_fork(void)
+{
+	pthread_mutex_unlock(&lbv_objects_lock);
+	pthread_mutex_unlock(&links_lock);
+}
+
+static void
+after_fork_in_child(void)
+{
+	struct lbv_link *link;
+
+	LIST_FOREACH(link, &links, in_process) {
+		close_descriptors(link);
+		link->inherited = true;
+	}
+	pthread_cond_init(&lbv_objects_changed, NULL);
+	after_fork();
+}
+
+static void
+watch_fork(void)
+{
+	pthread_atfork(before_fork, after_fork, after_fork_in_child);
+}
+
+static int
+lock_uncancellable(pthread_mutex_t *lock)
+{
+	int cancel_state;
+
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+	pthread_mutex_lock(lock);
+	return cancel_state;
+}
+
+static void
+unlock_uncancellable(pthread_mutex_t *lock, int cancel_state)
+{
+	pthread_mutex_unlock(lock);
+	pthread_setcancelstate(cancel_state, NULL);
+}
+
+int
+lbv_links_lock(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, watch_fork);
+	return lock_uncancellable(&links_lock);
+}
+
+void
+lbv_links_unlock(int cancel_state)
+{
+	unlock_uncancellable(&links_lock, cancel_state);
+}
+
+static int
+connect_device(void)
+{
+	char path[PATH_MAX] = "";
+	int ret = lbv_socket_path(path, sizeof(path));
+
+	if (ret == 0)
+		ret = lbv_connect(path);
+	if (ret == -ENOENT || ret == -ECONNREFUSED)
+		lbv_say("no device listens at %s; run the program under lbverbs-run", path);
+	else if (ret == -EACCES)
+		lbv_say("the device at %s is another user's; use lbverbs-run --private", path);
+	else if (ret < 0)
+		lbv_say("cannot reach the device at %s: %s", path, strerror(-ret));
+	return ret;
+}
+
+int
+lbv_link_probe(struct lbv_hold_reply *device)
+{
+	struct lbv_request request = LBV_REQUEST(LBV_REQ_HOLD, LBV_NO_HANDLE);
+	struct lbv_reply reply;
+	int fd = connect_device();
+	int ret;
+
+	if (fd < 0)
+		return fd;
+	ret = lbv_call(fd, &request, NULL, &reply, NULL);
+	close(fd);
+	if (ret < 0)
+		lbv_say("%s", reply.reason);
+	else
+		*device = reply.hold;
+	return ret;
+}
+
+/* The device starts each copy on this page, so none can land in a later owner of the pid. */
+static int
+map_guard(struct lbv_link *link)
+{
+	uint64_t random[2];
+	void *page;
+
+	if (TEMP_FAILURE_RETRY(getrandom(random, sizeof(random), 0)) < 0)
+		return -errno;
+	page = (void *)RTE_ALIGN_FLOOR(GUARD_BASE + random[0] % GUARD_BASE, getpagesize());
+	page = mmap(page, sizeof(*link->guard), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
+		    -1, 0);
+	if (page == MAP_FAILED)
+		return -errno;
+	madvise(page, sizeof(*link->guard), MADV_DONTFORK);
+	link->guard = page;
+	*link->guard = random[1];
+	return 0;
+}
+
+/* Yama has one slot for this, which UCX also uses, so it is taken only when needed. */
+static void
+let_device_copy(int socket)
+{
+	struct ucred device;
+	socklen_t size = sizeof(device);
+
+	if (getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &device, &size) == 0 && device.pid > 0)
+		prctl(PR_SET_PTRACER, device.pid, 0, 0, 0);
+}
+
+static int
+request_context(struct lbv_link *link, struct lbv_reply *reply, struct lbv_message_fds *received)
+{
+	struct lbv_request request = LBV_REQUEST(LBV_REQ_OPEN, LBV_NO_HANDLE);
+	struct lbv_message_fds sent = {0};
+	int pages = lbv_registration_file();
+	int memory = open("/proc/self/mem", O_RDWR | O_CLOEXEC);
+	int ret;
+
+	request.open.guard = (uintptr_t)link->guard;
+	request.open.guard_value = *link->guard;
+	if (memory >= 0) {
+		request.open.flags |= LBV_OPEN_WITH_MEMORY;
+		sent.fd[sent.count++] = memory;
+	}
+	if (pages >= 0) {
+		request.open.flags |= LBV_OPEN_WITH_PAGES;
+		sent.fd[sent.count++] = pages;
+	}
+	ret = lbv_call(link->socket, &request, &sent, reply, received);
+	if (ret == -EPERM) {
+		let_device_copy(link->socket);
+		request.open.flags |= LBV_OPEN_MAY_FALL_BACK;
+		ret = lbv_call(link->socket, &request, &sent, reply, received);
+	}
+	if (memory >= 0)
+		close(memory);
+	if (ret < 0)
+		lbv_say("%s", reply->reason);
+	return ret == -EPIPE ? -EIO : ret;
+}
+
+static int
+open_context(struct lbv_link *link)
+{
+	struct lbv_message_fds fds;
+	struct lbv_reply reply;
+	int ret = request_context(link, &reply, &fds);
+
+	if (ret < 0)
+		return ret;
+	if (fds.count != LBV_OPEN_FD_COUNT) {
+		lbv_message_fds_close(&fds);
+		return -EMFILE;
+	}
+	link->arena.fd = fds.fd[LBV_OPEN_FD_ARENA];
+	link->events_fd = fds.fd[LBV_OPEN_FD_EVENTS];
+	link->board = lbv_wake_board_map(fds.fd[LBV_OPEN_FD_WAKE_BOARD]);
+	close(fds.fd[LBV_OPEN_FD_WAKE_BOARD]);
+	ret = link->board == NULL
+		      ? -ENOMEM
+		      : lbv_poster_attach(&link->poster, &link->arena, link->board, &reply.open);
+	if (ret < 0)
+		close(link->events_fd);
+	return ret;
+}
+
+static void
+free_link(struct lbv_link *link)
+{
+	lbv_poster_detach(&link->poster);
+	/* In a forked child, something else may have these addresses by now. */
+	if (!link->inherited) {
+		lbv_arena_close(&link->arena);
+		if (link->board != NULL)
+			lbv_wake_board_unmap(link->board);
+		if (link->guard != NULL)
+			munmap(link->guard, sizeof(*link->guard));
+	}
+	free(link);
+}
+
+int
+lbv_link_open(struct lbv_link **result)
+{
+	struct lbv_link *link = malloc(sizeof(*link));
+	int ret;
+
+	if (link == NULL)
+		return -ENOMEM;
+	*link = (struct lbv_link){
+		.poster.explain = lbv_explain_queue,
+		.explain = lbv_explain_is_wanted(),
+		.call_lock = PTHREAD_MUTEX_INITIALIZER,
+		.socket = connect_device(),
+		.arena.fd = -1,
+		.references = 1,
+	};
+	ret = link->socket < 0 ? link->socket : map_guard(link);
+	if (ret == 0)
+		ret = open_context(link);
+	if (ret < 0) {
+		close_descriptors(link);
+		free_link(link);
+		return ret == -ENOENT || ret == -ECONNREFUSED ? -ENODEV : ret;
+	}
+	pthread_mutex_lock(&lbv_objects_lock);
+	LIST_INSERT_HEAD(&links, link, in_process);
+	pthread_mutex_unlock(&lbv_objects_lock);
+	*result = link;
+	return 0;
+}
+
+/* Returns whether the link was up. */
+static bool
+take_down(struct lbv_link *link, bool closing)
+{
+	bool was_up;
+
+	pthread_mutex_lock(&lbv_objects_lock);
+	was_up = !link->down;
+	link->down = true;
+	link->fatal_delivered |= closing;
+	lbv_poster_orphan(&link->poster);
+	pthread_cond_broadcast(&lbv_objects_changed);
+	pthread_mutex_unlock(&lbv_objects_lock);
+	return was_up;
+}
+
+void
+lbv_link_lose_device(struct lbv_link *link)
+{
+	if (take_down(link, false) && link->explain)
+		lbv_say("the device has ended, or has cut this context off; its requests are "
+			"flushed");
+}
+
+void
+lbv_link_close(struct lbv_link *link)
+{
+	char byte;
+
+	if (link->inherited)
+		return;
+	take_down(link, true);
+	pthread_mutex_lock(&link->call_lock);
+	shutdown(link->socket, SHUT_WR);
+	while (TEMP_FAILURE_RETRY(recv(link->socket, &byte, sizeof(byte), 0)) > 0)
+		;
+	close_descriptors(link);
+	pthread_mutex_unlock(&link->call_lock);
+}
+
+void
+lbv_link_get(struct lbv_link *link)
+{
+	pthread_mutex_lock(&lbv_objects_lock);
+	link->references++;
+	pthread_mutex_unlock(&lbv_objects_lock);
+}
+
+void
+lbv_link_put(struct lbv_link *link)
+{
+	int cancel_state = lock_uncancellable(&lbv_objects_lock);
+
+	if (--link->references == 0) {
+		LIST_REMOVE(link, in_process);
+		free_link(link);
+	}
+	unlock_uncancellable(&lbv_objects_lock, cancel_state);
+}
+
+int
+lbv_link_call_fds(struct lbv_link *link, struct lbv_request *request,
+		  const struct lbv_message_fds *sent, struct lbv_reply *reply,
+		  struct lbv_message_fds *received)
+{
+	int cancel_state;
+	int ret = -EPIPE;
+
+	if (link->inherited)
+		return lbv_refuse_inherited(link);
+	cancel_state = lock_uncancellable(&link->call_lock);
+	if (link->socket >= 0)
+		ret = lbv_call(link->socket, request, sent, reply, received);
+	unlock_uncancellable(&link->call_lock, cancel_state);
+	if (ret == -EPIPE) {
+		lbv_link_lose_device(link);
+		return -EIO;
+	}
+	/* An empty GID slot is an answer, not a refusal. */
+	if (ret < 0 && ret != -ENODATA && link->explain)
+		lbv_say("%s", reply->reason);
+	return ret;
+}
+
+void
+lbv_link_check(struct lbv_link *link)
+{
+	struct pollfd socket = {.fd = link->socket, .events = POLLRDHUP};
+	int saved_errno = errno;
+	int cancel_state;
+
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+	if (poll(&socket, 1, 0) > 0)
+		lbv_link_lose_device(link);
+	pthread_setcancelstate(cancel_state, NULL);
+	errno = saved_errno;
+}

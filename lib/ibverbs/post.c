@@ -1,0 +1,91 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+/* Posting lists of work requests. */
+
+#include "user.h"
+
+static inline bool
+has_queues(const struct lbv_user_qp *qp)
+{
+	return !qp->object.link->inherited && qp->verbs.qp_type != IBV_QPT_XRC_RECV;
+}
+
+static __rte_cold int
+refuse_qp(const struct lbv_user_qp *qp)
+{
+	struct lbv_link *link = qp->object.link;
+
+	if (link->inherited)
+		return lbv_as_errno(lbv_refuse_inherited(link));
+	return lbv_as_errno(lbv_refuse(
+		link, EINVAL, "post to QP %u: an XRC_RECV QP has no queues; post to its SRQ",
+		qp->verbs.qp_num));
+}
+
+static int
+post_send(struct ibv_qp *verbs, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr)
+{
+	struct lbv_user_qp *qp = LBV_USER(qp, verbs);
+	int ret;
+
+	if (unlikely(!has_queues(qp))) {
+		if (bad_wr != NULL)
+			*bad_wr = wr;
+		return refuse_qp(qp);
+	}
+	ret = lbv_poster_send(&qp->queues, wr, bad_wr);
+	return likely(ret == 0) ? 0 : lbv_post_refused(qp->object.link, ret);
+}
+
+static int
+post_recv(struct ibv_qp *verbs, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
+{
+	struct lbv_user_qp *qp = LBV_USER(qp, verbs);
+	int ret;
+
+	if (unlikely(!has_queues(qp))) {
+		if (bad_wr != NULL)
+			*bad_wr = wr;
+		return refuse_qp(qp);
+	}
+	ret = lbv_poster_recv(&qp->queues, wr, bad_wr);
+	return likely(ret == 0) ? 0 : lbv_post_refused(qp->object.link, ret);
+}
+
+static int
+post_srq_recv(struct ibv_srq *verbs, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
+{
+	struct lbv_user_srq *srq = LBV_USER(srq, verbs);
+	int ret;
+
+	if (unlikely(srq->object.link->inherited)) {
+		if (bad_wr != NULL)
+			*bad_wr = wr;
+		return lbv_as_errno(lbv_refuse_inherited(srq->object.link));
+	}
+	ret = lbv_poster_srq_recv(&srq->queue, wr, bad_wr);
+	return likely(ret == 0) ? 0 : lbv_post_refused(srq->object.link, ret);
+}
+
+static int
+bind_mw(struct ibv_qp *verbs, struct ibv_mw *mw, struct ibv_mw_bind *bind)
+{
+	struct lbv_user_qp *qp = LBV_USER(qp, verbs);
+	int ret;
+
+	if (!has_queues(qp))
+		return refuse_qp(qp);
+	ret = lbv_poster_bind(&qp->queues, mw, bind);
+	return ret == 0 ? 0 : lbv_post_refused(qp->object.link, ret);
+}
+
+void
+lbv_user_post_ops(struct verbs_context *ops)
+{
+	ops->context.ops.post_send = post_send;
+	ops->context.ops.post_recv = post_recv;
+	ops->context.ops.post_srq_recv = post_srq_recv;
+	ops->context.ops.bind_mw = bind_mw;
+}
