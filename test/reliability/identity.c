@@ -1,0 +1,221 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+/* A process id is not an address space: fork, exec and the reuse of an id. */
+
+#include <fcntl.h>
+#include <linux/sched.h>
+#include <signal.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+
+#include "trials.h"
+
+#define SIZE (256 * KIB)
+#define HEIR "LBVERBS_TRIAL_HEIR"
+
+/* What a client tells its peer, through a pipe. */
+struct offer {
+	uint32_t qp_num;
+	struct piece memory;
+};
+
+/* The peer writes to a client, whose memory then passes to an heir that must stay untouched. */
+struct peer {
+	struct rig rig;
+	struct ibv_qp *qp;
+	struct piece source;
+	struct offer offer;
+	int up[2];
+	int down[2];
+};
+
+static void
+child_goes_on(struct rig *inherited, struct pair pair, const struct ibv_mr *mr)
+{
+	struct ibv_send_wr wr = {.opcode = IBV_WR_RDMA_WRITE};
+	struct ibv_send_wr *bad;
+	struct ibv_pd *pd;
+	struct rig own;
+
+	REQUIRE(is_filled(piece_of(mr, 0, SIZE), 1));
+	memset(mr->addr, 0, mr->length);
+	REQUIRE(ibv_post_send(pair.requester, &wr, &bad) != 0);
+	pd = ibv_alloc_pd(inherited->context);
+	REQUIRE(pd != NULL && ibv_dealloc_pd(pd) == 0);
+	rig_open(&own);
+	rig_prove(&own);
+	REQUIRE(is_zero(mr->addr, mr->length));
+	/* As an exit handler would; it must not reach the parent's QPs. */
+	ibv_destroy_qp(pair.requester);
+	ibv_destroy_qp(pair.responder);
+	_exit(EXIT_SUCCESS);
+}
+
+void
+trial_fork_and_go_on(char **args __rte_unused)
+{
+	struct piece from, to;
+	struct ibv_mr *mr;
+	struct pair pair;
+	struct rig rig;
+	pid_t child;
+
+	rig_open(&rig);
+	mr = rig_buffer(&rig, 2 * SIZE);
+	pair = rig_pair(&rig, IBV_QPT_RC);
+	from = piece_of(mr, 0, SIZE);
+	to = piece_of(mr, SIZE, SIZE);
+	fill(from, 1);
+	for (int i = 0; i < QUEUE_DEPTH; i++)
+		post(pair.requester, IBV_WR_RDMA_WRITE, from, to);
+	child = fork();
+	if (child == 0)
+		child_goes_on(&rig, pair, mr);
+	for (int i = 0; i < QUEUE_DEPTH; i++)
+		REQUIRE_STATUS(rig_next(&rig).status, IBV_WC_SUCCESS);
+	REQUIRE(is_filled(to, 1));
+	rig_transfer(&rig, pair, IBV_WR_SEND, from, to);
+	reap(child);
+	rig_transfer(&rig, pair, IBV_WR_RDMA_READ, from, to);
+}
+
+static void
+signal_through(int fd)
+{
+	REQUIRE(write(fd, "", 1) == 1);
+}
+
+static void
+await_signal(int fd)
+{
+	char byte;
+
+	REQUIRE(read(fd, &byte, 1) == 1);
+}
+
+static void
+peer_open(struct peer *peer)
+{
+	rig_open(&peer->rig);
+	peer->rig.timeout = 10;
+	peer->qp = rig_create_qp(&peer->rig, IBV_QPT_RC);
+	peer->source = piece_of(rig_buffer(&peer->rig, SIZE), 0, SIZE);
+	fill(peer->source, 1);
+	REQUIRE(pipe(peer->up) == 0 && pipe(peer->down) == 0);
+}
+
+/* Fork a client that offers @p memory. Returns in both, once a write has landed there. */
+static pid_t
+fork_client(struct peer *peer, uint8_t *memory)
+{
+	uint32_t peer_qp = peer->qp->qp_num;
+	pid_t client = fork();
+	struct ibv_qp *qp;
+	struct rig rig;
+
+	REQUIRE(client >= 0);
+	if (client == 0) {
+		rig_open(&rig);
+		qp = rig_create_qp(&rig, IBV_QPT_RC);
+		rig_connect(&rig, qp, peer_qp);
+		peer->offer.qp_num = qp->qp_num;
+		peer->offer.memory = piece_of(rig_register(&rig, memory, SIZE), 0, SIZE);
+		REQUIRE(write(peer->up[1], &peer->offer, sizeof(peer->offer)) > 0);
+		await_signal(peer->down[0]);
+		REQUIRE(is_filled(peer->offer.memory, 1));
+		return 0;
+	}
+	REQUIRE(read(peer->up[0], &peer->offer, sizeof(peer->offer)) > 0);
+	rig_connect(&peer->rig, peer->qp, peer->offer.qp_num);
+	REQUIRE_STATUS(rig_perform(&peer->rig, peer->qp, IBV_WR_RDMA_WRITE, peer->source,
+				   peer->offer.memory),
+		       IBV_WC_SUCCESS);
+	signal_through(peer->down[1]);
+	return client;
+}
+
+static __rte_noreturn void
+stay_untouched(const uint8_t *memory, int up, int down)
+{
+	signal_through(up);
+	await_signal(down);
+	REQUIRE(is_zero(memory, SIZE));
+	_exit(EXIT_SUCCESS);
+}
+
+static void
+peer_finish(struct peer *peer, pid_t heir)
+{
+	REQUIRE_STATUS(rig_next(&peer->rig).status, IBV_WC_RETRY_EXC_ERR);
+	signal_through(peer->down[1]);
+	reap(heir);
+	peer->rig.timeout = USUAL_TIMEOUT;
+	rig_prove(&peer->rig);
+}
+
+/* The address is one that no program uses by itself. */
+static uint8_t *
+map_at_known_address(void)
+{
+	void *addr = (void *)(UINT64_C(0x23) << 32);
+
+	REQUIRE(mmap(addr, SIZE, PROT_READ | PROT_WRITE,
+		     MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0) == addr);
+	return addr;
+}
+
+/* With the socket still open, nothing tells the device of the exec. */
+void
+trial_exec_and_stay(char **args __rte_unused)
+{
+	uint8_t *memory = map_at_known_address();
+	struct peer peer;
+	pid_t client;
+
+	if (getenv(HEIR) != NULL)
+		stay_untouched(memory, STDOUT_FILENO, STDIN_FILENO);
+	peer_open(&peer);
+	client = fork_client(&peer, memory);
+	if (client == 0) {
+		REQUIRE(fcntl(device_socket(), F_SETFD, 0) == 0 && setenv(HEIR, "1", 1) == 0);
+		REQUIRE(dup2(peer.up[1], STDOUT_FILENO) >= 0 &&
+			dup2(peer.down[0], STDIN_FILENO) >= 0);
+		REQUIRE(execl("/proc/self/exe", "trial", "exec_and_stay", NULL) == 0);
+	}
+	await_signal(peer.up[0]);
+	post(peer.qp, IBV_WR_RDMA_WRITE, peer.source, peer.offer.memory);
+	peer_finish(&peer, client);
+}
+
+/* Needs a pid namespace of its own, with the device in it. The device sleeps through the change. */
+void
+trial_reuse_pid(char **args __rte_unused)
+{
+	uint8_t *memory = map_at_known_address();
+	struct clone_args same_pid = {.exit_signal = SIGCHLD, .set_tid_size = 1};
+	struct ucred device;
+	socklen_t size = sizeof(device);
+	struct peer peer;
+	pid_t client, heir;
+
+	peer_open(&peer);
+	REQUIRE(getsockopt(device_socket(), SOL_SOCKET, SO_PEERCRED, &device, &size) == 0);
+	REQUIRE(device.pid > 0);
+	client = fork_client(&peer, memory);
+	if (client == 0) {
+		REQUIRE(kill(device.pid, SIGSTOP) == 0);
+		_exit(EXIT_SUCCESS);
+	}
+	reap(client);
+	same_pid.set_tid = (uintptr_t)&client;
+	heir = (pid_t)syscall(SYS_clone3, &same_pid, sizeof(same_pid));
+	if (heir == 0)
+		stay_untouched(memory, peer.up[1], peer.down[0]);
+	REQUIRE(heir == client);
+	await_signal(peer.up[0]);
+	post(peer.qp, IBV_WR_RDMA_WRITE, peer.source, peer.offer.memory);
+	REQUIRE(kill(device.pid, SIGCONT) == 0);
+	peer_finish(&peer, heir);
+}

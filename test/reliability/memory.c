@@ -1,0 +1,334 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+/* Every kind of memory that a program can register, and memory that changes under traffic. */
+
+#include <fcntl.h>
+#include <sys/shm.h>
+
+#include "trials.h"
+
+#define AREA (512 * KIB)
+#define LARGEST_PAGE (64 * KIB)
+
+static void
+add_atomically(struct rig *rig, struct pair pair, struct piece result, struct piece counter)
+{
+	uint64_t before = random_bits();
+
+	result.addr = RTE_PTR_ALIGN_CEIL(result.addr, sizeof(before));
+	counter.addr = RTE_PTR_ALIGN_CEIL(counter.addr, sizeof(before));
+	result.length = sizeof(before);
+	*(uint64_t *)counter.addr = before;
+	REQUIRE_STATUS(
+		rig_perform(rig, pair.requester, IBV_WR_ATOMIC_FETCH_AND_ADD, result, counter),
+		IBV_WC_SUCCESS);
+	REQUIRE(*(uint64_t *)result.addr == before && *(uint64_t *)counter.addr == before + 1);
+}
+
+/* Move whole regions and random parts of them, by every operation, in both directions. */
+static void
+exercise(struct rig *rig, const struct ibv_mr *a, const struct ibv_mr *b)
+{
+	static const enum ibv_wr_opcode opcodes[] = {IBV_WR_RDMA_WRITE, IBV_WR_RDMA_READ,
+						     IBV_WR_SEND};
+	struct pair pair = rig_pair(rig, IBV_QPT_RC);
+	size_t size = a->length;
+
+	for (size_t round = 0; round < 24; round++) {
+		size_t length = round < 6 ? size : 1 + random_below(size);
+		size_t offset = random_below(size - length + 1);
+		struct piece to = piece_of(b, offset, length);
+
+		memset(b->addr, 0, size);
+		rig_transfer(rig, pair, opcodes[round % RTE_DIM(opcodes)],
+			     piece_of(a, random_below(size - length + 1), length), to);
+		REQUIRE(is_zero(b->addr, offset));
+		REQUIRE(is_zero(to.addr + length, size - offset - length));
+		RTE_SWAP(a, b);
+	}
+	add_atomically(rig, pair, piece_of(a, 0, size), piece_of(b, 0, size));
+	pair_destroy(pair);
+}
+
+/* Register the halves of an area. Neither that nor deregistering may change a byte. */
+static void
+exercise_halves(struct rig *rig, uint8_t *area, size_t size)
+{
+	struct piece whole = {area, size};
+	struct ibv_mr *low, *high;
+
+	fill(whole, 1);
+	low = rig_register(rig, area, size / 2);
+	high = rig_register(rig, area + size / 2, size / 2);
+	REQUIRE(is_filled(whole, 1));
+	exercise(rig, low, high);
+	fill(whole, 2);
+	REQUIRE(ibv_dereg_mr(low) == 0 && ibv_dereg_mr(high) == 0);
+	REQUIRE(is_filled(whole, 2));
+}
+
+static void
+use_fields(struct rig *rig)
+{
+	struct {
+		uint8_t before[13];
+		uint8_t messages[2 * 50];
+		uint8_t after[13];
+	} *record = calloc(1, sizeof(*record));
+
+	REQUIRE(record != NULL);
+	exercise_halves(rig, record->messages, sizeof(record->messages));
+	REQUIRE(is_zero(record->before, sizeof(record->before)));
+	REQUIRE(is_zero(record->after, sizeof(record->after)));
+	free(record);
+}
+
+static void
+use_unaligned_heap(struct rig *rig)
+{
+	uint8_t *block = aligned_alloc(LARGEST_PAGE, AREA + LARGEST_PAGE);
+
+	REQUIRE(block != NULL);
+	exercise_halves(rig, block + 101, AREA);
+	free(block);
+}
+
+static void
+use_aligned_heap(struct rig *rig)
+{
+	uint8_t *block = aligned_alloc(LARGEST_PAGE, AREA);
+
+	REQUIRE(block != NULL);
+	exercise_halves(rig, block, AREA);
+	free(block);
+}
+
+static void
+use_static(struct rig *rig)
+{
+	static uint8_t area[LARGEST_PAGE + AREA];
+
+	exercise_halves(rig, RTE_PTR_ALIGN_CEIL(&area[0], LARGEST_PAGE), AREA);
+}
+
+static void
+use_stack(struct rig *rig)
+{
+	uint8_t area[AREA] __rte_aligned(4096);
+
+	exercise_halves(rig, area, AREA);
+}
+
+static void
+use_sysv(struct rig *rig)
+{
+	int id = shmget(IPC_PRIVATE, AREA, 0600);
+	uint8_t *area = shmat(id, NULL, 0);
+	uint8_t *other_view = shmat(id, NULL, 0);
+
+	REQUIRE(shmctl(id, IPC_RMID, NULL) == 0 && area != (void *)-1 && other_view != (void *)-1);
+	exercise_halves(rig, area, AREA);
+	REQUIRE(memcmp(area, other_view, AREA) == 0);
+}
+
+static void
+use_descriptor(struct rig *rig, int fd, int sharing)
+{
+	uint8_t *area = mmap(NULL, AREA, PROT_READ | PROT_WRITE, sharing, fd, 0);
+	uint8_t *file = mmap(NULL, AREA, PROT_READ, MAP_SHARED, fd, 0);
+
+	REQUIRE(ftruncate(fd, AREA) == 0 && area != MAP_FAILED && file != MAP_FAILED);
+	exercise_halves(rig, area, AREA);
+	REQUIRE(sharing == MAP_SHARED ? memcmp(area, file, AREA) == 0 : is_zero(file, AREA));
+}
+
+static void
+use_posix_shm(struct rig *rig)
+{
+	char name[64];
+	int fd;
+
+	snprintf(name, sizeof(name), "/lbverbs-trial-%llu", (unsigned long long)now_ns());
+	fd = shm_open(name, O_RDWR | O_CREAT | O_EXCL, 0600);
+	REQUIRE(fd >= 0 && shm_unlink(name) == 0);
+	use_descriptor(rig, fd, MAP_SHARED);
+}
+
+static void
+use_file(struct rig *rig, int sharing)
+{
+	FILE *file = tmpfile();
+
+	REQUIRE(file != NULL);
+	use_descriptor(rig, fileno(file), sharing);
+	fclose(file);
+}
+
+static void
+use_shared_file(struct rig *rig)
+{
+	use_file(rig, MAP_SHARED);
+}
+
+static void
+use_private_file(struct rig *rig)
+{
+	use_file(rig, MAP_PRIVATE);
+}
+
+/* The inner regions must outlive the outer one, and the other way round. */
+static void
+use_overlapping(struct rig *rig)
+{
+	uint8_t *area = map_anonymous(AREA, MAP_PRIVATE);
+	struct ibv_mr *outer = rig_register(rig, area, AREA);
+	struct ibv_mr *low = rig_register(rig, area, AREA / 2);
+	struct ibv_mr *high = rig_register(rig, area + AREA / 2, AREA / 2);
+
+	REQUIRE(ibv_dereg_mr(outer) == 0);
+	exercise(rig, low, high);
+	exercise_halves(rig, area + LARGEST_PAGE, AREA - LARGEST_PAGE);
+	exercise(rig, low, high);
+	REQUIRE(ibv_dereg_mr(low) == 0 && ibv_dereg_mr(high) == 0);
+}
+
+/* Each region spans private and shared mappings. */
+static void
+use_patchwork(struct rig *rig)
+{
+	uint8_t *area = map_anonymous(AREA, MAP_PRIVATE);
+
+	for (size_t offset = LARGEST_PAGE; offset < AREA; offset += AREA / 2)
+		REQUIRE(mmap(area + offset, LARGEST_PAGE, PROT_READ | PROT_WRITE,
+			     MAP_SHARED | MAP_ANONYMOUS | MAP_FIXED, -1, 0) != MAP_FAILED);
+	exercise_halves(rig, area, AREA);
+}
+
+static void
+use_constant(struct rig *rig)
+{
+	static const char text[] = "a message that lies in the program's read-only data";
+	void *addr = (void *)(uintptr_t)text;
+	struct ibv_mr *source = ibv_reg_mr(rig->pd, addr, sizeof(text), 0);
+	struct ibv_mr *target = rig_buffer(rig, LARGEST_PAGE);
+	struct pair pair = rig_pair(rig, IBV_QPT_RC);
+
+	REQUIRE(source != NULL);
+	REQUIRE(ibv_reg_mr(rig->pd, addr, sizeof(text), FULL_ACCESS) == NULL && errno == EFAULT);
+	REQUIRE_STATUS(rig_perform(rig, pair.requester, IBV_WR_RDMA_WRITE,
+				   piece_of(source, 0, sizeof(text)), piece_of(target, 0, 0)),
+		       IBV_WC_SUCCESS);
+	REQUIRE(strcmp(target->addr, text) == 0);
+	pair_destroy(pair);
+	buffer_free(target);
+	REQUIRE(ibv_dereg_mr(source) == 0);
+}
+
+void
+trial_memory_kind(char **args)
+{
+	static const struct {
+		const char *name;
+		void (*use)(struct rig *rig);
+	} kinds[] = {
+		{"fields", use_fields},
+		{"unaligned_heap", use_unaligned_heap},
+		{"aligned_heap", use_aligned_heap},
+		{"static", use_static},
+		{"stack", use_stack},
+		{"sysv", use_sysv},
+		{"posix_shm", use_posix_shm},
+		{"shared_file", use_shared_file},
+		{"private_file", use_private_file},
+		{"overlapping", use_overlapping},
+		{"patchwork", use_patchwork},
+		{"constant", use_constant},
+	};
+	struct rig rig;
+	size_t i = 0;
+
+	while (strcmp(kinds[i].name, args[0]) != 0)
+		REQUIRE(++i < RTE_DIM(kinds));
+	rig_open(&rig);
+	kinds[i].use(&rig);
+	rig_close(&rig);
+}
+
+void
+trial_memory_fresh(char **args __rte_unused)
+{
+	uint8_t *block = malloc(AREA);
+	struct ibv_mr *mr;
+	struct pair pair;
+	struct rig rig;
+
+	rig_open(&rig);
+	mr = rig_register(&rig, block, AREA);
+	pair = rig_pair(&rig, IBV_QPT_RC);
+	rig_transfer(&rig, pair, IBV_WR_SEND, piece_of(mr, 0, AREA / 2),
+		     piece_of(mr, AREA / 2, AREA / 2));
+	pair_destroy(pair);
+	REQUIRE(ibv_dereg_mr(mr) == 0);
+	free(block);
+	rig_close(&rig);
+}
+
+void
+trial_memory_sparse(char **args __rte_unused)
+{
+	const size_t size = 64 * GIB;
+	struct ibv_mr *mr;
+	struct pair pair;
+	struct rig rig;
+
+	rig_open(&rig);
+	mr = rig_buffer(&rig, size);
+	pair = rig_pair(&rig, IBV_QPT_RC);
+	rig_transfer(&rig, pair, IBV_WR_RDMA_WRITE, piece_of(mr, 0, AREA),
+		     piece_of(mr, size - AREA, AREA));
+	rig_transfer(&rig, pair, IBV_WR_RDMA_READ, piece_of(mr, 4 * GIB - 100, AREA),
+		     piece_of(mr, 0, AREA));
+	pair_destroy(pair);
+	buffer_free(mr);
+	rig_close(&rig);
+}
+
+/* Prints the first status other than success, or success. */
+void
+trial_memory_sabotage(char **args)
+{
+	enum ibv_wc_status first = IBV_WC_SUCCESS;
+	struct ibv_mr *source, *target;
+	struct pair pair;
+	struct rig rig;
+	void *victim;
+
+	rig_open(&rig);
+	source = rig_buffer(&rig, AREA);
+	target = rig_buffer(&rig, AREA);
+	victim = strcmp(args[1], "source") == 0 ? source->addr : target->addr;
+	pair = rig_pair(&rig, IBV_QPT_RC);
+	for (int i = 0; i < QUEUE_DEPTH; i++) {
+		if (i == QUEUE_DEPTH - 1 && strcmp(args[0], "unmap") == 0)
+			REQUIRE(munmap(victim, AREA) == 0);
+		else if (i == QUEUE_DEPTH - 1)
+			REQUIRE(mprotect(victim, AREA, PROT_READ) == 0);
+		post(pair.requester, IBV_WR_RDMA_WRITE, piece_of(source, 0, AREA),
+		     piece_of(target, 0, AREA));
+	}
+	for (int i = 0; i < QUEUE_DEPTH; i++) {
+		enum ibv_wc_status status = rig_next(&rig).status;
+
+		if (first == IBV_WC_SUCCESS)
+			first = status;
+		else
+			REQUIRE_STATUS(status, IBV_WC_WR_FLUSH_ERR);
+	}
+	puts(ibv_wc_status_str(first));
+	pair_destroy(pair);
+	REQUIRE(ibv_dereg_mr(source) == 0 && ibv_dereg_mr(target) == 0);
+	rig_prove(&rig);
+	rig_close(&rig);
+}

@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+#ifndef LBV_TEST_TRIALS_H
+#define LBV_TEST_TRIALS_H
+
+/**
+ * @file
+ * The trials. Each returns if all was as it should be.
+ */
+
+#include "rig.h"
+
+/** X(function, number of arguments, usage) */
+/* clang-format off */
+#define TRIALS(X) \
+	X(memory_kind, 1, "KIND: move verified data through one kind of memory") \
+	X(memory_fresh, 0, "branch on bytes that only the device wrote") \
+	X(memory_sparse, 0, "use both ends of an untouched region of 64 GiB") \
+	X(memory_sabotage, 2, "unmap|protect source|target: change memory under traffic") \
+	X(stream, 1, "PAUSE_US: verified RC traffic until standard input ends") \
+	X(mixed_stream, 1, "PAUSE_US: the same on RC, UC and UD, with new QPs and regions") \
+	X(prove, 0, "one verified message") \
+	X(kill_clients, 2, "COUNT PAUSE_US: be the peer of clients that are killed at random") \
+	X(ignore_events, 0, "cause many events and read none") \
+	X(ignore_replies, 0, "send many requests and read no reply") \
+	X(scribble, 1, "COUNT: clients that damage their queues and doorbells") \
+	X(babble, 1, "COUNT: clients that send damaged control messages") \
+	X(foreign_handles, 0, "use another context's handles and keys") \
+	X(fork_and_go_on, 0, "fork under traffic") \
+	X(exec_and_stay, 0, "exec with a region open, and keep the socket") \
+	X(reuse_pid, 0, "give a dead client's process id to another process") \
+	X(outlive_device, 0, "block in every way, then see the device die") \
+	X(grow, 3, "qp|mr STEP STEPS: create objects in steps, and use each") \
+	X(exhaust, 1, "pd|cq|qp|srq|ah|mr: create objects until one is refused") \
+	X(crowd, 1, "COUNT: that many clients at once") \
+	X(long_message, 1, "MIB: write, read and send that much, with pings beside it")
+/* clang-format on */
+
+#define TRIAL_DECLARATION(name, arguments, usage) void trial_##name(char **args);
+TRIALS(TRIAL_DECLARATION)
+#undef TRIAL_DECLARATION
+
+static inline unsigned long
+number(const char *text)
+{
+	return strtoul(text, NULL, 0);
+}
+
+#endif /* LBV_TEST_TRIALS_H */
