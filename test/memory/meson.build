@@ -1,10 +1,6 @@
 # SPDX-License-Identifier: BSD-3-Clause
 # Copyright(c) 2026 The lbverbs authors
 
-if not is_variable('ibverbs_memory')
-    subdir_done()
-endif
-
 seccomp = dependency('libseccomp', required: false, include_type: 'system')
 if not seccomp.found()
     message('libseccomp is missing, so the memory tests are left out: install libseccomp-dev')
