@@ -228,10 +228,10 @@ class Sandbox:
         """start(), then Process.wait()."""
         return self.start(command, **start_args).wait(status, deadline)
 
-    def device(self, *options, eal=(), **start_args):
-        """Start `dpdk-lbverbs EAL -- OPTIONS` on a socket of its own; return the ready Device."""
+    def device(self, *options, eal=(), wrapper=(), **start_args):
+        """Start `WRAPPER dpdk-lbverbs EAL -- OPTIONS` on its own socket; return a ready Device."""
         home = self._own(tempfile.mkdtemp(prefix="dev-", dir=self.dir))
-        return Device(self, home, eal, options, start_args)
+        return Device(self, home, [*wrapper, self.tree.app, "--no-pci", *eal], options, start_args)
 
     def close(self):
         for process in reversed(self._processes):
@@ -255,13 +255,12 @@ class Device:
     env: the variables with which lbverbs-run and dpdk-telemetry.py find it.
     """
 
-    def __init__(self, box, home, eal, options, start_args):
+    def __init__(self, box, home, command, options, start_args):
         self.box = box
         self.socket = home / "lbv0.sock"
         self.env = {"LBVERBS_SOCKET": self.socket, "RUNTIME_DIRECTORY": home}
         start_args["env"] = {**self.env, **start_args.get("env", {})}
-        self.process = box.start([box.tree.app, "--no-pci", *eal, "--", "--socket", self.socket,
-                                  *options], **start_args)
+        self.process = box.start([*command, "--", "--socket", self.socket, *options], **start_args)
         self.process.wait_for_output("lbv0 ready")
 
     @property
