@@ -195,7 +195,7 @@ ibv_get_async_event(struct ibv_context *context, struct ibv_async_event *result)
 	*result = (struct ibv_async_event){.event_type = event.type};
 	object = (struct lbv_object *)(uintptr_t)event.cookie;
 	if (object == NULL)
-		result->element.port_num = (int)event.port;
+		result->element.port_num = LBV_USER_PORT;
 	else if (object->kind == LBV_OBJECT_CQ)
 		result->element.cq = &container_of(object, struct lbv_user_cq, object)->verbs;
 	else if (object->kind == LBV_OBJECT_SRQ)

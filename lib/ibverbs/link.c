@@ -159,7 +159,7 @@ map_guard(struct lbv_link *link)
 		return -errno;
 	madvise(page, sizeof(*link->guard), MADV_DONTFORK);
 	link->guard = page;
-	*link->guard = random[1];
+	link->guard->token = random[1];
 	return 0;
 }
 
@@ -184,7 +184,7 @@ request_context(struct lbv_link *link, struct lbv_reply *reply, struct lbv_messa
 	int ret;
 
 	request.open.guard = (uintptr_t)link->guard;
-	request.open.guard_value = *link->guard;
+	request.open.token = link->guard->token;
 	if (memory >= 0) {
 		request.open.flags |= LBV_OPEN_WITH_MEMORY;
 		sent.fd[sent.count++] = memory;

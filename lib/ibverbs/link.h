@@ -22,6 +22,11 @@
 /** How long polling may take to notice that the device has died. */
 #define LBV_LIVENESS_PERIOD_NS (LBV_NS_PER_S / 10)
 
+struct lbv_guard {
+	uint64_t touched; /**< The device, at the start of each copy. */
+	uint64_t token;
+};
+
 struct lbv_link {
 	struct lbv_poster poster;
 	/** The link is the parent process's, and its shared memory is absent. The fork handler. */
@@ -37,7 +42,7 @@ struct lbv_link {
 	int events_fd;
 	struct lbv_arena arena;
 	struct lbv_wake_board *board;
-	uint64_t *guard;
+	struct lbv_guard *guard;
 	LIST_ENTRY(lbv_link) in_process;
 
 	/* Under lbv_objects_lock. */

@@ -106,9 +106,12 @@ lbv_message_receive(int socket, void *message, size_t size, struct lbv_message_f
 	};
 	ssize_t length = TEMP_FAILURE_RETRY(recvmsg(socket, &header, MSG_CMSG_CLOEXEC));
 
+	/* The peer left with a message unread. Its last words may still be queued. */
+	if (length < 0 && errno == ECONNRESET)
+		length = recvmsg(socket, &header, MSG_CMSG_CLOEXEC);
 	fds->count = 0;
 	if (length < 0)
-		return errno == ECONNRESET ? -EPIPE : -errno;
+		return -errno;
 	if (CMSG_FIRSTHDR(&header) != NULL && space.header.cmsg_type == SCM_RIGHTS) {
 		fds->count = (space.header.cmsg_len - CMSG_LEN(0)) / sizeof(int);
 		memcpy(fds->fd, CMSG_DATA(&space.header), fds->count * sizeof(int));
@@ -146,9 +149,8 @@ lbv_call(int socket, struct lbv_request *request, const struct lbv_message_fds *
 
 	request->head.version = LBV_PROTOCOL_VERSION;
 	length = lbv_message_send(socket, request, sizeof(*request), sent, 0);
-	if (length == -ECONNRESET)
-		length = -EPIPE;
-	if (length == 0)
+	/* A device that refuses a connection says why, and hangs up without reading. */
+	if (length == 0 || length == -EPIPE || length == -ECONNRESET)
 		length = lbv_message_receive(socket, reply, sizeof(*reply), &fds);
 	ret = check_reply(reply, length);
 	if (ret < 0 || received == NULL)

@@ -89,8 +89,8 @@ struct lbv_reply_head {
 #define LBV_OPEN_WITH_PAGES (1U << 2)
 
 struct lbv_open_request {
-	uint64_t guard;	      /**< A writable page at a random address, which fork does not copy. */
-	uint64_t guard_value; /**< The random number in its first bytes. */
+	uint64_t guard; /**< A writable page at a random address, which fork does not copy. */
+	uint64_t token; /**< The random number in the page's second 8 bytes. */
 	uint32_t flags;
 };
 

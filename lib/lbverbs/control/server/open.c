@@ -1,0 +1,114 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+/* Opening a context on a client's address space. */
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "request.h"
+
+static int
+duplicate(int fd)
+{
+	fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+	return fd < 0 ? -errno : fd;
+}
+
+static bool
+shows_token(int mem_fd, const struct lbv_open_request *open)
+{
+	uint64_t seen;
+
+	return pread(mem_fd, &seen, sizeof(seen), (off_t)(open->guard + LBV_GUARD_TOKEN_OFFSET)) ==
+		       sizeof(seen) &&
+	       seen == open->token;
+}
+
+/* A descriptor that does not show the client's memory is left out. */
+static int
+take_descriptors(const struct lbv_exchange *exchange, struct lbv_space *space)
+{
+	const struct lbv_open_request *open = &exchange->request->open;
+	const struct lbv_message_fds *fds = exchange->fds;
+	bool with_memory = (open->flags & LBV_OPEN_WITH_MEMORY) != 0;
+	bool with_pages = (open->flags & LBV_OPEN_WITH_PAGES) != 0;
+	bool enough = fds->count == (unsigned int)(with_memory + with_pages);
+
+	if (enough && with_memory && shows_token(fds->fd[0], open)) {
+		space->mem_fd = fcntl(fds->fd[0], F_DUPFD_CLOEXEC, 0);
+		enough = space->mem_fd >= 0;
+	}
+	if (enough && with_pages) {
+		space->moved_fd = fcntl(fds->fd[with_memory], F_DUPFD_CLOEXEC, 0);
+		enough = space->moved_fd >= 0;
+	}
+	return enough ? 0 : lbv_request_lacks_fd(exchange, EMFILE);
+}
+
+static int
+choose_copy(struct lbv_device *device, const struct lbv_open_request *open, struct lbv_space *space)
+{
+	if (lbv_space_probe(space, open->token) == 0)
+		return 0;
+	if ((open->flags & LBV_OPEN_MAY_FALL_BACK) == 0)
+		return lbv_fail(EPERM, "open a context: process_vm_readv() is refused");
+	if (space->mem_fd < 0)
+		return lbv_refuse(device, EPERM,
+				  "open a context: the device cannot reach the memory of pid %d; "
+				  "mount /proc, and let the program stay dumpable",
+				  space->pid);
+	space->use_mem_fd = true;
+	return 0;
+}
+
+static int
+describe(struct lbv_exchange *exchange, const struct lbv_context *context)
+{
+	/* In the order of enum lbv_open_fd. */
+	int ret = lbv_request_attach(exchange, duplicate(context->queue_memory.arena.fd));
+
+	if (ret == 0)
+		ret = lbv_request_attach(exchange, duplicate(context->object.device->board_fd));
+	if (ret == 0)
+		ret = lbv_request_attach(exchange, lbv_event_pipe_open_reader(&context->events));
+	exchange->reply->open = context->layout;
+	return ret;
+}
+
+int
+lbv_request_open(struct lbv_exchange *exchange)
+{
+	struct lbv_session *session = exchange->session;
+	struct lbv_space space = {
+		.is_client = true,
+		.pid = session->pid,
+		.guard = exchange->request->open.guard,
+		.mem_fd = -1,
+		.moved_fd = -1,
+		.socket_fd = session->socket,
+	};
+	struct lbv_context *context;
+	int ret;
+
+	if (session->context != NULL)
+		return lbv_refuse(session->device, EINVAL,
+				  "open a context: this connection has one already");
+	ret = take_descriptors(exchange, &space);
+	if (ret == 0)
+		ret = choose_copy(session->device, &exchange->request->open, &space);
+	if (ret < 0) {
+		lbv_space_close(&space);
+		return ret;
+	}
+	ret = lbv_context_open_client(session->device, &space, &context);
+	if (ret < 0)
+		return ret;
+	ret = describe(exchange, context);
+	if (ret < 0)
+		lbv_context_close_begin(context);
+	else
+		session->context = context;
+	return ret;
+}

@@ -1,0 +1,154 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+#include <stdlib.h>
+#include <sys/eventfd.h>
+#include <sys/socket.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
+
+#include <rte_cycles.h>
+
+#include "server.h"
+
+static int
+accept_socket(const struct lbv_server *server)
+{
+	return accept4(server->endpoint.socket, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+}
+
+/* A client that stayed in the backlog would hang, and keep control awake. */
+static void
+turn_away(struct lbv_server *server)
+{
+	int socket;
+
+	if (server->spare_fd >= 0)
+		close(server->spare_fd);
+	socket = accept_socket(server);
+	if (socket >= 0)
+		lbv_connection_refuse(socket,
+				      lbv_refuse(server->device, EMFILE,
+						 "the device has no descriptor for another client; "
+						 "raise its ulimit -n"));
+	server->spare_fd = eventfd(0, EFD_CLOEXEC);
+}
+
+static void
+accept_client(struct lbv_server *server)
+{
+	int socket = accept_socket(server);
+
+	if (socket >= 0)
+		lbv_connection_open(server, socket);
+	else if (errno == EMFILE || errno == ENFILE)
+		turn_away(server);
+}
+
+static void
+listener_ready(struct lbv_watch *watch, uint32_t events __rte_unused)
+{
+	accept_client(container_of(watch, struct lbv_server, listener));
+}
+
+static void
+stop_listening(struct lbv_server *server)
+{
+	if (server->endpoint.socket >= 0)
+		lbv_control_unwatch(server->device, &server->listener);
+	lbv_endpoint_close(&server->endpoint);
+}
+
+void
+lbv_server_check_use(struct lbv_server *server)
+{
+	if (!server->stop_when_unused || !LIST_EMPTY(&server->connections))
+		return;
+	accept_client(server);
+	if (!LIST_EMPTY(&server->connections))
+		return;
+	stop_listening(server);
+	lbv_device_stop(server->device);
+}
+
+static void
+patience_ended(struct lbv_watch *watch, uint32_t events __rte_unused)
+{
+	eventfd_t expiries;
+
+	eventfd_read(watch->fd, &expiries);
+	lbv_server_check_use(container_of(watch, struct lbv_server, patience));
+}
+
+static int
+start_watching(struct lbv_server *server)
+{
+	server->listener = (struct lbv_watch){server->endpoint.socket, listener_ready};
+	server->patience.fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
+	server->spare_fd = eventfd(0, EFD_CLOEXEC);
+	if (server->spare_fd < 0 ||
+	    lbv_control_watch(server->device, &server->patience, EPOLLIN) < 0 ||
+	    lbv_control_watch(server->device, &server->listener, EPOLLIN) < 0)
+		return lbv_fail(EMFILE, "cannot open the socket's descriptors; raise ulimit -n");
+	return 0;
+}
+
+int
+lbv_device_listen(struct lbv_device *device, const char *socket_path)
+{
+	LBV_AS_CONTROL(device);
+	struct lbv_server *server;
+	int ret;
+
+	if (device->server != NULL)
+		return lbv_fail(EALREADY, "the device has a socket already");
+	server = malloc(sizeof(*server));
+	if (server == NULL)
+		return lbv_fail(ENOMEM, "out of memory for the socket");
+	*server = (struct lbv_server){
+		.device = device, .patience = {-1, patience_ended}, .spare_fd = -1};
+	device->server = server;
+	ret = lbv_endpoint_open(&server->endpoint, socket_path);
+	if (ret == 0)
+		ret = start_watching(server);
+	if (ret < 0)
+		lbv_server_destroy(device);
+	return ret;
+}
+
+void
+lbv_device_stop_when_unused(struct lbv_device *device, unsigned int patience_ms)
+{
+	LBV_AS_CONTROL(device);
+	/* The extra nanosecond keeps a patience of 0 from disarming the timer. */
+	const struct itimerspec once = {
+		.it_value = {.tv_sec = patience_ms / MS_PER_S,
+			     .tv_nsec = patience_ms % MS_PER_S * (long)(NS_PER_S / MS_PER_S) + 1}};
+
+	if (device->server == NULL)
+		return;
+	device->server->stop_when_unused = true;
+	timerfd_settime(device->server->patience.fd, 0, &once, NULL);
+}
+
+void
+lbv_server_destroy(struct lbv_device *device)
+{
+	LBV_AS_CONTROL(device);
+	struct lbv_server *server = device->server;
+
+	if (server == NULL)
+		return;
+	stop_listening(server);
+	while (!LIST_EMPTY(&server->connections))
+		lbv_connection_end(LIST_FIRST(&server->connections));
+	if (server->patience.fd >= 0) {
+		lbv_control_unwatch(device, &server->patience);
+		close(server->patience.fd);
+	}
+	if (server->spare_fd >= 0)
+		close(server->spare_fd);
+	free(server);
+	device->server = NULL;
+}

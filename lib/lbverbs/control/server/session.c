@@ -1,0 +1,142 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+#include <string.h>
+
+#include "request.h"
+
+void
+lbv_answer_init(struct lbv_answer *answer, int status)
+{
+	memset(answer, 0, sizeof(*answer));
+	answer->reply.head = (struct lbv_reply_head){LBV_PROTOCOL_VERSION, status};
+	if (status < 0)
+		snprintf(answer->reply.reason, sizeof(answer->reply.reason), "%s",
+			 lbv_last_error());
+}
+
+/* A handle is the object's source: its type plus one, then 24 bits of index. */
+void *
+lbv_request_find(const struct lbv_session *session, uint32_t handle, uint32_t types)
+{
+	uint32_t type = (handle >> 24) - 1;
+	void *object = NULL;
+
+	if (type < LBV_OBJECT_CONTEXT && (types >> type & 1) != 0)
+		object = lbv_object_find(session->context, type, handle & 0xffffff);
+	if (object == NULL)
+		(void)lbv_refuse(session->device, EINVAL,
+				 "handle %#x names no object of this context that the verb takes",
+				 handle);
+	return object;
+}
+
+int
+lbv_request_lacks_fd(const struct lbv_exchange *exchange, int error)
+{
+	return lbv_refuse(exchange->session->device, error,
+			  "the device cannot take or open a descriptor: %s; raise its ulimit -n",
+			  strerror(error));
+}
+
+int
+lbv_request_attach(struct lbv_exchange *exchange, int fd)
+{
+	if (fd < 0)
+		return lbv_request_lacks_fd(exchange, -fd);
+	exchange->reply_fds->fd[exchange->reply_fds->count++] = fd;
+	return 0;
+}
+
+static enum lbv_outcome
+reject(struct lbv_session *session, struct lbv_answer *answer, const char *fault)
+{
+	lbv_answer_init(answer, lbv_refuse(session->device, EPROTO, "client with pid %d: %s",
+					   session->pid, fault));
+	return LBV_ANSWER_AND_END;
+}
+
+static enum lbv_outcome
+dispatch(struct lbv_session *session, const struct lbv_request *request,
+	 const struct lbv_message_fds *fds, struct lbv_answer *answer)
+{
+	const struct lbv_request_rule *rule = &lbv_request_rules[request->head.code];
+	struct lbv_exchange exchange = {
+		.session = session,
+		.request = request,
+		.fds = fds,
+		.reply = &answer->reply,
+		.reply_fds = &answer->fds,
+	};
+	int ret = -EINVAL;
+
+	lbv_answer_init(answer, 0);
+	if (rule->types != 0)
+		exchange.object = lbv_request_find(session, request->handle, rule->types);
+	if (rule->types == 0 || exchange.object != NULL)
+		ret = rule->serve(&exchange);
+	if (ret < 0) {
+		lbv_message_fds_close(&answer->fds);
+		lbv_answer_init(answer, ret);
+		return LBV_ANSWER_NOW;
+	}
+	if (request->head.code == LBV_REQ_NOTE)
+		return LBV_ANSWER_NOTHING;
+	session->answer_is_due = rule->needs_grace;
+	return rule->needs_grace ? LBV_ANSWER_AFTER_GRACE : LBV_ANSWER_NOW;
+}
+
+static enum lbv_outcome
+serve_extension(struct lbv_session *session, const void *message, size_t size,
+		struct lbv_answer *answer)
+{
+	if (session->extension == NULL || session->context != NULL)
+		return reject(session, answer, "this connection has no such service");
+	session->extended = true;
+	if (!session->extension->serve(session, message, size))
+		return reject(session, answer, "the service cannot go on");
+	return LBV_ANSWER_NOTHING;
+}
+
+enum lbv_outcome
+lbv_session_serve(struct lbv_session *session, const void *message, size_t size,
+		  const struct lbv_message_fds *fds, struct lbv_answer *answer)
+{
+	struct lbv_request request;
+	uint32_t code;
+
+	if (size < sizeof(request.head))
+		return reject(session, answer, "a message is too short");
+	memcpy(&request, message, RTE_MIN(size, sizeof(request)));
+	code = request.head.code;
+	if (request.head.version != LBV_PROTOCOL_VERSION)
+		return reject(session, answer, "its library is from another release of lbverbs");
+	if (code >= LBV_REQ_SERVICE_FIRST)
+		return serve_extension(session, message, size, answer);
+	if (code >= LBV_REQ_COUNT || size != sizeof(request) || session->extended)
+		return reject(session, answer, "a request has an unknown code or the wrong size");
+	if (session->answer_is_due && code != LBV_REQ_NOTE)
+		return reject(session, answer, "a request came before the last was answered");
+	if (session->context == NULL && code != LBV_REQ_HOLD && code != LBV_REQ_OPEN)
+		return reject(session, answer, "a request came before a context was opened");
+	return dispatch(session, &request, fds, answer);
+}
+
+void
+lbv_session_finish(struct lbv_session *session, struct lbv_answer *answer)
+{
+	lbv_answer_init(answer, 0);
+	answer->reply.events_delivered = session->tally.async + session->tally.completion;
+	session->answer_is_due = false;
+}
+
+void
+lbv_session_end(struct lbv_session *session)
+{
+	if (session->extended)
+		session->extension->end(session);
+	if (session->context != NULL)
+		lbv_context_close_begin(session->context);
+	session->context = NULL;
+}
