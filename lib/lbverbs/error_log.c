@@ -75,6 +75,15 @@ lbv_error_log_amend(struct lbv_device *device, uint64_t serial, const char *line
 	store(device, serial, line);
 }
 
+void
+lbv_error_log_recall(struct lbv_device *device, uint64_t serial, char text[LBV_REASON_SIZE])
+{
+	struct lbv_error entry;
+
+	if (lbv_errors_get(device, serial - 1, &entry, 1) == 1 && entry.serial == serial)
+		memcpy(text, entry.text, LBV_REASON_SIZE);
+}
+
 unsigned int
 lbv_errors_get(struct lbv_device *device, uint64_t after, struct lbv_error *errors,
 	       unsigned int max)

@@ -12,6 +12,7 @@
 
 #include <rte_common.h>
 
+#include <queue/caps.h>
 #include <queue/lock.h>
 
 #include "lbv_stats.h"
@@ -34,6 +35,9 @@ uint64_t lbv_error_log_add(struct lbv_device *device, const char *format, ...)
  * Bytes other than printable ASCII become '?'.
  */
 void lbv_error_log_amend(struct lbv_device *device, uint64_t serial, const char *line);
+
+/** Copy an entry's text, unless newer entries have pushed it out. */
+void lbv_error_log_recall(struct lbv_device *device, uint64_t serial, char text[LBV_REASON_SIZE]);
 
 /** Set lbv_last_error(); the value is the negated @p error. */
 #define lbv_fail(error, ...) (lbv_set_last_error(__VA_ARGS__), -(error))

@@ -58,6 +58,13 @@ struct lbv_mw {
 	uint32_t qp_num;   /**< The QP that bound a type 2 window. Under the lock. */
 };
 
+/** The region or window at a key's id, whatever its tag and validity, or NULL. */
+static inline struct lbv_grant *
+lbv_grant_find(const struct lbv_device *device, uint32_t key)
+{
+	return (struct lbv_grant *)lbv_table_lookup_id(&device->key_table, key);
+}
+
 /** lbv_mr_register_iova(), with the pages that a client moved, or NULL. */
 int lbv_mr_register_moved(struct lbv_pd *pd, const struct lbv_mr_attr *attr,
 			  const struct lbv_range *moved, struct lbv_mr **mr);

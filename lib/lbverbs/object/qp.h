@@ -16,6 +16,7 @@
  */
 
 #include "srq.h"
+#include "xrc.h"
 
 /** The service that a QP's packets name. */
 enum lbv_service {
@@ -44,6 +45,7 @@ struct lbv_requester {
 	bool announce_drained;
 	bool error_noticed;
 	uint64_t deadline_ns; /**< Of the RNR delay or the acknowledgement; 0 for none. */
+	uint64_t silence_serial; /**< The error log's entry on why a direct peer did not answer. */
 	uint64_t messages;
 	uint64_t bytes;
 };
@@ -53,7 +55,6 @@ struct lbv_receive {
 	bool held;
 	uint32_t srq_num; /**< Where an XRC QP took it from. */
 	uint32_t tag;
-	uint32_t num_sge;
 	uint64_t capacity;
 	struct ibv_sge sge[LBV_MAX_SGE];
 };
@@ -163,6 +164,15 @@ lbv_qp_find(const struct lbv_device *device, uint32_t qp_num)
 	struct lbv_table_entry *entry = lbv_table_lookup(&device->qp_table, qp_num);
 
 	return entry == NULL ? NULL : container_of(entry, struct lbv_qp, entry);
+}
+
+/** The SRQ with that number in an XRC receive QP's domain, or NULL. Likewise. */
+static inline struct lbv_srq *
+lbv_qp_xrc_srq(const struct lbv_qp *qp, uint32_t srq_num)
+{
+	struct lbv_srq *srq = lbv_srq_find(qp->object.device, srq_num);
+
+	return srq != NULL && srq->xrcd != NULL && srq->xrcd->domain == qp->xrc_domain ? srq : NULL;
 }
 
 /** A QP by pool index, or NULL. For control and online workers. */

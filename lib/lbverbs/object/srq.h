@@ -22,9 +22,10 @@ struct lbv_srq {
 	struct lbv_work_queue_layout layout; /**< Control. */
 	struct lbv_block *block;	     /**< Control. */
 
-	struct lbv_lock lock __rte_cache_aligned; /**< Guards the FIFO and the limit. */
+	struct lbv_lock lock __rte_cache_aligned; /**< Guards the rest, up to the poster. */
 	struct lbv_fifo fifo;
 	uint32_t limit; /**< 0 unless the limit event is armed. */
+	bool failed;
 
 	struct lbv_work_queue poster; /**< Only in a native context. */
 };

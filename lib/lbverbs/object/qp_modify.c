@@ -1,0 +1,179 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+/* Carrying out a QP's change of state and attributes. */
+
+#include <roce/psn.h>
+
+#include "qp_rules.h"
+#include "sched/worker.h"
+#include "wire/wire.h"
+
+#define FIELD(bit, name)                                           \
+	{                                                          \
+		bit, offsetof(struct ibv_qp_attr, name),           \
+			RTE_SIZEOF_FIELD(struct ibv_qp_attr, name) \
+	}
+
+static const struct {
+	unsigned int bit;
+	size_t offset;
+	size_t size;
+} fields[] = {
+	FIELD(IBV_QP_ACCESS_FLAGS, qp_access_flags),
+	FIELD(IBV_QP_PKEY_INDEX, pkey_index),
+	FIELD(IBV_QP_PORT, port_num),
+	FIELD(IBV_QP_QKEY, qkey),
+	FIELD(IBV_QP_AV, ah_attr),
+	FIELD(IBV_QP_PATH_MTU, path_mtu),
+	FIELD(IBV_QP_TIMEOUT, timeout),
+	FIELD(IBV_QP_RETRY_CNT, retry_cnt),
+	FIELD(IBV_QP_RNR_RETRY, rnr_retry),
+	FIELD(IBV_QP_MAX_QP_RD_ATOMIC, max_rd_atomic),
+	FIELD(IBV_QP_MIN_RNR_TIMER, min_rnr_timer),
+	FIELD(IBV_QP_MAX_DEST_RD_ATOMIC, max_dest_rd_atomic),
+	FIELD(IBV_QP_DEST_QPN, dest_qp_num),
+};
+
+void
+lbv_qp_return_receive(struct lbv_qp *qp)
+{
+	struct lbv_receive *receive = &qp->responder.receive;
+	const struct lbv_srq *srq = qp->srq;
+
+	if (!receive->held)
+		return;
+	receive->held = false;
+	if (qp->type == IBV_QPT_XRC_RECV)
+		srq = lbv_qp_xrc_srq(qp, receive->srq_num);
+	if (srq != NULL) {
+		const struct lbv_cqe cqe = {.queue = srq->queue_id,
+					    .slot = receive->tag,
+					    .qp_num = qp->num,
+					    .status = IBV_WC_WR_FLUSH_ERR,
+					    .opcode = IBV_WC_RECV};
+
+		lbv_cq_push(srq->cq != NULL ? srq->cq : qp->recv_cq, &cqe, 1, true);
+	}
+}
+
+static void
+skip_published(struct lbv_fifo *fifo)
+{
+	if (fifo->capacity == 0)
+		return;
+	fifo->head += lbv_fifo_count(fifo);
+	lbv_fifo_release(fifo);
+}
+
+static void
+restart_requester(struct lbv_requester *requester, uint32_t psn)
+{
+	size_t kept = offsetof(struct lbv_requester, next);
+
+	memset(RTE_PTR_ADD(requester, kept), 0, offsetof(struct lbv_requester, messages) - kept);
+	requester->next = requester->fifo.head;
+	requester->started = requester->fifo.head;
+	requester->psn = psn;
+	requester->sent_psn = psn;
+	requester->acked_psn = psn;
+	requester->oldest_psn = psn;
+}
+
+/* Ring indices run on, so no mark of an earlier life can be taken for new work. */
+static void
+reset(struct lbv_qp *qp)
+{
+	size_t kept = offsetof(struct lbv_responder, psn);
+
+	lbv_wire_disconnect(qp);
+	lbv_qp_return_receive(qp);
+	skip_published(&qp->requester.fifo);
+	skip_published(&qp->responder.fifo);
+	restart_requester(&qp->requester, 0);
+	memset(RTE_PTR_ADD(&qp->responder, kept), 0, sizeof(qp->responder) - kept);
+	memset(&qp->attr, 0, sizeof(qp->attr));
+	__atomic_store_n(&qp->status->send_failure.serial, 0, __ATOMIC_RELAXED);
+	__atomic_store_n(&qp->status->recv_failure.serial, 0, __ATOMIC_RELAXED);
+}
+
+/* The only step that can fail, so it is undone if it does. */
+static int
+store_attributes(struct lbv_qp *qp, const struct ibv_qp_attr *attr, unsigned int mask,
+		 const struct lbv_address *address)
+{
+	const struct lbv_address old_address = qp->address;
+	const struct ibv_qp_attr old = qp->attr;
+	int ret = 0;
+
+	for (size_t i = 0; i < RTE_DIM(fields); i++)
+		if ((mask & fields[i].bit) != 0)
+			memcpy(RTE_PTR_ADD(&qp->attr, fields[i].offset),
+			       RTE_PTR_ADD(attr, fields[i].offset), fields[i].size);
+	if (qp->type == IBV_QPT_UD)
+		qp->attr.path_mtu = qp->object.device->config.mtu;
+	qp->mtu_shift = lbv_mtu_shift(qp->attr.path_mtu);
+	if ((mask & IBV_QP_AV) == 0)
+		return 0;
+	qp->address = *address;
+	if (lbv_takes_wire(qp->object.device, &address->gid))
+		ret = lbv_wire_connect(qp);
+	else
+		lbv_wire_disconnect(qp);
+	if (ret < 0) {
+		qp->attr = old;
+		qp->address = old_address;
+	}
+	return ret;
+}
+
+static int
+modify_parked(struct lbv_qp *qp, const struct ibv_qp_attr *attr, unsigned int mask)
+{
+	enum ibv_qp_state from = lbv_qp_state(qp);
+	enum ibv_qp_state to = (mask & IBV_QP_STATE) != 0 ? attr->qp_state : from;
+	struct lbv_address address;
+	int ret = lbv_qp_check_modify(qp, from, attr, &mask, &address);
+
+	if (ret == 0)
+		ret = store_attributes(qp, attr, mask, &address);
+	if (ret < 0)
+		return ret;
+	if ((mask & IBV_QP_RQ_PSN) != 0)
+		qp->responder.psn = attr->rq_psn & LBV_PSN_MASK;
+	if ((mask & IBV_QP_SQ_PSN) != 0)
+		restart_requester(&qp->requester, attr->sq_psn & LBV_PSN_MASK);
+	if (from == IBV_QPS_SQE && to == IBV_QPS_RTS)
+		restart_requester(&qp->requester, qp->requester.sent_psn);
+	if (from != to)
+		qp->requester.announce_drained =
+			(mask & IBV_QP_EN_SQD_ASYNC_NOTIFY) != 0 && attr->en_sqd_async_notify != 0;
+	if (to == IBV_QPS_RESET)
+		reset(qp);
+	__atomic_store_n(&qp->state, to, __ATOMIC_RELAXED);
+	__atomic_store_n(&qp->status->state, to, __ATOMIC_RELAXED);
+	return 0;
+}
+
+int
+lbv_qp_modify(struct lbv_qp *qp, const struct ibv_qp_attr *attr, unsigned int mask)
+{
+	LBV_AS_CONTROL(qp->object.device);
+	enum ibv_qp_state from = lbv_qp_state(qp);
+	enum ibv_qp_state to;
+	int ret;
+
+	lbv_qp_park(qp);
+	ret = modify_parked(qp, attr, mask);
+	to = lbv_qp_state(qp);
+	lbv_qp_unpark(qp);
+	if (ret < 0)
+		return ret;
+	if (to == IBV_QPS_RESET && qp->poster.send.cq != NULL)
+		lbv_poster_qp_reset(&qp->poster);
+	/* A QP that was not sending has no work for its worker, unless it must flush. */
+	if (to == IBV_QPS_ERR || from >= IBV_QPS_RTS)
+		lbv_qp_wake(qp);
+	return 0;
+}

@@ -1,0 +1,210 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+#include <stdio.h>
+
+#include <queue/gid.h>
+#include <queue/names.h>
+
+#include "qp_rules.h"
+
+#define STATES (IBV_QPS_ERR + 1)
+#define QP_ACCESS                                                                    \
+	(IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE | \
+	 IBV_ACCESS_REMOTE_ATOMIC | IBV_ACCESS_MW_BIND | IBV_ACCESS_OPTIONAL_RANGE)
+
+#define PLACE (IBV_QP_PKEY_INDEX | IBV_QP_PORT)
+#define PEER (IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN)
+#define RESPONDING (IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER)
+#define REQUESTING (IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC)
+#define RIGHTS (IBV_QP_ACCESS_FLAGS | IBV_QP_QKEY)
+#define RUNNING (IBV_QP_CUR_STATE | RIGHTS | IBV_QP_MIN_RNR_TIMER)
+#define RELIABLE_ONLY (RESPONDING | REQUESTING | IBV_QP_TIMEOUT)
+
+/* For all types together: a type has only the attributes that attributes_of() gives it. */
+static const struct transition {
+	bool legal;
+	unsigned int required;
+	unsigned int optional;
+} transitions[STATES][STATES] = {
+	[IBV_QPS_RESET][IBV_QPS_INIT] = {true, PLACE | RIGHTS, 0},
+	[IBV_QPS_INIT][IBV_QPS_INIT] = {true, 0, PLACE | RIGHTS},
+	[IBV_QPS_INIT][IBV_QPS_RTR] = {true, PEER | RESPONDING, IBV_QP_PKEY_INDEX | RIGHTS},
+	[IBV_QPS_RTR][IBV_QPS_RTS] = {true, IBV_QP_SQ_PSN | IBV_QP_TIMEOUT | REQUESTING, RUNNING},
+	[IBV_QPS_RTS][IBV_QPS_RTS] = {true, 0, RUNNING},
+	[IBV_QPS_RTS][IBV_QPS_SQD] = {true, 0, IBV_QP_EN_SQD_ASYNC_NOTIFY},
+	[IBV_QPS_SQD][IBV_QPS_RTS] = {true, 0, RUNNING},
+	[IBV_QPS_SQD][IBV_QPS_SQD] = {true, 0, PLACE | RIGHTS | IBV_QP_AV | RELIABLE_ONLY},
+	[IBV_QPS_SQE][IBV_QPS_RTS] = {true, 0, IBV_QP_CUR_STATE | RIGHTS},
+};
+
+/* By bit number. */
+static const char *const attribute_names[] = {
+	"STATE",
+	"CUR_STATE",
+	"EN_SQD_ASYNC_NOTIFY",
+	"ACCESS_FLAGS",
+	"PKEY_INDEX",
+	"PORT",
+	"QKEY",
+	"AV",
+	"PATH_MTU",
+	"TIMEOUT",
+	"RETRY_CNT",
+	"RNR_RETRY",
+	"RQ_PSN",
+	"MAX_QP_RD_ATOMIC",
+	"ALT_PATH",
+	"MIN_RNR_TIMER",
+	"SQ_PSN",
+	"MAX_DEST_RD_ATOMIC",
+	"PATH_MIG_STATE",
+	"CAP",
+	"DEST_QPN",
+};
+
+/* Programs pass RC's masks to both halves of XRC, and the other half's bits are ignored. */
+static unsigned int
+ignored_by(enum ibv_qp_type type)
+{
+	if (type == IBV_QPT_XRC_SEND)
+		return RESPONDING;
+	return type == IBV_QPT_XRC_RECV ? REQUESTING : 0;
+}
+
+static unsigned int
+attributes_of(enum ibv_qp_type type)
+{
+	if (type == IBV_QPT_UD)
+		return ~(PEER | RELIABLE_ONLY | IBV_QP_ACCESS_FLAGS);
+	if (type == IBV_QPT_UC)
+		return ~(RELIABLE_ONLY | IBV_QP_QKEY);
+	return ~(ignored_by(type) | IBV_QP_QKEY);
+}
+
+struct mask_text {
+	char text[160];
+};
+
+static struct mask_text
+name_bits(unsigned int mask)
+{
+	struct mask_text names = {""};
+	size_t used = 0;
+
+	for (; mask != 0 && used < sizeof(names.text); mask &= mask - 1) {
+		unsigned int bit = rte_bsf32(mask);
+		const char *comma = used == 0 ? "" : ", ";
+
+		if (bit < RTE_DIM(attribute_names))
+			used += snprintf(&names.text[used], sizeof(names.text) - used,
+					 "%sIBV_QP_%s", comma, attribute_names[bit]);
+		else
+			used += snprintf(&names.text[used], sizeof(names.text) - used, "%sbit %u",
+					 comma, bit);
+	}
+	return names;
+}
+
+static int
+check_mask(const struct lbv_qp *qp, const char *verb, unsigned int from, unsigned int to,
+	   unsigned int mask)
+{
+	struct lbv_device *device = qp->object.device;
+	struct transition rule = {to == IBV_QPS_RESET ||
+				  (to == IBV_QPS_ERR && from != IBV_QPS_RESET)};
+	unsigned int missing, surplus;
+
+	if (!rule.legal && to < STATES)
+		rule = transitions[from][to];
+	if (!rule.legal)
+		return lbv_refuse(
+			device, EINVAL,
+			"%s: there is no such transition; the way is RESET, INIT, RTR, RTS", verb);
+	if ((mask & (IBV_QP_ALT_PATH | IBV_QP_PATH_MIG_STATE)) != 0)
+		return lbv_refuse(device, EOPNOTSUPP,
+				  "%s: path migration is not supported; leave out IBV_QP_ALT_PATH "
+				  "and IBV_QP_PATH_MIG_STATE",
+				  verb);
+	missing = rule.required & attributes_of(qp->type) & ~mask;
+	surplus = mask &
+		  ~(((rule.required | rule.optional) & attributes_of(qp->type)) | IBV_QP_STATE);
+	if (missing != 0)
+		return lbv_refuse(device, EINVAL, "%s: the mask lacks %s", verb,
+				  name_bits(missing).text);
+	if (surplus != 0)
+		return lbv_refuse(device, EINVAL, "%s: a %s QP does not take %s here", verb,
+				  lbv_qp_type_name(qp->type), name_bits(surplus).text);
+	return 0;
+}
+
+static int
+check_values(struct lbv_device *device, const char *verb, const struct ibv_qp_attr *attr,
+	     unsigned int mask)
+{
+	const struct {
+		unsigned int bit;
+		const char *name;
+		uint32_t value, least, most;
+	} ranges[] = {
+		{IBV_QP_PKEY_INDEX, "pkey_index", attr->pkey_index, 0, 0},
+		{IBV_QP_PORT, "port_num", attr->port_num, LBV_PORT, LBV_PORT},
+		{IBV_QP_PATH_MTU, "path_mtu", attr->path_mtu, IBV_MTU_256, device->config.mtu},
+		{IBV_QP_TIMEOUT, "timeout", attr->timeout, 0, 31},
+		{IBV_QP_RETRY_CNT, "retry_cnt", attr->retry_cnt, 0, 7},
+		{IBV_QP_RNR_RETRY, "rnr_retry", attr->rnr_retry, 0, 7},
+		{IBV_QP_MIN_RNR_TIMER, "min_rnr_timer", attr->min_rnr_timer, 0, 31},
+		{IBV_QP_MAX_QP_RD_ATOMIC, "max_rd_atomic", attr->max_rd_atomic, 0,
+		 LBV_MAX_RD_ATOMIC},
+		{IBV_QP_MAX_DEST_RD_ATOMIC, "max_dest_rd_atomic", attr->max_dest_rd_atomic, 0,
+		 LBV_MAX_RD_ATOMIC},
+		{IBV_QP_DEST_QPN, "dest_qp_num", attr->dest_qp_num, 0, LBV_QPN_MASK},
+	};
+
+	for (size_t i = 0; i < RTE_DIM(ranges); i++)
+		if ((mask & ranges[i].bit) != 0 &&
+		    (ranges[i].value < ranges[i].least || ranges[i].value > ranges[i].most))
+			return lbv_refuse(device, EINVAL, "%s: %s %u is not within %u to %u", verb,
+					  ranges[i].name, ranges[i].value, ranges[i].least,
+					  ranges[i].most);
+	if ((mask & IBV_QP_ACCESS_FLAGS) != 0 && (attr->qp_access_flags & ~QP_ACCESS) != 0)
+		return lbv_refuse(device, EINVAL, "%s: unknown bits in qp_access_flags %#x", verb,
+				  attr->qp_access_flags);
+	return 0;
+}
+
+int
+lbv_qp_check_modify(const struct lbv_qp *qp, enum ibv_qp_state from, const struct ibv_qp_attr *attr,
+		    unsigned int *mask, struct lbv_address *address)
+{
+	struct lbv_device *device = qp->object.device;
+	unsigned int to = (*mask & IBV_QP_STATE) != 0 ? attr->qp_state : from;
+	char verb[64];
+	int ret;
+
+	snprintf(verb, sizeof(verb), "modify QP %u %s to %s", qp->num, lbv_qp_state_name(from),
+		 lbv_qp_state_name(to));
+	*mask &= ~ignored_by(qp->type);
+	ret = check_mask(qp, verb, from, to, *mask);
+	if (ret == 0)
+		ret = check_values(device, verb, attr, *mask);
+	if (ret < 0)
+		return ret;
+	if ((*mask & IBV_QP_CUR_STATE) != 0 && attr->cur_qp_state != from)
+		return lbv_refuse(device, EINVAL, "%s: cur_qp_state says %s", verb,
+				  lbv_qp_state_name(attr->cur_qp_state));
+	if (from == IBV_QPS_SQD && to == IBV_QPS_SQD &&
+	    qp->requester.started != qp->requester.fifo.head)
+		return lbv_refuse(
+			device, EBUSY,
+			"%s: the send queue is still draining; wait for IBV_EVENT_SQ_DRAINED",
+			verb);
+	if ((*mask & IBV_QP_AV) == 0)
+		return 0;
+	ret = lbv_address_from_attr(device, verb, &attr->ah_attr, address);
+	if (ret == 0 && lbv_gid_is_multicast(&address->gid))
+		return lbv_refuse(device, EINVAL, "%s: the dgid %s is a multicast address", verb,
+				  lbv_gid_text(&address->gid).text);
+	return ret;
+}

@@ -1,0 +1,78 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+#include "fault.h"
+
+static const struct {
+	enum lbv_verdict verdict;
+	enum ibv_wc_status receive_status; /* Success stands for an event instead. */
+	enum ibv_event_type event;
+} consequences[] = {
+	[LBV_FAULT_REQUEST] = {LBV_NAK_INVALID, IBV_WC_SUCCESS, IBV_EVENT_QP_REQ_ERR},
+	[LBV_FAULT_SHAPE] = {LBV_NAK_INVALID, IBV_WC_SUCCESS, IBV_EVENT_QP_ACCESS_ERR},
+	[LBV_FAULT_KEY] = {LBV_NAK_ACCESS, IBV_WC_SUCCESS, IBV_EVENT_QP_ACCESS_ERR},
+	[LBV_FAULT_RECEIVE_SHORT] = {LBV_NAK_INVALID, IBV_WC_LOC_LEN_ERR},
+	[LBV_FAULT_RECEIVE_KEY] = {LBV_NAK_OPERATION, IBV_WC_LOC_PROT_ERR},
+	[LBV_FAULT_INVALIDATE] = {LBV_NAK_ACCESS, IBV_WC_LOC_ACCESS_ERR},
+};
+
+enum lbv_verdict
+lbv_responder_drop(struct lbv_worker *worker, uint32_t qp_num)
+{
+	LBV_COUNT(worker, dropped_requests, 1);
+	worker->drop_serial =
+		lbv_error_log_add(worker->device, "dropped for QP %u: %s", qp_num, worker->reason);
+	return LBV_SILENCE;
+}
+
+enum lbv_verdict
+lbv_responder_fail(struct lbv_worker *worker, struct lbv_qp *qp, enum lbv_fault fault)
+{
+	enum ibv_wc_status status = consequences[fault].receive_status;
+	bool reliable = lbv_service_is_reliable(qp->service);
+	bool was_failed = lbv_qp_state(qp) == IBV_QPS_ERR;
+	struct lbv_receiver receiver;
+
+	qp->responder.in_message = false;
+	if (!reliable && status == IBV_WC_SUCCESS)
+		return lbv_responder_drop(worker, qp->num);
+	lbv_note_recv_failure(worker, qp);
+	lbv_qp_enter_error(qp, IBV_QPS_ERR);
+	if (status == IBV_WC_SUCCESS) {
+		if (!was_failed)
+			lbv_qp_raise(qp, consequences[fault].event);
+	} else if (lbv_receiver_of(qp, qp->responder.receive.srq_num, &receiver)) {
+		LBV_COUNT(worker, errors, 1);
+		lbv_receive_complete(worker, qp, &receiver, status);
+	}
+	return reliable ? consequences[fault].verdict : LBV_SILENCE;
+}
+
+enum lbv_verdict
+lbv_responder_fail_memory(struct lbv_worker *worker, struct lbv_qp *qp, const struct lbv_spans *own,
+			  enum lbv_fault fault)
+{
+	/* On hardware the QP would have gone with its program. */
+	if (lbv_spans_are_lost(own)) {
+		lbv_because(worker, "its program has ended");
+		return lbv_responder_drop(worker, qp->num);
+	}
+	lbv_because(
+		worker,
+		"the memory is registered, but no longer mapped or no longer allows the access");
+	return lbv_responder_fail(worker, qp, fault);
+}
+
+enum lbv_verdict
+lbv_responder_not_ready(struct lbv_worker *worker, struct lbv_qp *qp)
+{
+	if (!lbv_service_is_reliable(qp->service)) {
+		qp->responder.in_message = false;
+		lbv_because(worker, "no receive is posted");
+		return lbv_responder_drop(worker, qp->num);
+	}
+	LBV_COUNT(worker, rnr_naks, 1);
+	qp->responder.nak_sent = true;
+	return LBV_RNR_NAK;
+}

@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+#ifndef LBV_TRANSPORT_FAULT_H
+#define LBV_TRANSPORT_FAULT_H
+
+/**
+ * @file
+ * What a responder does about a segment that it cannot carry out. The receive side must be held,
+ * and worker->reason must say why. Each call returns the verdict.
+ */
+
+#include "receive.h"
+
+enum lbv_fault {
+	/** The opcode is out of place or not enabled, or the XRC SRQ is unknown. */
+	LBV_FAULT_REQUEST,
+	/** A wrong packet length, a misaligned atomic, or too many reads at once. */
+	LBV_FAULT_SHAPE,
+	LBV_FAULT_KEY,
+	/* These fail the receive request that the QP holds. */
+	LBV_FAULT_RECEIVE_SHORT,
+	LBV_FAULT_RECEIVE_KEY,
+	LBV_FAULT_INVALIDATE,
+};
+
+/** Put the QP in error with the fault's completion or event; UC only drops a peer's faults. */
+enum lbv_verdict lbv_responder_fail(struct lbv_worker *worker, struct lbv_qp *qp,
+				    enum lbv_fault fault) __rte_cold;
+
+/** Count and log a segment that is dropped. */
+enum lbv_verdict lbv_responder_drop(struct lbv_worker *worker, uint32_t qp_num) __rte_cold;
+
+/** A copy to or from @p own, the responder's memory, faulted. This sets the reason itself. */
+enum lbv_verdict lbv_responder_fail_memory(struct lbv_worker *worker, struct lbv_qp *qp,
+					   const struct lbv_spans *own, enum lbv_fault fault)
+	__rte_cold;
+
+/** No receive request is posted. This sets the reason itself. */
+enum lbv_verdict lbv_responder_not_ready(struct lbv_worker *worker, struct lbv_qp *qp) __rte_cold;
+
+#endif /* LBV_TRANSPORT_FAULT_H */

@@ -1,0 +1,4 @@
+# SPDX-License-Identifier: BSD-3-Clause
+# Copyright(c) 2026 The lbverbs authors
+
+lbverbs_sources += files('wire.c')
