@@ -2,8 +2,8 @@
  * Copyright(c) 2026 The lbverbs authors
  */
 
-#ifndef LBV_DEVICE_H
-#define LBV_DEVICE_H
+#ifndef LBV_DEVICE_PRIVATE_H
+#define LBV_DEVICE_PRIVATE_H
 
 /**
  * @file
@@ -104,4 +104,4 @@ lbv_device_is_stopping(const struct lbv_device *device)
 /** Close the socket and begin closing every client's context. Does nothing without a server. */
 void lbv_server_destroy(struct lbv_device *device);
 
-#endif /* LBV_DEVICE_H */
+#endif /* LBV_DEVICE_PRIVATE_H */

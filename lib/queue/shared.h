@@ -120,8 +120,9 @@ struct lbv_cq_layout {
 /** What a read of a completion channel's or a context's event descriptor gives. */
 struct lbv_event {
 	uint64_t cookie; /**< The cookie of the object; 0 for port and device events. */
-	uint32_t type;	 /**< enum ibv_event_type; 0 on a completion channel. */
-	uint32_t port;
+	uint16_t type;	 /**< enum ibv_event_type; 0 on a completion channel. */
+	uint16_t port;
+	uint32_t source; /**< The device's own name for the object. */
 };
 
 #endif /* LBV_QUEUE_SHARED_H */

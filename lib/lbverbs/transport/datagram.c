@@ -89,7 +89,7 @@ static enum lbv_verdict
 take_datagram(struct lbv_worker *worker, struct lbv_qp *qp, const struct lbv_segment *segment)
 {
 	enum lbv_verdict verdict = check_datagram(worker, qp, segment);
-	struct lbv_receiver receiver;
+	struct lbv_receiver receiver = {0};
 	struct lbv_spans header;
 	struct ibv_grh grh;
 	struct lbv_cqe *cqe;

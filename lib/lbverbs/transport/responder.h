@@ -110,7 +110,7 @@ static __rte_always_inline enum lbv_verdict
 lbv_responder_send(struct lbv_worker *worker, struct lbv_qp *qp, const struct lbv_segment *segment,
 		   uint32_t offset)
 {
-	struct lbv_receiver receiver;
+	struct lbv_receiver receiver = {0};
 	enum lbv_verdict verdict = lbv_responder_hold_receive(worker, qp, segment, &receiver);
 
 	if (likely(verdict == LBV_ACK))
@@ -136,7 +136,7 @@ lbv_responder_write(struct lbv_worker *worker, struct lbv_qp *qp, const struct l
 	struct lbv_claim claim = {NULL, segment->remote_addr, segment->remote_length,
 				  segment->remote_key, IBV_ACCESS_REMOTE_WRITE};
 	enum lbv_copy_result result;
-	struct lbv_receiver receiver;
+	struct lbv_receiver receiver = {0};
 	enum lbv_verdict verdict;
 	struct lbv_spans to;
 
