@@ -1,2 +1,9 @@
 # SPDX-License-Identifier: BSD-3-Clause
 # Copyright(c) 2026 The lbverbs authors
+
+# These need a device, so test/e2e/test_dropin.py runs them.
+dropin_rig = static_library('dropin_rig', 'rig.c', dependencies: [cmocka, verbs])
+
+foreach name: ['concurrency', 'events', 'extended', 'refusals', 'survivor']
+    executable(name, name + '.c', link_with: dropin_rig, dependencies: [cmocka, verbs, threads])
+endforeach

@@ -1,0 +1,189 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+/* Each verb fails in the way that its man page gives. */
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/mman.h>
+
+#include "rig.h"
+
+#define assert_fails(call, value, error)                   \
+	do {                                               \
+		errno = 0;                                 \
+		assert_int_equal((intptr_t)(call), value); \
+		assert_int_equal(errno, error);            \
+	} while (0)
+
+static void
+queries_have_their_own_signs(void **state)
+{
+	struct ibv_context *context = ((struct rig *)*state)->context;
+	const union ibv_gid zero = {0};
+	struct ibv_gid_entry entry;
+	struct ibv_port_attr port;
+	union ibv_gid gid;
+	__be16 pkey;
+
+	assert_int_equal(ibv_query_port(context, 2, &port), EINVAL);
+	assert_int_equal(ibv_query_port(context, 1, &port), 0);
+	assert_fails(ibv_query_gid(context, 1, port.gid_tbl_len, &gid), -1, EINVAL);
+	assert_fails(ibv_query_gid(context, 0, 0, &gid), -1, EINVAL);
+	assert_int_equal(ibv_query_gid(context, 1, port.gid_tbl_len - 1, &gid), 0);
+	assert_memory_equal(&gid, &zero, sizeof(gid));
+	assert_int_equal(ibv_query_gid_ex(context, 1, port.gid_tbl_len - 1, &entry, 0), ENODATA);
+	assert_int_equal(ibv_query_gid_table(context, &entry, 0, 0), -EINVAL);
+	assert_fails(ibv_query_pkey(context, 1, 1, &pkey), -1, EINVAL);
+	assert_int_equal(ibv_get_pkey_index(context, 1, 0xffff), 0);
+	assert_int_equal(ibv_get_pkey_index(context, 1, 0x1234), -1);
+}
+
+static void
+an_older_structure_is_not_overrun(void **state)
+{
+	struct ibv_context *context = ((struct rig *)*state)->context;
+	struct ibv_port_attr port = {.port_cap_flags2 = 0x5a5a};
+	struct ibv_device_attr_ex device = {.comp_mask = 0x5a5a};
+
+	assert_int_equal((ibv_query_port)(context, 1, (void *)&port), 0);
+	assert_int_equal(port.link_layer, IBV_LINK_LAYER_ETHERNET);
+	assert_int_equal(port.port_cap_flags2, 0x5a5a);
+	assert_int_equal(ibv_query_device(context, &device.orig_attr), 0);
+	assert_int_equal(device.orig_attr.node_guid, ibv_get_device_guid(context->device));
+	assert_int_equal(device.comp_mask, 0x5a5a);
+}
+
+static void
+creation_gives_null_and_errno(void **state)
+{
+	struct rig *rig = *state;
+	struct ibv_qp_init_attr qp = {
+		.qp_type = IBV_QPT_RAW_PACKET, .send_cq = rig->cq, .recv_cq = rig->cq};
+	struct ibv_cq_init_attr_ex cq = {.cqe = 1, .wc_flags = IBV_WC_EX_WITH_TM_INFO};
+	struct ibv_ah_attr lid_only = {.dlid = 1, .port_num = 1};
+	void *readable = mmap(NULL, 1, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	assert_fails(ibv_create_cq(rig->context, -1, NULL, NULL, 0), 0, EINVAL);
+	assert_fails(ibv_create_cq(rig->context, 1, NULL, NULL, -1), 0, EINVAL);
+	assert_fails(ibv_create_cq_ex(rig->context, &cq), 0, EOPNOTSUPP);
+	assert_fails(ibv_create_qp(rig->pd, &qp), 0, EOPNOTSUPP);
+	assert_fails(ibv_create_ah(rig->pd, &lid_only), 0, EINVAL);
+	assert_fails(ibv_reg_mr(rig->pd, readable, 1, IBV_ACCESS_LOCAL_WRITE), 0, EFAULT);
+	assert_fails(ibv_reg_mr(rig->pd, NULL, SIZE_MAX, IBV_ACCESS_ON_DEMAND), 0, EOPNOTSUPP);
+	assert_fails(ibv_reg_dmabuf_mr(rig->pd, 0, 1, 0, -1, 0), 0, EOPNOTSUPP);
+	assert_fails(ibv_import_pd(rig->context, rig->pd->handle), 0, EOPNOTSUPP);
+	munmap(readable, 1);
+}
+
+static void
+a_failed_reregistration_changes_nothing(void **state)
+{
+	struct rig *rig = *state;
+
+	assert_fails(ibv_rereg_mr(rig->mr, IBV_REREG_MR_CHANGE_TRANSLATION, NULL, NULL, 0, 0),
+		     IBV_REREG_MR_ERR_INPUT, EINVAL);
+	assert_fails(ibv_rereg_mr(rig->mr, IBV_REREG_MR_CHANGE_ACCESS, NULL, NULL, 0,
+				  IBV_ACCESS_REMOTE_WRITE),
+		     IBV_REREG_MR_ERR_CMD, EINVAL);
+	rig_prove(rig, 1);
+}
+
+static void
+an_object_in_use_stays(void **state)
+{
+	struct rig *rig = *state;
+
+	assert_int_equal(ibv_dealloc_pd(rig->pd), EBUSY);
+	assert_int_equal(ibv_destroy_cq(rig->cq), EBUSY);
+	assert_int_equal(ibv_destroy_comp_channel(rig->channel), EBUSY);
+	rig_prove(rig, 2);
+}
+
+static void
+objects_of_two_contexts_do_not_mix(void **state)
+{
+	struct rig *rig = *state;
+	struct ibv_context *other = rig_open_device();
+	struct ibv_qp_init_attr attr = {
+		.qp_type = IBV_QPT_RC, .send_cq = rig->cq, .recv_cq = rig->cq};
+	struct ibv_pd *pd = ibv_alloc_pd(other);
+
+	assert_fails(ibv_create_qp(pd, &attr), 0, EINVAL);
+	assert_fails(ibv_create_cq(other, 1, NULL, rig->channel, 0), 0, EINVAL);
+	assert_int_equal(ibv_dealloc_pd(pd), 0);
+	assert_int_equal(ibv_close_device(other), 0);
+}
+
+static void
+an_xrc_receive_qp_is_shared_but_takes_no_work(void **state)
+{
+	struct rig *rig = *state;
+	struct ibv_context *other = rig_open_device();
+	FILE *file = tmpfile();
+	struct ibv_xrcd_init_attr domain = {IBV_XRCD_INIT_ATTR_FD | IBV_XRCD_INIT_ATTR_OFLAGS,
+					    fileno(file), O_CREAT};
+	struct ibv_qp_init_attr_ex attr = {.qp_type = IBV_QPT_XRC_RECV,
+					   .comp_mask = IBV_QP_INIT_ATTR_XRCD,
+					   .xrcd = ibv_open_xrcd(rig->context, &domain)};
+	struct ibv_qp_open_attr open = {
+		.comp_mask = IBV_QP_OPEN_ATTR_NUM | IBV_QP_OPEN_ATTR_XRCD | IBV_QP_OPEN_ATTR_TYPE,
+		.qp_type = IBV_QPT_XRC_RECV,
+		.xrcd = ibv_open_xrcd(other, &domain),
+	};
+	struct ibv_qp *qp = ibv_create_qp_ex(rig->context, &attr);
+	struct ibv_qp *shared;
+
+	assert_non_null(qp);
+	open.qp_num = qp->qp_num;
+	shared = ibv_open_qp(other, &open);
+	assert_non_null(shared);
+	assert_int_equal(shared->qp_num, qp->qp_num);
+	assert_int_equal(rig_post_recv(rig, qp, 1), EINVAL);
+	assert_null(ibv_qp_to_qp_ex(qp));
+	assert_int_equal(ibv_destroy_qp(qp), 0);
+	assert_int_equal(ibv_destroy_qp(shared), 0);
+	assert_fails(ibv_open_qp(other, &open), 0, EINVAL);
+	assert_int_equal(ibv_close_xrcd(open.xrcd), 0);
+	assert_int_equal(ibv_close_xrcd(attr.xrcd), 0);
+	assert_int_equal(ibv_close_device(other), 0);
+	fclose(file);
+}
+
+/* The test that runs this program checks what it prints under --explain. */
+static void
+mistakes_to_explain(void **state)
+{
+	struct rig *rig = *state;
+	struct ibv_qp_attr attr = {.qp_state = IBV_QPS_RESET};
+	int refused = 0;
+
+	assert_int_equal(rig_post(rig, IBV_WR_RDMA_WRITE, 7, rig->mr->rkey + 1), 0);
+	rig_expect(rig->cq, 7, IBV_WC_REM_ACCESS_ERR);
+	while (refused < 1000)
+		refused += rig_post_recv(rig, rig->receiver, 8) == ENOMEM;
+	assert_int_equal(ibv_modify_qp(rig->sender, &attr, IBV_QP_STATE), 0);
+	assert_int_equal(rig_post(rig, IBV_WR_SEND, 9, 0), EINVAL);
+	attr.qp_state = IBV_QPS_INIT;
+	assert_int_equal(ibv_modify_qp(rig->sender, &attr, IBV_QP_STATE | IBV_QP_PKEY_INDEX),
+			 EINVAL);
+	assert_int_equal(rig->sender->state, IBV_QPS_RESET);
+}
+
+int
+main(void)
+{
+	const struct CMUnitTest tests[] = {
+		RIG_TEST(queries_have_their_own_signs),
+		RIG_TEST(an_older_structure_is_not_overrun),
+		RIG_TEST(creation_gives_null_and_errno),
+		RIG_TEST(a_failed_reregistration_changes_nothing),
+		RIG_TEST(an_object_in_use_stays),
+		RIG_TEST(objects_of_two_contexts_do_not_mix),
+		RIG_TEST(an_xrc_receive_qp_is_shared_but_takes_no_work),
+		RIG_TEST(mistakes_to_explain),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

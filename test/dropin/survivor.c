@@ -1,0 +1,95 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+/* Waits in every way, prints "ready", and expects the device to be killed. */
+
+#include <stdio.h>
+#include <sys/syscall.h>
+
+#include "rig.h"
+
+static int
+destroy_cq(struct rig *rig)
+{
+	return ibv_destroy_cq(rig->cq);
+}
+
+/* Of two events, one is read but not acknowledged, and the other stays in the channel. */
+static void
+leave_events(struct rig *rig)
+{
+	struct ibv_cq *cq;
+	void *cq_context;
+
+	for (int i = 0; i < 2; i++) {
+		assert_int_equal(ibv_req_notify_cq(rig->cq, 0), 0);
+		rig_prove(rig, 1);
+		if (i == 0)
+			assert_int_equal(ibv_get_cq_event(rig->channel, &cq, &cq_context), 0);
+	}
+	assert_true(rig_is_readable(rig->channel->fd, RIG_DEADLINE_MS));
+}
+
+static void
+finish_with_events_left(struct rig *rig)
+{
+	struct blocked destroying;
+
+	rig_destroy_qps(rig);
+	blocked_start(&destroying, destroy_cq, rig, SYS_futex);
+	ibv_ack_cq_events(rig->cq, 1);
+	blocked_join(&destroying);
+	assert_int_equal(destroying.result, 0);
+	rig->cq = NULL;
+	assert_int_equal(rig_take_cq_event(rig), -1);
+	assert_int_equal(errno, EIO);
+	rig_destroy(rig);
+}
+
+static void
+a_program_outlives_the_device(void **state)
+{
+	struct rig *waiter = *state;
+	struct rig *forgetful = rig_create(waiter->pd);
+	struct blocked on_channel;
+	struct blocked on_context;
+	struct rig *poller;
+
+	rig_setup((void **)&poller);
+	leave_events(forgetful);
+	rig_prove(poller, 2);
+	assert_int_equal(rig_post_recv(poller, poller->receiver, 3), 0);
+	assert_int_equal(rig_post(waiter, IBV_WR_SEND, 4, 0), 0);
+	assert_int_equal(ibv_req_notify_cq(waiter->cq, 0), 0);
+	blocked_start(&on_channel, rig_take_cq_event, waiter, SYS_read);
+	blocked_start(&on_context, rig_take_async_event, waiter, SYS_read);
+	puts("ready");
+	fflush(stdout);
+
+	/* This context learns of it by polling alone. */
+	rig_expect(poller->cq, 3, IBV_WC_WR_FLUSH_ERR);
+	assert_int_equal(rig_post(poller, IBV_WR_SEND, 5, 0), 0);
+	rig_expect(poller->cq, 5, IBV_WC_WR_FLUSH_ERR);
+	assert_int_equal(poller->target[0], 2);
+	assert_null(ibv_alloc_pd(poller->context));
+	assert_int_equal(errno, EIO);
+	assert_int_equal(rig_teardown((void **)&poller), 0);
+
+	blocked_join(&on_context);
+	assert_int_equal(on_context.result, IBV_EVENT_DEVICE_FATAL);
+	assert_int_equal(rig_take_async_event(waiter), -1);
+	blocked_join(&on_channel);
+	assert_int_equal(on_channel.result, 0);
+	rig_expect(waiter->cq, 4, IBV_WC_WR_FLUSH_ERR);
+	assert_int_equal(rig_take_cq_event(waiter), -1);
+	finish_with_events_left(forgetful);
+}
+
+int
+main(void)
+{
+	const struct CMUnitTest tests[] = {RIG_TEST(a_program_outlives_the_device)};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
