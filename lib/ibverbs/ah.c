@@ -59,12 +59,13 @@ ibv_init_ah_from_wc(struct ibv_context *context, uint8_t port, struct ibv_wc *wc
 	struct lbv_link *link;
 	int ret = lbv_context_link(context, &link);
 
-	if (ret == 0 && (port != LBV_USER_PORT || grh == NULL))
-		ret = lbv_refuse(link, EINVAL,
-				 "address from completion: it needs port %u, not %u, and the GRH",
-				 LBV_USER_PORT, port);
 	if (ret < 0)
 		return lbv_as_minus_one(ret);
+	if (port != LBV_USER_PORT || grh == NULL)
+		return lbv_as_minus_one(lbv_refuse(
+			link, EINVAL,
+			"address from a completion on port %u: it needs port %u and the GRH", port,
+			LBV_USER_PORT));
 	request.datagram.wc.wc_flags = wc->wc_flags;
 	request.datagram.wc.sl = wc->sl;
 	request.datagram.grh = *grh;

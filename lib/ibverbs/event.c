@@ -20,26 +20,24 @@ put_link(void *link)
 
 /*
  * Read an event and count it for its object, which the count keeps alive. Returns 0, -EPIPE at
- * the end of the file, or the error of read(2). The caller holds a reference to the link.
+ * the end of the file or on a link that is down, or the error of read(2). The caller holds a
+ * reference to the link.
  */
 static __rte_noinline int
 read_event(struct lbv_link *link, int fd, struct lbv_event *event)
 {
+	ssize_t length = read(fd, event, sizeof(*event));
 	bool down;
 
-	do {
-		ssize_t length = read(fd, event, sizeof(*event));
-
-		if (length != sizeof(*event))
-			return length < 0 ? -errno : -EPIPE;
-		pthread_mutex_lock(&lbv_objects_lock);
-		/* Nobody removes a dead device's events, so their objects may be gone. */
-		down = link->down;
-		if (!down && event->cookie != 0)
-			((struct lbv_object *)(uintptr_t)event->cookie)->events_read++;
-		pthread_mutex_unlock(&lbv_objects_lock);
-	} while (down);
-	return 0;
+	if (length != sizeof(*event))
+		return length < 0 ? -errno : -EPIPE;
+	pthread_mutex_lock(&lbv_objects_lock);
+	/* Nobody removes a dead device's events, so their objects may be gone. */
+	down = link->down;
+	if (!down && event->cookie != 0)
+		((struct lbv_object *)(uintptr_t)event->cookie)->events_read++;
+	pthread_mutex_unlock(&lbv_objects_lock);
+	return down ? -EPIPE : 0;
 }
 
 /* The end of a file means a dead device, unless the program has just destroyed the channel. */
@@ -103,7 +101,7 @@ make_flush_event(struct lbv_link *link, const struct ibv_comp_channel *channel,
 	LIST_FOREACH(object, &link->objects, in_link) {
 		struct lbv_user_cq *cq;
 
-		if (object->kind != LBV_OBJECT_CQ)
+		if (object->kind != LBV_OBJECT_CQ || link->closed)
 			continue;
 		cq = container_of(object, struct lbv_user_cq, object);
 		if (cq->verbs.channel == channel && !cq->woken_for_flush && !object->retired) {
@@ -169,7 +167,7 @@ get_async_event(struct lbv_link *link, struct lbv_event *event)
 		return ret;
 	lbv_link_lose_device(link);
 	pthread_mutex_lock(&lbv_objects_lock);
-	delivered = link->fatal_delivered;
+	delivered = link->fatal_delivered || link->closed;
 	link->fatal_delivered = true;
 	pthread_mutex_unlock(&lbv_objects_lock);
 	*event = (struct lbv_event){.type = IBV_EVENT_DEVICE_FATAL};

@@ -151,12 +151,12 @@ map_guard(struct lbv_link *link)
 	void *page;
 
 	if (TEMP_FAILURE_RETRY(getrandom(random, sizeof(random), 0)) < 0)
-		return -errno;
+		return -ENOSYS;
 	page = (void *)RTE_ALIGN_FLOOR(GUARD_BASE + random[0] % GUARD_BASE, getpagesize());
 	page = mmap(page, sizeof(*link->guard), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
 		    -1, 0);
 	if (page == MAP_FAILED)
-		return -errno;
+		return -ENOMEM;
 	madvise(page, sizeof(*link->guard), MADV_DONTFORK);
 	link->guard = page;
 	link->guard->token = random[1];
@@ -286,7 +286,7 @@ take_down(struct lbv_link *link, bool closing)
 	pthread_mutex_lock(&lbv_objects_lock);
 	was_up = !link->down;
 	link->down = true;
-	link->fatal_delivered |= closing;
+	link->closed |= closing;
 	lbv_poster_orphan(&link->poster);
 	pthread_cond_broadcast(&lbv_objects_changed);
 	pthread_mutex_unlock(&lbv_objects_lock);

@@ -49,7 +49,8 @@ struct lbv_link {
 	LIST_HEAD(, lbv_object) objects;
 	unsigned int references; /**< The context, each object and each reader of events. */
 	bool down;		 /**< The device died, or the context was closed. */
-	bool fatal_delivered;	 /**< Or not due, after a close. */
+	bool closed;
+	bool fatal_delivered;
 };
 
 /** Guards what objects know of each other and of their events. Never held across a wait. */

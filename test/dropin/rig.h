@@ -93,7 +93,8 @@ void blocked_start(struct blocked *blocked, int (*call)(struct rig *), struct ri
 /** Returns the thread's value, which is PTHREAD_CANCELED or NULL. */
 void *blocked_join(struct blocked *blocked);
 
-/** Get and acknowledge one event. Return -1 on failure; else 0, or the asynchronous event's type. */
+/** Get and acknowledge one event. Return -1 on failure; else 0, or the asynchronous event's type.
+ */
 int rig_take_cq_event(struct rig *rig);
 int rig_take_async_event(struct rig *rig);
 
