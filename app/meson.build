@@ -1,2 +1,46 @@
 # SPDX-License-Identifier: BSD-3-Clause
 # Copyright(c) 2026 The lbverbs authors
+
+app_sources = files(
+        'args.c',
+        'bench/bench.c',
+        'bench/bounds.c',
+        'bench/channel.c',
+        'bench/endpoint.c',
+        'bench/generator.c',
+        'bench/histogram.c',
+        'bench/load.c',
+        'bench/peer.c',
+        'bench/print.c',
+        'bench/requester.c',
+        'bench/responder.c',
+        'bench/result.c',
+        'bench/traffic.c',
+        'bench/verify.c',
+        'check.c',
+        'describe.c',
+        'eal.c',
+        'eal_args.c',
+        'host.c',
+        'log.c',
+        'loop.c',
+        'main.c',
+        'node.c',
+        'option.c',
+        'option_table.c',
+        'profile.c',
+        'prompt/console.c',
+        'prompt/prompt.c',
+        'prompt/show.c',
+        'stats.c',
+        'telemetry.c',
+        'text.c',
+        'textfile.c',
+)
+
+dpdk_lbverbs = executable('dpdk-lbverbs', app_sources,
+        dependencies: [lbverbs, lbv_queue, dpdk, threads, cc.find_library('m'),
+                dependency('jansson', version: '>= 2.13', include_type: 'system'),
+                isal],
+        c_args: '-DALLOW_EXPERIMENTAL_API', # rdline_new() and its kin
+        install: true)

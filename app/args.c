@@ -1,0 +1,193 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "args.h"
+#include "bench/load.h"
+#include "log.h"
+#include "option.h"
+#include "profile.h"
+#include "text.h"
+
+static const struct settings defaults = {
+	.sizes = {3, {64, 4 * KIB, 64 * KIB}},
+	.duration = 1,
+	.warmup = -1,
+};
+
+/* The option that an argument such as -i, --qps or --qps=4 names. */
+static const struct app_option *
+option_named_by(const char *argument)
+{
+	const struct app_option *option;
+
+	if (strncmp(argument, "--", 2) == 0)
+		return option_find(argument + 2, strcspn(argument + 2, "="));
+	if (argument[0] == '-' && strlen(argument) == 2)
+		OPTION_FOREACH(option)
+	if (option->letter == argument[1])
+		return option;
+	return NULL;
+}
+
+static int
+parse_options(int count, char **arguments, struct settings *settings)
+{
+	for (int i = 0; i < count; i++) {
+		const struct app_option *option = option_named_by(arguments[i]);
+		const char *value = strchr(arguments[i], '=');
+
+		if (option == NULL && eal_option_named_by(arguments[i]) != NULL)
+			return log_error(EINVAL, "%s is an EAL option; put it first, before --",
+					 arguments[i]);
+		if (option == NULL)
+			return log_error(EINVAL, "unknown option '%s'; --help lists the options",
+					 arguments[i]);
+		if (value != NULL)
+			value++;
+		else if (option->type == OPTION_SWITCH)
+			value = "on";
+		else if (i + 1 < count && option_named_by(arguments[i + 1]) == NULL)
+			value = arguments[++i];
+		else
+			return log_error(EINVAL, "--%s needs a value: --%s %s", option->name,
+					 option->name, option->argument);
+		if (option_set(option, value, settings) < 0)
+			return -EINVAL;
+	}
+	return 0;
+}
+
+/* How many arguments are the EAL's. Without "--" they are all its, or all ours. */
+static int
+count_eal_arguments(int count, char **arguments)
+{
+	for (int i = 0; i < count; i++)
+		if (strcmp(arguments[i], "--") == 0)
+			return i;
+	return count > 0 && option_named_by(arguments[0]) != NULL ? 0 : count;
+}
+
+static int
+parse_eal(int count, char **arguments, struct settings *settings, struct eal_args *eal)
+{
+	for (int i = 0; i < count; i++) {
+		const struct app_option *option = option_named_by(arguments[i]);
+
+		if (option == NULL)
+			continue;
+		if (option->offset == offsetof(struct settings, help) ||
+		    option->offset == offsetof(struct settings, version))
+			return option_set(option, "on", settings);
+		return log_error(EINVAL, "%s is not an EAL option; put -- before it", arguments[i]);
+	}
+	return eal_args_parse(eal, count, arguments);
+}
+
+static int
+check_combination(const struct settings *s)
+{
+	const bool bench = settings_want_bench(s);
+	const struct {
+		bool broken;
+		const char *rule;
+	} rules[] = {
+		{s->json && s->csv, "--json and --csv both take standard output; choose one"},
+		{s->colocate && !bench, "--colocate needs --bench, and no -i"},
+		{(s->json || s->csv) && (!bench || s->cmdline_file != NULL),
+		 "--json and --csv need --bench, and neither -i nor --cmdline-file"},
+		{s->ops.count == 0 && !settings_want_prompt(s) &&
+			 (s->latency || s->verify || s->rate > 0),
+		 "--latency, --rate and --verify describe a load; add --bench OPS or -i"},
+		{s->peer != NULL && (!bench || s->colocate || s->cmdline_file != NULL),
+		 "--peer needs --bench, and neither --colocate nor the prompt"},
+		{s->respond != NULL && (s->ops.count != 0 || settings_want_prompt(s)),
+		 "--respond takes its load from the peer; leave out --bench and the prompt"},
+		{(s->peer != NULL || s->respond != NULL || s->gateway != NULL) && s->port == NULL,
+		 "--peer, --respond and --gateway reach other hosts; add --port NAME --ip "
+		 "ADDR/LEN"},
+		{s->port != NULL && s->ip == NULL, "--port needs an address; add --ip ADDR/LEN"},
+		{s->path == PATH_DIRECT && settings_want_wire(s),
+		 "--pcap and --faults work on frames; leave out --path direct"},
+		{s->stop_when_unused && !settings_want_clients(s),
+		 "--stop-when-unused waits for clients; add --socket PATH"},
+	};
+
+	for (unsigned int i = 0; i < RTE_DIM(rules); i++)
+		if (rules[i].broken)
+			return log_error(EINVAL, "%s", rules[i].rule);
+	return load_check(s);
+}
+
+int
+args_parse(int argc, char **argv, struct settings *settings, struct eal_args *eal)
+{
+	int nb_eal = count_eal_arguments(argc - 1, argv + 1);
+	int first = 1 + nb_eal + (1 + nb_eal < argc && strcmp(argv[1 + nb_eal], "--") == 0);
+
+	*settings = defaults;
+	if (parse_eal(nb_eal, argv + 1, settings, eal) < 0 ||
+	    parse_options(argc - first, argv + first, settings) < 0)
+		return -EINVAL;
+	if (settings->help || settings->version)
+		return 0;
+	/* The options are applied once to find the profile, and again to override it. */
+	if (settings->config != NULL && (profile_load(settings->config, settings, eal) < 0 ||
+					 parse_options(argc - first, argv + first, settings) < 0))
+		return -EINVAL;
+	return check_combination(settings);
+}
+
+void
+args_free(struct settings *settings, struct eal_args *eal)
+{
+	const struct app_option *option;
+
+	OPTION_FOREACH(option)
+	option_release(option, settings);
+	eal_args_free(eal);
+}
+
+static void
+print_option(const struct app_option *option)
+{
+	int column = printf("  ");
+
+	if (option->letter != '\0')
+		column += printf("-%c, ", option->letter);
+	column += printf("--%s %s", option->name, option->argument ?: "");
+	text_print_entry(column, option->help);
+}
+
+void
+args_print_help(void)
+{
+	static const char *const titles[GROUP_COUNT] = {
+		[GROUP_PROGRAM] = "Options",	 [GROUP_DEVICE] = "The device",
+		[GROUP_WIRE] = "The wire",	 [GROUP_LOAD] = "The load",
+		[GROUP_BENCH] = "The benchmark",
+	};
+	const struct app_option *option;
+
+	puts("Usage: " APP_NAME " [EAL options] -- [options]\n\n"
+	     "An RDMA (RoCEv2) device made of software. It serves verbs programs until SIGINT or\n"
+	     "SIGTERM, unless --bench or -i is given.\n\n"
+	     "EAL options are those of dpdk-testpmd, and all are optional. The main lcore is the\n"
+	     "control lcore and runs the generator; the others are workers.");
+	OPTION_FOREACH(option)
+	{
+		if (option == app_options || option->group != option[-1].group)
+			printf("\n%s:\n", titles[option->group]);
+		print_option(option);
+	}
+	puts("\nExamples:\n"
+	     "  " APP_NAME "\n"
+	     "  " APP_NAME " -l 0-1 -- -i\n"
+	     "  " APP_NAME " -l 0-1 -- --bench all --size 8,64,4k,64k,1M --verify\n"
+	     "  " APP_NAME " -l 0-1 -- --bench write --size 8 --latency --repeat 5 --json\n\n"
+	     "Exit status: 0 done, 1 failed, 2 wrong usage.");
+}

@@ -1,0 +1,187 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+#include <errno.h>
+#include <inttypes.h>
+
+#include <rte_common.h>
+
+#include <queue/caps.h>
+
+#include "load.h"
+#include "log.h"
+#include "text.h"
+
+#define DEFAULT_DEPTH 256
+#define DEFAULT_BATCH 32
+/* The default depth shrinks to keep within these, so that a run ends promptly. */
+#define MAX_BYTES_IN_FLIGHT (16 * MIB)
+#define MAX_REQUESTS_IN_FLIGHT 8192
+/* A QP's memory is one object of a mempool. */
+#define MAX_AREA_BYTES (3 * GIB)
+#define PAGE_BYTES 4096
+
+const char *const load_op_names[LOAD_OPS + 1] = {"write", "read", "send", "fetch-add", "cmp-swap"};
+
+static uint32_t
+default_depth(const struct settings *settings, const struct load *load)
+{
+	uint64_t chain = RTE_MAX(settings->batch, settings->signal_every);
+	uint64_t depth = DEFAULT_DEPTH;
+
+	while (depth > 2 && depth * load->qps * load->size > MAX_BYTES_IN_FLIGHT)
+		depth /= 2;
+	while (depth / 2 > DEFAULT_BATCH && depth * load->qps > MAX_REQUESTS_IN_FLIGHT)
+		depth /= 2;
+	depth = RTE_MAX(depth, 2 * chain);
+	return RTE_MIN(depth, (uint64_t)LOAD_MAX_DEPTH);
+}
+
+static void
+choose_queueing(const struct settings *settings, struct load *load)
+{
+	uint32_t half;
+
+	load->depth = settings->depth ?: default_depth(settings, load);
+	half = (load->depth + 1) / 2;
+	load->batch = settings->batch ?: RTE_MIN(half, (uint32_t)DEFAULT_BATCH);
+	load->signal_every = settings->signal_every ?: load->batch;
+	if (load->timed) {
+		load->batch = 1;
+		load->signal_every = 1;
+		if (load->rate == 0)
+			load->depth = 1;
+	}
+}
+
+static uint32_t
+stride_of(uint32_t size)
+{
+	return RTE_CACHE_LINE_ROUNDUP(size ?: 1);
+}
+
+static void
+choose_memory(const struct settings *settings, struct load *load)
+{
+	uint64_t slots, in_use;
+
+	/* Another host learns of a write, and can check it, only by its immediate data. */
+	if (load->op == LOAD_SEND || (load->op == LOAD_WRITE && load->verify && load->remote))
+		load->receives = 2 * load->depth + load->batch;
+	load->stride = stride_of(load->size);
+	slots = settings->working_set / load->qps / load->stride;
+	slots = RTE_MIN(slots, (uint64_t)UINT32_MAX);
+
+	/* A slot must keep its message until that is checked. A write lands before its receive. */
+	in_use = load->receives != 0 ? load->receives + 1 : load->depth;
+	load->slots[LOAD_REQUESTER] = RTE_MAX(slots, load->verify ? in_use : 1);
+	load->slots[LOAD_RESPONDER] =
+		load_op_is_atomic(load->op) ? slots ?: 1 : load->slots[LOAD_REQUESTER];
+}
+
+static void
+make_load(const struct settings *settings, enum load_op op, uint32_t size, struct load *load)
+{
+	*load = (struct load){
+		.op = op,
+		.size = load_op_is_atomic(op) ? sizeof(uint64_t) : size,
+		.qps = settings->qps ?: 1,
+		.idle_qps = settings->idle_qps,
+		.timed = settings->latency || settings->rate > 0,
+		.rate = settings->rate,
+		.verify = settings->verify,
+		.damage = settings->damage,
+		.remote = settings->peer != NULL,
+	};
+	choose_queueing(settings, load);
+	choose_memory(settings, load);
+}
+
+bool
+load_at(const struct settings *settings, unsigned int index, struct load *load)
+{
+	for (unsigned int i = 0; i < settings->ops.count; i++) {
+		enum load_op op = settings->ops.values[i];
+		unsigned int rows = load_op_is_atomic(op) ? 1 : settings->sizes.count;
+
+		if (index < rows) {
+			make_load(settings, op, settings->sizes.values[index], load);
+			return true;
+		}
+		index -= rows;
+	}
+	return false;
+}
+
+uint32_t
+load_alignment(const struct load *load)
+{
+	return load->stride >= PAGE_BYTES ? PAGE_BYTES : RTE_CACHE_LINE_SIZE;
+}
+
+static int
+check_one(const struct load *load)
+{
+	if (load->batch > load->depth || load->signal_every > load->depth)
+		return log_error(EINVAL, "%s exceeds the depth of %u; raise --depth",
+				 load->batch > load->depth ? "--batch" : "--signal-every",
+				 load->depth);
+	if (2 * load->qps + load->idle_qps > LBV_MAX_QP)
+		return log_error(EINVAL,
+				 "%u connections and %u idle QPs exceed the device's %u QPs; lower "
+				 "--qps or --idle-qps",
+				 load->qps, load->idle_qps, LBV_MAX_QP);
+	if ((uint64_t)load->qps * RTE_MAX(load->depth, load->receives) > LBV_MAX_CQE)
+		return log_error(EINVAL, "%u QPs of depth %u overflow a CQ; lower --qps or --depth",
+				 load->qps, load->depth);
+	if (load_area_bytes(load, LOAD_REQUESTER) > MAX_AREA_BYTES)
+		return log_error(EINVAL,
+				 "a QP would need %" PRIu64 " MiB, and %s is the limit; lower "
+				 "--working-set, --size or --depth, or raise --qps",
+				 load_area_bytes(load, LOAD_REQUESTER) / MIB,
+				 text_from_size(MAX_AREA_BYTES).s);
+	if (load->damage != 0 && (!load->verify || load->size == 0))
+		return log_error(EINVAL, "--damage needs --verify, and a size above 0");
+	if (load->damage != 0 && load->remote && load->op == LOAD_READ)
+		return log_error(EINVAL, "--damage cannot reach what is read from a peer; choose "
+					 "another operation");
+	return 0;
+}
+
+int
+load_check(const struct settings *settings)
+{
+	struct load load;
+
+	for (unsigned int i = 0; load_at(settings, i, &load); i++)
+		if (check_one(&load) < 0)
+			return -EINVAL;
+	return 0;
+}
+
+bool
+load_suits_responder(const struct load *load)
+{
+	return load->op < LOAD_OPS && load->size <= LBV_MAX_MESSAGE &&
+	       load->stride == stride_of(load->size) && load->qps >= 1 && load->qps <= LBV_MAX_QP &&
+	       load->batch >= 1 && load->batch <= LOAD_MAX_DEPTH && load->receives <= LBV_MAX_WR &&
+	       load->slots[LOAD_RESPONDER] >= 1 &&
+	       load_area_bytes(load, LOAD_RESPONDER) <= MAX_AREA_BYTES;
+}
+
+uint64_t
+load_buffer_bytes(const struct settings *settings)
+{
+	uint64_t most = 0;
+	struct load load;
+
+	for (unsigned int i = 0; load_at(settings, i, &load); i++) {
+		uint64_t bytes = 0;
+
+		for (enum load_end end = 0; end < LOAD_ENDS; end++)
+			bytes += load_area_bytes(&load, end) + 2 * (uint64_t)load_alignment(&load);
+		most = RTE_MAX(most, bytes * load.qps);
+	}
+	return most;
+}

@@ -1,0 +1,89 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+#ifndef APP_BENCH_LOAD_H
+#define APP_BENCH_LOAD_H
+
+/**
+ * @file
+ * A load: one operation at one size, with every choice made.
+ */
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "settings.h"
+
+/** A responder keeps three times as many receives posted, and those must fit a queue. */
+#define LOAD_MAX_DEPTH 8192
+#define LOAD_MAX_REPEAT 1000
+
+enum load_op {
+	LOAD_WRITE,
+	LOAD_READ,
+	LOAD_SEND,
+	LOAD_FETCH_ADD,
+	LOAD_CMP_SWAP,
+	LOAD_OPS
+};
+
+/** Ends with NULL. */
+extern const char *const load_op_names[LOAD_OPS + 1];
+
+enum load_end {
+	LOAD_REQUESTER,
+	LOAD_RESPONDER,
+	LOAD_ENDS
+};
+
+struct load {
+	enum load_op op;
+	uint32_t size;
+	uint32_t qps;
+	uint32_t depth;
+	uint32_t batch;
+	uint32_t signal_every;
+	uint32_t idle_qps;
+	bool timed;  /**< Each request's latency is recorded. */
+	double rate; /**< Requests a second from each generator; 0 for as many as complete. */
+	bool verify;
+	uint64_t damage; /**< Which message to damage, counting from 1; 0 for none. */
+	bool remote;	 /**< The responder is on another host. */
+
+	/** Receives that each responder QP keeps posted; 0 if the messages need none. */
+	uint32_t receives;
+	/** Message n of a QP uses slot n % slots of that QP's memory, at each end. */
+	uint32_t slots[LOAD_ENDS];
+	uint32_t stride;
+};
+
+static inline bool
+load_op_is_atomic(enum load_op op)
+{
+	return op == LOAD_FETCH_ADD || op == LOAD_CMP_SWAP;
+}
+
+/** The memory of one QP. */
+static inline uint64_t
+load_area_bytes(const struct load *load, enum load_end end)
+{
+	return (uint64_t)load->slots[end] * load->stride;
+}
+
+/** Each area starts at a multiple of this. */
+uint32_t load_alignment(const struct load *load);
+
+/** The settings' load number @p index, in the order of the result's rows; false past the last. */
+bool load_at(const struct settings *settings, unsigned int index, struct load *load);
+
+/** Say why, and give -EINVAL, if the settings contradict each other or exceed the device. */
+int load_check(const struct settings *settings);
+
+/** Whether a responder can safely be opened for a load that another host described. */
+bool load_suits_responder(const struct load *load);
+
+/** The most memory that one generator needs for any of the settings' loads. */
+uint64_t load_buffer_bytes(const struct settings *settings);
+
+#endif /* APP_BENCH_LOAD_H */

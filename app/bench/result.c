@@ -1,0 +1,267 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <sys/utsname.h>
+#include <time.h>
+#include <unistd.h>
+
+#include <rte_cycles.h>
+#include <rte_eal.h>
+#include <rte_version.h>
+
+#include "describe.h"
+#include "host.h"
+#include "log.h"
+#include "option.h"
+#include "result.h"
+#include "text.h"
+
+/* Fields may be added within a version; none changes its meaning or goes. */
+#define FORMAT_VERSION 1
+#define WORRYING_SPREAD 0.1
+#define WORRYING_BACKLOG 0.01
+
+void
+result_warn(json_t *result, const char *format, ...)
+{
+	char text[256];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(text, sizeof(text), format, args);
+	va_end(args);
+	log_line("warning: %s", text);
+	json_array_append_new(json_object_get(result, "warnings"), describe_string(text));
+}
+
+static json_t *
+describe_lcores(void)
+{
+	json_t *lcores = json_array();
+	unsigned int lcore;
+
+	RTE_LCORE_FOREACH(lcore) {
+		rte_cpuset_t cpus = rte_lcore_cpuset(lcore);
+
+		json_array_append_new(lcores, json_pack("{si ss si sb}", "lcore", lcore, "cpus",
+							host_cpu_list(&cpus).s, "numa_node",
+							rte_lcore_to_socket_id(lcore), "main",
+							lcore == rte_get_main_lcore()));
+	}
+	return lcores;
+}
+
+static json_t *
+describe_machine(void)
+{
+	struct utsname system;
+	char model[128];
+
+	uname(&system);
+	host_cpu_model(model, sizeof(model));
+	return json_pack("{so si si sI so so ss sb so}", "cpu", describe_string(model), "cpus",
+			 (int)sysconf(_SC_NPROCESSORS_ONLN), "numa_nodes", rte_socket_count(),
+			 "tsc_hz", (json_int_t)rte_get_tsc_hz(), "arch",
+			 describe_string(system.machine), "kernel", describe_string(system.release),
+			 "dpdk", rte_version(), "hugepages", rte_eal_has_hugepages(), "lcores",
+			 describe_lcores());
+}
+
+static json_t *
+describe_settings(const struct node *node, const struct settings *settings)
+{
+	json_t *described = json_object(), *eal = json_array();
+	const struct app_option *option;
+
+	OPTION_FOREACH(option)
+	{
+		struct text key = {""};
+
+		if (option->group == GROUP_PROGRAM)
+			continue;
+		for (unsigned int i = 0; option->name[i] != '\0'; i++)
+			key.s[i] = (char)(option->name[i] == '-' ? '_' : option->name[i]);
+		json_object_set_new(described, key.s, option_get(option, settings));
+	}
+	for (int i = 0; i < node->eal->count; i++)
+		json_array_append_new(eal, describe_string(node->eal->arguments[i]));
+	json_object_update_new(
+		described, json_pack("{so si ss ss si sb}", "eal", eal, "workers", node->nb_workers,
+				     "idle", node_idle_name(node), "path", node_path_name(node),
+				     "mtu", node_mtu_bytes(node), "colocate", node->colocated));
+	return described;
+}
+
+static void
+warn_of_placement(json_t *result, const struct node *node)
+{
+	unsigned int lcore, nb_numa_nodes = 0;
+	bool siblings = false;
+	cpu_set_t cores;
+
+	CPU_ZERO(&cores);
+	RTE_LCORE_FOREACH(lcore) {
+		rte_cpuset_t cpus = rte_lcore_cpuset(lcore);
+		unsigned int core = host_core_of(host_first_cpu(&cpus));
+
+		siblings |= CPU_ISSET(core, &cores);
+		CPU_SET(core, &cores);
+		nb_numa_nodes += rte_lcore_to_socket_id(lcore) != rte_socket_id();
+	}
+	if (!node->pinned)
+		result_warn(result, "the lcores are not pinned; give each a CPU, as with -l 0-1");
+	else if (node->shares_cpus)
+		result_warn(result, "lcores share a CPU; give each its own, as with -l 0-1");
+	else if (siblings)
+		result_warn(result, "lcores are hyperthreads of one core; lscpu -e shows others");
+	if (node->pinned && nb_numa_nodes != 0 && !node->colocated)
+		result_warn(result, "a worker is on a remote NUMA node; lscpu -e shows near CPUs");
+}
+
+json_t *
+result_create(const struct node *node, const struct settings *settings)
+{
+	time_t now = time(NULL);
+	struct text date;
+	json_t *result;
+	struct tm utc;
+
+	strftime(date.s, sizeof(date.s), "%FT%TZ", gmtime_r(&now, &utc));
+	result = json_pack("{si ss ss s[] s[] sb so so}", "format_version", FORMAT_VERSION,
+			   "version", lbv_version(), "date", date.s, "results", "warnings",
+			   "interrupted", false, "machine", describe_machine(), "settings",
+			   describe_settings(node, settings));
+	warn_of_placement(result, node);
+	if (!rte_eal_has_hugepages())
+		result_warn(result, "the buffers are not in hugepages; see " APP_NAME " --check");
+	if (settings->verify)
+		result_warn(result, "--verify is on, and its work is part of the figures");
+	if (settings->pcap != NULL)
+		result_warn(result, "--pcap is on, and its work is part of the figures");
+	return result;
+}
+
+static json_t *
+rounded(double value)
+{
+	return json_integer(llround(value));
+}
+
+static json_t *
+describe_latency(const struct histogram *latency)
+{
+	static const struct {
+		const char *name;
+		double fraction;
+	} quantiles[] = {{"min", 0},	  {"p50", 0.5},	     {"p90", 0.9}, {"p99", 0.99},
+			 {"p999", 0.999}, {"p9999", 0.9999}, {"max", 1}};
+	double ns_per_cycle = NS_PER_S / (double)rte_get_tsc_hz();
+	double mean = (double)latency->sum / (double)(latency->count ?: 1);
+	json_t *described = json_pack("{so}", "mean", rounded(mean * ns_per_cycle));
+
+	for (unsigned int i = 0; i < RTE_DIM(quantiles); i++) {
+		uint64_t cycles = histogram_quantile(latency, quantiles[i].fraction);
+
+		json_object_set_new(described, quantiles[i].name,
+				    rounded((double)cycles * ns_per_cycle));
+	}
+	return described;
+}
+
+static int
+compare_rates(const void *a, const void *b)
+{
+	return (*(const double *)a > *(const double *)b) -
+	       (*(const double *)a < *(const double *)b);
+}
+
+struct summary {
+	struct sample total;
+	double median;
+	double spread;
+	json_t *rates;
+};
+
+static struct summary
+summarise(const struct measurement *measurement)
+{
+	struct summary summary = {.rates = json_array()};
+	unsigned int count = measurement->nb_samples;
+	double rates[LOAD_MAX_REPEAT];
+
+	for (unsigned int i = 0; i < count; i++) {
+		const struct sample *sample = &measurement->samples[i];
+
+		summary.total.messages += sample->messages;
+		summary.total.errors += sample->errors;
+		summary.total.unsent += sample->unsent;
+		summary.total.seconds += sample->seconds;
+		rates[i] = (double)sample->messages / sample->seconds;
+		json_array_append_new(summary.rates, rounded(rates[i]));
+	}
+	if (summary.total.messages == 0)
+		return summary;
+	qsort(rates, count, sizeof(rates[0]), compare_rates);
+	summary.median = (rates[(count - 1) / 2] + rates[count / 2]) / 2;
+	if (summary.median > 0)
+		summary.spread = (rates[count - 1] - rates[0]) / summary.median;
+	return summary;
+}
+
+static void
+warn_of_row(json_t *result, const struct load *load, const struct summary *summary)
+{
+	if (summary->spread > WORRYING_SPREAD)
+		result_warn(result, "the repeats of %s %s spread by %.0f%%; is the machine busy?",
+			    load_op_names[load->op], text_from_size(load->size).s,
+			    100 * summary->spread);
+	if ((double)summary->total.unsent > WORRYING_BACKLOG * (double)summary->total.messages)
+		result_warn(result,
+			    "%s %s fell %" PRIu64 " requests behind --rate, so its latency grows "
+			    "with the duration",
+			    load_op_names[load->op], text_from_size(load->size).s,
+			    summary->total.unsent);
+}
+
+json_t *
+result_add_row(json_t *result, const struct traffic *traffic, const struct measurement *measurement)
+{
+	const struct load *load = &traffic->load;
+	struct summary summary = summarise(measurement);
+	json_t *row = json_pack("{ss}", "op", load_op_names[load->op]);
+
+	describe_put(row, "size", load->size);
+	describe_put(row, "messages", summary.total.messages);
+	json_object_set_new(row, "msgs_per_sec", rounded(summary.median));
+	json_object_set_new(row, "bytes_per_sec", rounded(summary.median * load->size));
+	describe_put(row, "errors", summary.total.errors + measurement->warmup.errors);
+	json_object_set_new(row, "memcpy_bytes_per_sec", rounded(measurement->memcpy_bound));
+	if (measurement->wire_bound >= 0)
+		json_object_set_new(row, "wire_bound_bytes_per_sec",
+				    rounded(measurement->wire_bound));
+	if (load->timed)
+		json_object_set_new(row, "latency_ns", describe_latency(&measurement->latency));
+	if (load->rate > 0) {
+		json_object_set_new(row, "offered_msgs_per_sec",
+				    rounded(load->rate * traffic->nb_generators));
+		describe_put(row, "unsent", summary.total.unsent);
+	}
+	json_object_set_new(row, "seconds", json_real(summary.total.seconds));
+	json_object_set_new(row, "spread", json_real(summary.spread));
+	json_object_set_new(row, "repeats", summary.rates);
+	describe_put(row, "warmup_messages", measurement->warmup.messages);
+	describe_put(row, "generators", traffic->nb_generators);
+	describe_put(row, "qps", load->qps);
+	describe_put(row, "depth", load->depth);
+	describe_put(row, "batch", load->batch);
+	describe_put(row, "signal_every", load->signal_every);
+	describe_put(row, "working_set", load->qps * load_area_bytes(load, LOAD_RESPONDER));
+	warn_of_row(result, load, &summary);
+	json_array_append_new(json_object_get(result, "results"), row);
+	return row;
+}

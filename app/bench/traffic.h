@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+#ifndef APP_BENCH_TRAFFIC_H
+#define APP_BENCH_TRAFFIC_H
+
+/**
+ * @file
+ * A load on the device: one generator on the main lcore or, if colocated, one on every lcore.
+ * For the main lcore. Calls that fail say why.
+ */
+
+#include "generator.h"
+
+struct channel;
+
+struct traffic {
+	const struct node *node;
+	struct load load;
+	struct channel *peer;
+	uint64_t start;	     /**< The TSC at traffic_begin(). */
+	bool stopping;	     /**< The main lcore, or one that failed; relaxed. */
+	unsigned int active; /**< Generators that have not drained. Each; relaxed. */
+	unsigned int nb_generators;
+	struct generator generators[];
+};
+
+/** What happened between traffic_begin() and the end of traffic_end(). */
+struct sample {
+	uint64_t messages;
+	uint64_t errors;
+	uint64_t unsent;
+	double seconds;
+};
+
+/** Returns NULL if it fails. @p peer is NULL unless the load is remote. */
+struct traffic *traffic_open(const struct node *node, const struct load *load,
+			     struct channel *peer);
+void traffic_close(struct traffic *traffic);
+
+void traffic_begin(struct traffic *traffic);
+
+/** Work for about a millisecond. Returns false once a generator has failed. */
+bool traffic_work(struct traffic *traffic);
+
+double traffic_seconds(const struct traffic *traffic);
+
+/** Stop and wait for what is in flight. Adds the latencies to @p latency, unless it is NULL. */
+struct sample traffic_end(struct traffic *traffic, struct histogram *latency);
+
+#endif /* APP_BENCH_TRAFFIC_H */

@@ -1,0 +1,220 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include <rte_branch_prediction.h>
+#include <rte_common.h>
+
+#include "log.h"
+#include "verify.h"
+
+#define WORD sizeof(uint64_t)
+#define EACH_BYTE UINT64_C(0x0101010101010101)
+#define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
+#define DAMAGE 0x10
+
+/* A payload is an arithmetic sequence of words that belongs to its slot, under a byte mask. */
+struct pattern {
+	uint64_t first;
+	uint64_t mask;
+};
+
+static uint64_t
+scramble(uint64_t value)
+{
+	for (int i = 0; i < 2; i++)
+		value = (value ^ value >> 32) * GOLDEN_RATIO + 1;
+	return value ^ value >> 32;
+}
+
+static uint64_t
+slot_seed(unsigned int qp, uint64_t slot)
+{
+	return scramble((uint64_t)qp << 32 | slot);
+}
+
+static struct pattern
+pattern_of(const struct load *load, unsigned int qp, uint64_t number)
+{
+	uint32_t slots = load->slots[LOAD_RESPONDER];
+	/* Another host's memory cannot be refilled between reads. */
+	uint8_t round = load->op == LOAD_READ && load->remote ? 0 : number / slots;
+
+	return (struct pattern){slot_seed(qp, number % slots), round * EACH_BYTE};
+}
+
+static struct pattern
+inverse(struct pattern pattern)
+{
+	return (struct pattern){pattern.first, ~pattern.mask};
+}
+
+static inline uint64_t
+word_at(struct pattern pattern, size_t index)
+{
+	return (pattern.first + index * GOLDEN_RATIO) ^ pattern.mask;
+}
+
+static void
+fill(char *data, size_t size, struct pattern pattern)
+{
+	uint64_t *words = (uint64_t *)data, last = word_at(pattern, size / WORD);
+
+	for (size_t i = 0; i < size / WORD; i++)
+		words[i] = word_at(pattern, i);
+	memcpy(&words[size / WORD], &last, size % WORD);
+}
+
+static bool
+matches(const char *data, size_t size, struct pattern pattern)
+{
+	const uint64_t *words = (const uint64_t *)data;
+	uint64_t last = word_at(pattern, size / WORD), difference = 0;
+
+	for (size_t i = 0; i < size / WORD; i++)
+		difference |= words[i] ^ word_at(pattern, i);
+	return difference == 0 && memcmp(&words[size / WORD], &last, size % WORD) == 0;
+}
+
+static int
+check(const struct endpoint *endpoint, unsigned int qp, uint64_t number, const char *data,
+      struct pattern pattern)
+{
+	const struct load *load = endpoint->load;
+	uint8_t expected = 0;
+	size_t offset;
+
+	if (likely(matches(data, load->size, pattern)))
+		return 0;
+	for (offset = 0; offset < load->size; offset++) {
+		uint64_t word = word_at(pattern, offset / WORD);
+
+		expected = ((const uint8_t *)&word)[offset % WORD];
+		if ((uint8_t)data[offset] != expected || offset == load->size - 1)
+			break;
+	}
+	return log_error(EBADMSG,
+			 "verify: %s %" PRIu64 " of QP %u has 0x%02x for 0x%02x at byte %zu of %u",
+			 load_op_names[load->op], number + 1, lbv_qp_num(endpoint->links[qp].qp),
+			 (uint8_t)data[offset], expected, offset, load->size);
+}
+
+/*
+ * What atomic @p number finds in its slot, and so what the one before it there must leave. Every
+ * fourth leaves the slot alone: it adds 0, or its comparison fails.
+ */
+static struct pattern
+found_by_atomic(const struct load *load, unsigned int qp, uint64_t number)
+{
+	uint32_t slots = load->slots[LOAD_RESPONDER];
+	uint64_t visit = number / slots;
+
+	return (struct pattern){scramble(slot_seed(qp, number % slots) + visit - visit / 4), 0};
+}
+
+void
+verify_prime(const struct endpoint *endpoint, enum load_end end)
+{
+	const struct load *load = endpoint->load;
+
+	for (unsigned int qp = 0; qp < load->qps; qp++) {
+		for (uint32_t slot = 0; slot < load->slots[end]; slot++) {
+			struct pattern pattern = pattern_of(load, qp, slot);
+
+			if (load_op_is_atomic(load->op))
+				pattern = found_by_atomic(load, qp, slot);
+			else if (load->op != LOAD_READ)
+				pattern = inverse(pattern);
+			fill(endpoint_slot(endpoint, end, qp, slot), load->size, pattern);
+		}
+	}
+}
+
+static void
+prepare_atomic(const struct load *load, unsigned int qp, uint64_t number, char *result,
+	       struct ibv_send_wr *wr)
+{
+	struct pattern found = found_by_atomic(load, qp, number);
+	uint64_t before = found.first;
+	uint64_t after = found_by_atomic(load, qp, number + load->slots[LOAD_RESPONDER]).first;
+	bool changes = after != before;
+
+	if (qp == 0 && number + 1 == load->damage) {
+		after ^= DAMAGE;
+		changes = true;
+	}
+	fill(result, load->size, inverse(found));
+	if (load->op == LOAD_FETCH_ADD) {
+		wr->wr.atomic.compare_add = after - before;
+	} else {
+		wr->wr.atomic.compare_add = changes ? before : before ^ UINT64_C(1) << number % 64;
+		wr->wr.atomic.swap = changes ? after : ~before;
+	}
+}
+
+void
+verify_prepare(const struct endpoint *requester, const struct endpoint *responder, unsigned int qp,
+	       uint64_t number, struct ibv_send_wr *wr)
+{
+	const struct load *load = requester->load;
+	char *source = endpoint_slot(requester, LOAD_REQUESTER, qp, number);
+	struct pattern pattern = pattern_of(load, qp, number);
+
+	if (load_op_is_atomic(load->op)) {
+		prepare_atomic(load, qp, number, source, wr);
+		return;
+	}
+	if (load->op == LOAD_READ) {
+		fill(source, load->size, inverse(pattern));
+		if (responder == NULL)
+			return;
+		source = endpoint_slot(responder, LOAD_RESPONDER, qp, number);
+	}
+	fill(source, load->size, pattern);
+	if (qp == 0 && number + 1 == load->damage)
+		source[number % load->size] ^= DAMAGE;
+}
+
+int
+verify_completed(const struct endpoint *requester, const struct endpoint *responder,
+		 unsigned int qp, uint64_t number)
+{
+	const struct load *load = requester->load;
+	const char *data = endpoint_slot(requester, LOAD_REQUESTER, qp, number);
+
+	if (load->receives != 0)
+		return 0;
+	if (load_op_is_atomic(load->op))
+		return check(requester, qp, number, data, found_by_atomic(load, qp, number));
+	if (load->op == LOAD_WRITE)
+		data = endpoint_slot(responder, LOAD_RESPONDER, qp, number);
+	return check(requester, qp, number, data, pattern_of(load, qp, number));
+}
+
+int
+verify_received(const struct endpoint *responder, unsigned int qp, uint64_t number, uint32_t length)
+{
+	const struct load *load = responder->load;
+
+	if (length != load->size)
+		return log_error(EBADMSG, "verify: %s %" PRIu64 " brought %u bytes instead of %u",
+				 load_op_names[load->op], number + 1, length, load->size);
+	return check(responder, qp, number, endpoint_slot(responder, LOAD_RESPONDER, qp, number),
+		     pattern_of(load, qp, number));
+}
+
+int
+verify_atomic_targets(const struct endpoint *responder, unsigned int qp, uint64_t count)
+{
+	const struct load *load = responder->load;
+
+	for (uint64_t next = count; next < count + load->slots[LOAD_RESPONDER]; next++)
+		if (check(responder, qp, next, endpoint_slot(responder, LOAD_RESPONDER, qp, next),
+			  found_by_atomic(load, qp, next)) < 0)
+			return -EBADMSG;
+	return 0;
+}

@@ -1,0 +1,121 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+#include <arpa/inet.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include <rte_cycles.h>
+#include <rte_eal.h>
+
+#include "describe.h"
+#include "host.h"
+#include "node.h"
+
+json_t *
+describe_string(const char *text)
+{
+	json_t *string = text != NULL ? json_string(text) : json_null();
+	char *copy;
+
+	if (string != NULL || (copy = strdup(text)) == NULL)
+		return string;
+	for (char *c = copy; *c != '\0'; c++)
+		if ((*c & 0x80) != 0)
+			*c = '?';
+	string = json_string(copy);
+	free(copy);
+	return string;
+}
+
+static void
+put_string(json_t *object, const char *key, const char *text)
+{
+	json_object_set_new(object, key, describe_string(text));
+}
+
+static void
+put_gid(json_t *object, const char *key, const union ibv_gid *gid)
+{
+	char text[INET6_ADDRSTRLEN];
+
+	put_string(object, key, inet_ntop(AF_INET6, gid->raw, text, sizeof(text)));
+}
+
+static json_t *
+describe_info(const struct node *node, uint64_t argument __rte_unused)
+{
+	json_t *info = json_object();
+	struct ibv_port_attr port;
+	union ibv_gid gid;
+
+	lbv_query_port(node->device, LBV_PORT, &port);
+	lbv_query_gid(node->device, 0, &gid);
+	put_string(info, "device", LBV_DEVICE_NAME);
+	put_string(info, "version", lbv_version());
+	describe_put(info, "pid", getpid());
+	put_string(info, "socket", node->socket);
+	describe_put(info, "uptime_ms",
+		     (lbv_device_time_ns(node->device) - node->start_ns) / 1000000);
+	describe_put(info, "workers", node->nb_workers);
+	put_string(info, "idle", node_idle_name(node));
+	describe_put(info, "hugepages", rte_eal_has_hugepages());
+	describe_put(info, "tsc_hz", rte_get_tsc_hz());
+	put_string(info, "path", node_path_name(node));
+	put_string(info, "port_state", port.state == IBV_PORT_ACTIVE ? "up" : "down");
+	describe_put(info, "mtu", mtu_bytes(port.active_mtu));
+	put_gid(info, "gid", &gid);
+	return info;
+}
+
+json_t *
+describe_counters(const struct lbv_stats *stats)
+{
+	json_t *counters = json_object();
+
+#define PUT_COUNTER(name, meaning) describe_put(counters, #name, stats->name);
+	LBV_COUNTERS(PUT_COUNTER)
+	return counters;
+}
+
+static json_t *
+describe_stats(const struct node *node, uint64_t argument __rte_unused)
+{
+	struct lbv_stats stats;
+
+	lbv_stats_get(node->device, &stats);
+	return describe_counters(&stats);
+}
+
+static json_t *
+describe_resources(const struct node *node, uint64_t argument __rte_unused)
+{
+	json_t *counts = json_object();
+	struct lbv_resources resources;
+
+	lbv_resources_get(node->device, &resources);
+#define PUT_RESOURCE(name) describe_put(counts, #name, resources.name);
+	LBV_RESOURCES(PUT_RESOURCE)
+	return counts;
+}
+
+static json_t *
+describe_meanings(const struct node *node __rte_unused, uint64_t argument __rte_unused)
+{
+	json_t *meanings = json_object();
+
+#define PUT_MEANING(name, meaning) put_string(meanings, #name, meaning);
+	LBV_COUNTERS(PUT_MEANING)
+	return meanings;
+}
+
+const struct topic topics[] = {
+	{"info", "info", NULL, false, describe_info, "The device and how it was started."},
+	{"stats", "stats", NULL, false, describe_stats, "The counters, summed over all workers."},
+	{"counters", "counters", NULL, false, describe_meanings, "What each counter means."},
+	{"resources", "resources", NULL, false, describe_resources,
+	 "How many objects of each kind are alive."},
+	{.path = NULL},
+};

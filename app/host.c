@@ -1,0 +1,152 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+#include <errno.h>
+#include <glob.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include <rte_string_fns.h>
+
+#include "host.h"
+#include "text.h"
+
+const cpu_set_t *
+host_affinity(void)
+{
+	static cpu_set_t cpus;
+
+	if (CPU_COUNT(&cpus) == 0 && sched_getaffinity(0, sizeof(cpus), &cpus) < 0)
+		CPU_SET(0, &cpus);
+	return &cpus;
+}
+
+unsigned int
+host_first_cpu(const cpu_set_t *cpus)
+{
+	unsigned int cpu = 0;
+
+	while (!CPU_ISSET(cpu, cpus))
+		cpu++;
+	return cpu;
+}
+
+struct cpu_list
+host_cpu_list(const cpu_set_t *cpus)
+{
+	struct cpu_list list = {""};
+
+	for (unsigned int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
+		if (!CPU_ISSET(cpu, cpus))
+			continue;
+		if (cpu == 0 || !CPU_ISSET(cpu - 1, cpus))
+			text_append(list.s, sizeof(list.s), ",", "%u", cpu);
+		else if (!CPU_ISSET(cpu + 1, cpus))
+			text_append(list.s, sizeof(list.s), "-", "%u", cpu);
+	}
+	return list;
+}
+
+int
+host_read_line(char *line, size_t size, const char *format, ...)
+{
+	char path[PATH_MAX];
+	va_list args;
+	FILE *file;
+	bool found;
+
+	va_start(args, format);
+	vsnprintf(path, sizeof(path), format, args);
+	va_end(args);
+	line[0] = '\0';
+	file = fopen(path, "re");
+	if (file == NULL)
+		return -errno;
+	found = fgets(line, (int)size, file) != NULL;
+	fclose(file);
+	line[strcspn(line, "\n")] = '\0';
+	return found ? 0 : -ENODATA;
+}
+
+static uint64_t
+read_count(const char *directory, const char *name)
+{
+	struct text line;
+
+	host_read_line(line.s, sizeof(line.s), "%s/%s", directory, name);
+	return strtoull(line.s, NULL, 10);
+}
+
+/* A container may see the host's free pages and be allowed none of them. */
+static bool
+can_take_hugepage(uint64_t size)
+{
+	int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_HUGETLB | MAP_POPULATE |
+		    (int)(rte_log2_u64(size) << MAP_HUGE_SHIFT);
+	void *page = mmap(NULL, size, PROT_READ | PROT_WRITE, flags, -1, 0);
+	unsigned char resident = 0;
+
+	if (page == MAP_FAILED)
+		return false;
+	mincore(page, 1, &resident);
+	munmap(page, size);
+	return (resident & 1) != 0;
+}
+
+uint64_t
+host_hugepage_bytes(void)
+{
+	uint64_t bytes = 0;
+	glob_t pools;
+
+	if (glob("/sys/kernel/mm/hugepages/hugepages-*kB", 0, NULL, &pools) != 0)
+		return 0;
+	for (size_t i = 0; i < pools.gl_pathc; i++) {
+		const char *pool = pools.gl_pathv[i];
+		uint64_t size = strtoull(strrchr(pool, '-') + 1, NULL, 10) * KIB;
+		uint64_t unused = read_count(pool, "free_hugepages");
+		uint64_t promised = read_count(pool, "resv_hugepages");
+
+		if (unused > promised && can_take_hugepage(size))
+			bytes += (unused - promised) * size;
+	}
+	globfree(&pools);
+	return bytes;
+}
+
+void
+host_cpu_model(char *model, size_t size)
+{
+	static const char key[] = "model name";
+	FILE *file = fopen("/proc/cpuinfo", "re");
+	char line[256];
+
+	strlcpy(model, "unknown", size);
+	if (file == NULL)
+		return;
+	while (fgets(line, sizeof(line), file) != NULL) {
+		char *colon = strchr(line, ':');
+
+		if (colon != NULL && strncmp(line, key, strlen(key)) == 0) {
+			strlcpy(model, text_trim(colon + 1), size);
+			break;
+		}
+	}
+	fclose(file);
+}
+
+unsigned int
+host_core_of(unsigned int cpu)
+{
+	struct text siblings;
+
+	if (host_read_line(siblings.s, sizeof(siblings.s),
+			   "/sys/devices/system/cpu/cpu%u/topology/thread_siblings_list", cpu) < 0)
+		return cpu;
+	return strtoul(siblings.s, NULL, 10);
+}

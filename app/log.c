@@ -1,0 +1,71 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+#include <ctype.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "log.h"
+
+#define CLEAR_LINE "\r\033[K"
+#define LINE_SIZE 1024
+
+static __thread const char *place_file;
+static __thread unsigned int place_line;
+static bool progress_shown; /* Any thread; relaxed. */
+
+char *
+log_make_printable(char *text)
+{
+	for (char *c = text; *c != '\0'; c++)
+		if (iscntrl((unsigned char)*c))
+			*c = '?';
+	return text;
+}
+
+void
+log_set_place(const char *file, unsigned int line)
+{
+	place_file = file;
+	place_line = line;
+}
+
+void
+log_line(const char *format, ...)
+{
+	char text[LINE_SIZE];
+	size_t length = 0;
+	va_list args;
+
+	if (place_file != NULL)
+		length = snprintf(text, sizeof(text), "%.400s:%u: ", place_file, place_line);
+	va_start(args, format);
+	vsnprintf(text + length, sizeof(text) - length, format, args);
+	va_end(args);
+	log_clear_progress();
+	fprintf(stderr, APP_NAME ": %s\n", log_make_printable(text));
+}
+
+void
+log_progress(const char *format, ...)
+{
+	char text[LINE_SIZE];
+	va_list args;
+
+	if (!isatty(STDERR_FILENO))
+		return;
+	va_start(args, format);
+	vsnprintf(text, sizeof(text), format, args);
+	va_end(args);
+	fprintf(stderr, CLEAR_LINE "%s", text);
+	__atomic_store_n(&progress_shown, true, __ATOMIC_RELAXED);
+}
+
+void
+log_clear_progress(void)
+{
+	if (__atomic_exchange_n(&progress_shown, false, __ATOMIC_RELAXED))
+		fputs(CLEAR_LINE, stderr);
+}

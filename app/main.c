@@ -1,0 +1,131 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+/* dpdk-lbverbs: the device as a program. */
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+
+#include <rte_version.h>
+
+#include "args.h"
+#include "bench/bench.h"
+#include "bench/load.h"
+#include "bench/peer.h"
+#include "check.h"
+#include "eal.h"
+#include "log.h"
+#include "loop.h"
+#include "prompt/prompt.h"
+#include "stats.h"
+#include "telemetry.h"
+
+#define EXIT_USAGE 2
+
+/* Each client costs a few descriptors, and the usual soft limit is 1,024. */
+static void
+raise_descriptor_limit(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+		limit.rlim_cur = limit.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &limit);
+	}
+}
+
+static int
+do_job(const struct node *node, struct settings *settings)
+{
+	if (node->socket[0] != '\0')
+		fputs(LBV_DEVICE_NAME " ready\n", settings_want_bench(settings) ? stderr : stdout);
+	if (settings_want_prompt(settings)) {
+		int ret = prompt_run(node, settings);
+
+		if (ret <= 0)
+			return ret;
+	}
+	if (settings_want_bench(settings))
+		return load_check(settings) ?: bench_run(node, settings);
+	if (settings->respond != NULL)
+		return peer_respond(node, settings->respond);
+	while (!loop_is_quitting())
+		loop_turn(LOOP_FOREVER);
+	return 0;
+}
+
+static int
+run_node(struct node *node, struct settings *settings)
+{
+	int ret = node_start(node, settings);
+
+	if (ret == 0)
+		ret = stats_start(node, settings);
+	if (ret == 0) {
+		telemetry_start(node);
+		ret = do_job(node, settings) < 0 ? -EIO : 0;
+		telemetry_stop();
+		ret = stats_finish(node, settings) ?: ret;
+	}
+	node_stop(node);
+	return ret;
+}
+
+static uint64_t
+buffer_bytes(const struct settings *settings, const struct eal_args *eal)
+{
+	return load_buffer_bytes(settings) * (settings->colocate ? eal_args_count_lcores(eal) : 1);
+}
+
+/* Returns -EINVAL for wrong usage alone. */
+static int
+run(struct settings *settings, struct eal_args *eal)
+{
+	struct node node;
+	int ret;
+
+	if (settings->help) {
+		args_print_help();
+		return 0;
+	}
+	if (settings->version) {
+		printf(APP_NAME " %s\n\nBuilt with %s.\n", lbv_version(), rte_version());
+		return 0;
+	}
+	raise_descriptor_limit();
+	if (settings->check)
+		return check_machine(settings);
+
+	ret = loop_init();
+	if (ret == 0)
+		ret = node_prepare(&node, settings, eal);
+	if (ret == 0)
+		ret = eal_args_complete(eal, buffer_bytes(settings, eal), node.file_prefix);
+	if (ret == 0)
+		ret = eal_start(eal);
+	if (ret < 0)
+		return ret;
+	ret = run_node(&node, settings);
+	eal_stop();
+	return ret;
+}
+
+int
+main(int argc, char **argv)
+{
+	static struct settings settings;
+	static struct eal_args eal;
+	int ret;
+
+	setvbuf(stdout, NULL, _IOLBF, 0);
+	ret = args_parse(argc, argv, &settings, &eal);
+	if (ret == 0)
+		ret = run(&settings, &eal);
+	args_free(&settings, &eal);
+	if (ret == 0)
+		return EXIT_SUCCESS;
+	return ret == -EINVAL ? EXIT_USAGE : EXIT_FAILURE;
+}

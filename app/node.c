@@ -1,0 +1,218 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#include <rte_eal.h>
+#include <rte_jhash.h>
+#include <rte_launch.h>
+#include <rte_memory.h>
+#include <rte_string_fns.h>
+
+#include <queue/caps.h>
+#include <queue/socket_path.h>
+
+#include "log.h"
+#include "loop.h"
+#include "node.h"
+
+/* How long a device that stops when unused waits for its first client. */
+#define PATIENCE_MS 10000
+
+/* A socket always gets the same prefix, so a killed device's directory is used again. */
+static void
+choose_file_prefix(struct node *node)
+{
+	char path[2 * PATH_MAX] = "";
+
+	if (node->socket[0] == '\0') {
+		snprintf(node->file_prefix, sizeof(node->file_prefix), "lbverbs-bench-%d",
+			 getpid());
+	} else if (lbv_default_socket_path(path, sizeof(path)) == 0 &&
+		   strcmp(path, node->socket) == 0) {
+		strlcpy(node->file_prefix, "lbverbs", sizeof(node->file_prefix));
+	} else {
+		if (node->socket[0] == '/' || getcwd(path, PATH_MAX) == NULL)
+			path[0] = '\0';
+		strlcat(path, node->socket, sizeof(path));
+		snprintf(node->file_prefix, sizeof(node->file_prefix), "lbverbs-%08x",
+			 rte_jhash(path, strlen(path), 0));
+	}
+}
+
+int
+node_prepare(struct node *node, const struct settings *settings, const struct eal_args *eal)
+{
+	*node = (struct node){.eal = eal, .wire = settings_want_wire(settings)};
+	if (settings->socket != NULL)
+		strlcpy(node->socket, settings->socket, sizeof(node->socket));
+	else if (settings_want_clients(settings) &&
+		 lbv_socket_path(node->socket, sizeof(node->socket)) < 0)
+		return log_error(EINVAL, "$LBVERBS_SOCKET is too long; choose a shorter path");
+	choose_file_prefix(node);
+	return 0;
+}
+
+static int
+assign_lcores(struct node *node, const struct settings *settings)
+{
+	bool lone = rte_lcore_count() == 1;
+	rte_cpuset_t taken, common;
+	unsigned int lcore;
+
+	node->colocated = settings->colocate || (lone && settings_want_bench(settings));
+	node->shares_cpus = lone && !node->colocated &&
+			    (settings_want_prompt(settings) || settings->respond != NULL);
+	node->pinned = true;
+	if (lone || node->colocated)
+		node->worker_lcores[node->nb_workers++] = rte_get_main_lcore();
+	CPU_ZERO(&taken);
+	RTE_LCORE_FOREACH(lcore) {
+		rte_cpuset_t cpus = rte_lcore_cpuset(lcore);
+
+		CPU_AND(&common, &taken, &cpus);
+		CPU_OR(&taken, &taken, &cpus);
+		node->shares_cpus |= CPU_COUNT(&common) != 0;
+		node->pinned &= CPU_COUNT(&cpus) == 1;
+		if (lcore != rte_get_main_lcore())
+			node->worker_lcores[node->nb_workers++] = lcore;
+	}
+	if (node->nb_workers > LBV_MAX_WORKERS)
+		return log_error(EINVAL, "%u workers exceed the limit of %u; give fewer lcores",
+				 node->nb_workers, LBV_MAX_WORKERS);
+	return 0;
+}
+
+static enum lbv_idle_policy
+idle_policy(const struct node *node, const struct settings *settings)
+{
+	if (settings->idle != IDLE_AUTO)
+		return settings->idle == IDLE_POLL ? LBV_IDLE_POLL : LBV_IDLE_SLEEP;
+	return node->eal->chosen[EAL_LCORES] && !node->shares_cpus ? LBV_IDLE_POLL : LBV_IDLE_SLEEP;
+}
+
+/* A worker also returns when the device stops itself, for want of clients. */
+static void
+run_worker(struct node *node, unsigned int worker)
+{
+	lbv_worker_run(node->device, worker);
+	loop_quit();
+}
+
+static int
+worker_lcore_main(void *node)
+{
+	run_worker(node, node_worker_of_lcore(node));
+	return 0;
+}
+
+static void *
+lone_worker_main(void *node)
+{
+	/* Without an lcore id it only lacks mempool caches. */
+	rte_thread_register();
+	run_worker(node, 0);
+	rte_thread_unregister();
+	return NULL;
+}
+
+static int
+launch_workers(struct node *node)
+{
+	int error;
+
+	if (node->colocated)
+		return 0;
+	if (rte_lcore_count() > 1)
+		return rte_eal_mp_remote_launch(worker_lcore_main, node, SKIP_MAIN);
+	error = pthread_create(&node->lone_worker, NULL, lone_worker_main, node);
+	if (error != 0)
+		return log_error(error, "cannot start the worker: %s", strerror(error));
+	node->has_lone_worker = true;
+	return 0;
+}
+
+static void
+step_control(void *device)
+{
+	lbv_control_step(device);
+}
+
+int
+node_start(struct node *node, const struct settings *settings)
+{
+	struct lbv_device_config config = {.mtu = settings->mtu};
+	int ret = assign_lcores(node, settings);
+
+	if (ret < 0)
+		return ret;
+	config.workers = node->nb_workers;
+	config.idle = idle_policy(node, settings);
+	if (settings_want_wire(settings) || settings->port != NULL || settings->ip != NULL)
+		return log_error(EINVAL, "this build has no wire path");
+	if (lbv_device_create(&config, &node->device) < 0)
+		return log_error(EIO, "cannot create the device: %s", lbv_last_error());
+	node->start_ns = lbv_device_time_ns(node->device);
+	loop_watch(lbv_control_fd(node->device), step_control, node->device);
+
+	if (node->socket[0] != '\0' && lbv_device_listen(node->device, node->socket) < 0)
+		return log_error(EIO, "%s", lbv_last_error());
+	if (settings->stop_when_unused)
+		lbv_device_stop_when_unused(node->device, PATIENCE_MS);
+	return launch_workers(node);
+}
+
+void
+node_stop(struct node *node)
+{
+	if (node->device == NULL)
+		return;
+	loop_unwatch(lbv_control_fd(node->device));
+	lbv_device_stop(node->device);
+	rte_eal_mp_wait_lcore();
+	if (node->has_lone_worker)
+		pthread_join(node->lone_worker, NULL);
+	lbv_device_destroy(node->device);
+}
+
+unsigned int
+node_worker_of_lcore(const struct node *node)
+{
+	unsigned int worker = 0;
+
+	while (node->worker_lcores[worker] != rte_lcore_id())
+		worker++;
+	return worker;
+}
+
+int
+node_numa_node(const struct node *node, unsigned int worker)
+{
+	if (!node->pinned || !rte_eal_has_hugepages())
+		return SOCKET_ID_ANY;
+	return (int)rte_lcore_to_socket_id(node->worker_lcores[worker]);
+}
+
+unsigned int
+node_mtu_bytes(const struct node *node)
+{
+	struct ibv_port_attr port;
+
+	lbv_query_port(node->device, LBV_PORT, &port);
+	return mtu_bytes(port.active_mtu);
+}
+
+const char *
+node_idle_name(const struct node *node)
+{
+	return lbv_device_get_config(node->device)->idle == LBV_IDLE_POLL ? "poll" : "sleep";
+}
+
+const char *
+node_path_name(const struct node *node)
+{
+	return node->wire ? "wire" : "direct";
+}

@@ -1,0 +1,109 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+#include <queue/caps.h>
+
+#include "bench/load.h"
+#include "option.h"
+#include "text.h"
+
+#define DAY 86400
+#define AT(field) offsetof(struct settings, field)
+
+static const char *const idle_words[] = {"auto", "poll", "sleep", NULL};
+static const char *const path_words[] = {"auto", "direct", "wire", NULL};
+static const char *const mtu_words[] = {"auto", "256", "512", "1024", "2048", "4096", NULL};
+
+/* clang-format off */
+const struct app_option app_options[] = {
+	{GROUP_PROGRAM, "interactive", NULL, OPTION_SWITCH, AT(interactive),
+		"Show the lbverbs> prompt.", .letter = 'i'},
+	{GROUP_PROGRAM, "cmdline-file", "FILE", OPTION_STRING, AT(cmdline_file),
+		"Run the prompt's commands from a file."},
+	{GROUP_PROGRAM, "config", "FILE", OPTION_STRING, AT(config),
+		"Load an INI profile. Options override it."},
+	{GROUP_PROGRAM, "check", NULL, OPTION_SWITCH, AT(check),
+		"Say what this machine offers or lacks, and exit."},
+	{GROUP_PROGRAM, "help", NULL, OPTION_SWITCH, AT(help),
+		"Print this help.", .letter = 'h'},
+	{GROUP_PROGRAM, "version", NULL, OPTION_SWITCH, AT(version),
+		"Print the version."},
+
+	{GROUP_DEVICE, "socket", "PATH", OPTION_STRING, AT(socket),
+		"Where clients connect. Default: $LBVERBS_SOCKET, else a path for each user."},
+	{GROUP_DEVICE, "idle", "poll|sleep", OPTION_WORD, AT(idle),
+		"What an idle worker does. Default: poll if each given lcore has its own CPU.",
+		.words = idle_words},
+	{GROUP_DEVICE, "stop-when-unused", NULL, OPTION_SWITCH, AT(stop_when_unused),
+		"Exit when the last client has left."},
+	{GROUP_DEVICE, "stats-period", "SECONDS", OPTION_REAL, AT(stats_period),
+		"Print rates this often; 0 for never.", 0, DAY},
+	{GROUP_DEVICE, "stats-file", "FILE", OPTION_STRING, AT(stats_file),
+		"At exit, write the counters as one JSON object."},
+
+	{GROUP_WIRE, "path", "direct|wire", OPTION_WORD, AT(path),
+		"With wire, even local traffic travels as RoCEv2 frames.", .words = path_words},
+	{GROUP_WIRE, "port", "NAME", OPTION_STRING, AT(port),
+		"The ethdev port that reaches other hosts."},
+	{GROUP_WIRE, "ip", "ADDR/LEN", OPTION_STRING, AT(ip),
+		"The device's IPv4 or IPv6 address on that port."},
+	{GROUP_WIRE, "gateway", "ADDR", OPTION_STRING, AT(gateway),
+		"The router for other subnets."},
+	{GROUP_WIRE, "mtu", "BYTES", OPTION_WORD, AT(mtu),
+		"The RoCE MTU, 256 to 4096. Default: what the port carries.", .words = mtu_words},
+	{GROUP_WIRE, "pcap", "FILE", OPTION_STRING, AT(pcap),
+		"Capture frames. Implies --path wire."},
+	{GROUP_WIRE, "faults", "SPEC", OPTION_STRING, AT(faults),
+		"Damage frames, as in drop=0.01,reorder=0.01,dup=0.01,corrupt=0.001,delay_us=50,"
+		"seed=7. Implies --path wire."},
+
+	{GROUP_LOAD, "bench", "OPS", OPTION_WORDS, AT(ops),
+		"The operations: a list of write, read, send, fetch-add and cmp-swap, or all.",
+		.words = load_op_names},
+	{GROUP_LOAD, "size", "LIST", OPTION_SIZES, AT(sizes),
+		"Message sizes, as in 64,4k,1M. Atomics are always 8. Default: 64,4k,64k.",
+		0, LBV_MAX_MESSAGE},
+	{GROUP_LOAD, "qps", "N", OPTION_NUMBER, AT(qps),
+		"Busy connections of each generator. Default: 1.", 1, LBV_MAX_QP / 2.0},
+	{GROUP_LOAD, "depth", "N", OPTION_NUMBER, AT(depth),
+		"Requests in flight on each. Default: 256, or fewer if they are large or many.",
+		1, LOAD_MAX_DEPTH},
+	{GROUP_LOAD, "batch", "N", OPTION_NUMBER, AT(batch),
+		"Requests in one post call. Default: 32, or half the depth.", 1, LOAD_MAX_DEPTH},
+	{GROUP_LOAD, "signal-every", "N", OPTION_NUMBER, AT(signal_every),
+		"Ask for a completion of every Nth request. Default: the batch.",
+		1, LOAD_MAX_DEPTH},
+	{GROUP_LOAD, "idle-qps", "N", OPTION_NUMBER, AT(idle_qps),
+		"Connected QPs that stay silent.", 0, LBV_MAX_QP},
+	{GROUP_LOAD, "working-set", "SIZE", OPTION_SIZE, AT(working_set),
+		"Walk over this much memory at each end. Default: one buffer a QP.", 0, 256 * GIB},
+	{GROUP_LOAD, "latency", NULL, OPTION_SWITCH, AT(latency),
+		"Keep one request in flight, and time each from post to completion."},
+	{GROUP_LOAD, "rate", "N", OPTION_REAL, AT(rate),
+		"Offer N requests a second, as in 250k, and time each from when it was due.",
+		0, 1e9},
+	{GROUP_LOAD, "verify", NULL, OPTION_SWITCH, AT(verify),
+		"Vary the payload and check every byte."},
+	{GROUP_LOAD, "damage", "N", OPTION_NUMBER, AT(damage),
+		"Damage one byte of the Nth message, to see --verify catch it.", 0, UINT32_MAX},
+
+	{GROUP_BENCH, "duration", "SECONDS", OPTION_REAL, AT(duration),
+		"How long to measure each row. Default: 1.", 0.001, 365 * DAY},
+	{GROUP_BENCH, "warmup", "SECONDS", OPTION_REAL, AT(warmup),
+		"How long to run before that. Default: a tenth as long, at most 1.", 0, DAY},
+	{GROUP_BENCH, "repeat", "N", OPTION_NUMBER, AT(repeat),
+		"Measure each row N times, and give the median and the spread.", 1, LOAD_MAX_REPEAT},
+	{GROUP_BENCH, "colocate", NULL, OPTION_SWITCH, AT(colocate),
+		"Run a generator and a worker on every lcore."},
+	{GROUP_BENCH, "json", NULL, OPTION_SWITCH, AT(json),
+		"Print the results as one JSON document."},
+	{GROUP_BENCH, "csv", NULL, OPTION_SWITCH, AT(csv),
+		"Print the results as CSV."},
+	{GROUP_BENCH, "peer", "HOST:PORT", OPTION_STRING, AT(peer),
+		"Send the load to the host that runs --respond at this TCP address."},
+	{GROUP_BENCH, "respond", "HOST:PORT", OPTION_STRING, AT(respond),
+		"Be the far end of one benchmark, which is arranged at this TCP address."},
+	{.name = NULL},
+};
+/* clang-format on */

@@ -1,0 +1,291 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+#include <errno.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <rte_cycles.h>
+
+#include "console.h"
+#include "describe.h"
+#include "log.h"
+#include "loop.h"
+#include "option.h"
+#include "show.h"
+#include "stats.h"
+#include "text.h"
+
+#define LONGEST_WAIT_MS 1000
+
+#define COMMAND(name)                                               \
+	static int name(struct console *console __rte_unused,       \
+			const struct command *command __rte_unused, \
+			const char *argument __rte_unused)
+
+/* The prompt runs the first operation at the first size, and write until one is set. */
+static int
+current_load(const struct console *console, struct load *load)
+{
+	struct settings settings = *console->settings;
+
+	settings.ops.count = 1;
+	settings.sizes.count = 1;
+	load_at(&settings, 0, load);
+	return load_check(&settings);
+}
+
+static void
+print_load(const struct load *load)
+{
+	printf("%s of %u bytes, qps %u, depth %u, batch %u, signal-every %u\n",
+	       load_op_names[load->op], load->size, load->qps, load->depth, load->batch,
+	       load->signal_every);
+}
+
+static void
+print_latency(const struct histogram *latency)
+{
+	double ns_per_cycle = NS_PER_S / (double)rte_get_tsc_hz();
+
+	printf("latency: p50 %.0f ns, p99 %.0f ns, p99.9 %.0f ns, max %.0f ns\n",
+	       (double)histogram_quantile(latency, 0.5) * ns_per_cycle,
+	       (double)histogram_quantile(latency, 0.99) * ns_per_cycle,
+	       (double)histogram_quantile(latency, 0.999) * ns_per_cycle,
+	       (double)latency->max * ns_per_cycle);
+}
+
+void
+console_stop_load(struct console *console)
+{
+	struct traffic *traffic = console->traffic;
+	struct histogram latency = {0};
+	struct sample sample;
+	double rate;
+
+	if (traffic == NULL)
+		return;
+	console->traffic = NULL;
+	sample = traffic_end(traffic, &latency);
+	rate = (double)sample.messages / sample.seconds;
+	printf("stopped: %" PRIu64 " messages in %.3f s, %.3f Mmsg/s, %.3f GB/s, %" PRIu64
+	       " errors\n",
+	       sample.messages, sample.seconds, rate / 1e6, rate * traffic->load.size / 1e9,
+	       sample.errors);
+	if (traffic->load.timed)
+		print_latency(&latency);
+	traffic_close(traffic);
+}
+
+/* A load that has failed keeps its QPs until it is stopped, so that they can be looked at. */
+void
+console_turn(struct console *console, int timeout_ms)
+{
+	bool working = console->traffic != NULL && !console->load_failed;
+
+	if (working && !traffic_work(console->traffic))
+		console->load_failed = true;
+	loop_turn(working ? 0 : timeout_ms);
+}
+
+COMMAND(do_start)
+{
+	struct load load;
+
+	if (console->traffic != NULL)
+		return log_error(EBUSY, "the load is already started; stop it first");
+	if (current_load(console, &load) < 0)
+		return -EINVAL;
+	console->traffic = traffic_open(console->node, &load, NULL);
+	if (console->traffic == NULL)
+		return -EIO;
+	printf("started: ");
+	print_load(&load);
+	console->load_failed = false;
+	traffic_begin(console->traffic);
+	return 0;
+}
+
+COMMAND(do_stop)
+{
+	if (console->traffic == NULL)
+		puts("the load is not running");
+	/* Errors are a result here: a script may well have caused them on purpose. */
+	console_stop_load(console);
+	return 0;
+}
+
+COMMAND(do_wait)
+{
+	uint64_t start = rte_rdtsc();
+	double seconds, left;
+
+	if (text_to_real(argument, &seconds) < 0)
+		return log_error(EINVAL, "cannot wait '%s'; give seconds, such as 0.5", argument);
+	while (!loop_is_quitting() &&
+	       (left = seconds - (double)(rte_rdtsc() - start) / (double)rte_get_tsc_hz()) > 0)
+		console_turn(console, (int)fmin(ceil(left * MS_PER_S), LONGEST_WAIT_MS));
+	return 0;
+}
+
+COMMAND(do_set)
+{
+	if (option_set(command->subject, argument, console->settings) < 0)
+		return -EINVAL;
+	if (console->traffic != NULL)
+		puts("this takes effect at the next start");
+	return 0;
+}
+
+COMMAND(do_show_load)
+{
+	json_t *values = json_object();
+	const struct app_option *option;
+	struct load load;
+
+	OPTION_FOREACH(option)
+	if (option->group == GROUP_LOAD)
+		json_object_set_new(values, option->name, option_get(option, console->settings));
+	show_object(values);
+	json_decref(values);
+	if (console->traffic != NULL) {
+		printf("%s: ", console->load_failed ? "failed" : "running");
+		print_load(&console->traffic->load);
+	} else if (current_load(console, &load) == 0) {
+		printf("start would run: ");
+		print_load(&load);
+	}
+	return 0;
+}
+
+COMMAND(do_show)
+{
+	return show_topic(console->node, command->subject, argument);
+}
+
+COMMAND(do_show_rates)
+{
+	stats_print_rates(console->node, stdout);
+	return 0;
+}
+
+COMMAND(do_clear_stats)
+{
+	stats_clear(console->node);
+	return 0;
+}
+
+COMMAND(do_port_up)
+{
+	lbv_port_set_up(console->node->device, true);
+	return 0;
+}
+
+COMMAND(do_port_down)
+{
+	lbv_port_set_up(console->node->device, false);
+	return 0;
+}
+
+COMMAND(do_help)
+{
+	for (unsigned int i = 0; i < console->nb_commands; i++) {
+		const struct command *entry = &console->commands[i];
+
+		text_print_entry(printf("  %s %s", entry->words, entry->argument ?: ""),
+				 entry->help);
+	}
+	return 0;
+}
+
+COMMAND(do_quit)
+{
+	console->done = true;
+	return 0;
+}
+
+static const struct command own_commands[] = {
+	{"start", NULL, "Start the load.", do_start},
+	{"stop", NULL, "Stop the load, and print what it did.", do_stop},
+	{"wait", "SECONDS", "Let this long pass, with the load and the clients running.", do_wait},
+	{"clear stats", NULL, "Start the counters again from zero.", do_clear_stats},
+	{"port down", NULL, "Take the port down: no request reaches any QP.", do_port_down},
+	{"port up", NULL, "Bring the port up again.", do_port_up},
+	{"help", NULL, "List the commands. Tab completes one, and ? lists what may follow.",
+	 do_help},
+	{"quit", NULL, "End the program.", do_quit},
+	{"show load", NULL, "The load's settings.", do_show_load},
+	{"show rates", NULL, "Messages and bytes a second, since rates were last shown.",
+	 do_show_rates},
+};
+
+static void
+add_command(struct console *console, const char *verb, const char *noun, struct command command)
+{
+	RTE_VERIFY(console->nb_commands < MAX_COMMANDS);
+	if (verb != NULL)
+		snprintf(command.words, sizeof(command.words), "%s %s", verb, noun);
+	console->commands[console->nb_commands++] = command;
+}
+
+void
+console_init(struct console *console, const struct node *node, struct settings *settings)
+{
+	const struct app_option *option;
+
+	*console = (struct console){.node = node, .settings = settings};
+	for (unsigned int i = 0; i < RTE_DIM(own_commands); i++)
+		add_command(console, NULL, NULL, own_commands[i]);
+	for (const struct topic *topic = topics; topic->path != NULL; topic++)
+		add_command(console, "show", topic->noun,
+			    (struct command){"", topic->paged ? NULL : topic->argument, topic->help,
+					     do_show, topic});
+	OPTION_FOREACH(option)
+	if (option->group == GROUP_LOAD)
+		add_command(console, "set", option->name,
+			    (struct command){"", option->argument ?: "on|off", option->help, do_set,
+					     option});
+}
+
+/* Name what could have followed the line's first word. */
+static int
+refuse(const struct console *console, const char *line)
+{
+	size_t length = strcspn(line, " ");
+	char nouns[512] = "";
+
+	for (unsigned int i = 0; i < console->nb_commands; i++) {
+		const char *words = console->commands[i].words;
+
+		if (strncasecmp(words, line, length) == 0 && words[length] == ' ')
+			text_append(nouns, sizeof(nouns), ", ", "%s", &words[length + 1]);
+	}
+	if (nouns[0] == '\0')
+		return log_error(EINVAL, "unknown command '%s'; help lists the commands", line);
+	return log_error(EINVAL, "unknown command '%s'; %.*s takes %s", line, (int)length, line,
+			 nouns);
+}
+
+int
+console_execute(struct console *console, char *line)
+{
+	line = text_trim(text_squeeze(line));
+	if (line[0] == '\0' || line[0] == '#')
+		return 0;
+	for (unsigned int i = 0; i < console->nb_commands; i++) {
+		const struct command *command = &console->commands[i];
+		size_t length = strlen(command->words);
+
+		if (strncasecmp(line, command->words, length) != 0 ||
+		    (line[length] != ' ' && line[length] != '\0'))
+			continue;
+		if ((line[length] == '\0') != (command->argument == NULL))
+			return log_error(EINVAL, "cannot run '%s'; the command is: %s %s", line,
+					 command->words, command->argument ?: "");
+		return command->run(console, command, text_trim(&line[length]));
+	}
+	return refuse(console, line);
+}

@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+#ifndef APP_PROMPT_CONSOLE_H
+#define APP_PROMPT_CONSOLE_H
+
+/**
+ * @file
+ * What the prompt's commands act on, and the commands. For the main lcore.
+ */
+
+#include "bench/traffic.h"
+#include "node.h"
+
+#define MAX_COMMANDS 64
+
+struct console;
+
+struct command {
+	char words[32];	      /**< As in "show stats". */
+	const char *argument; /**< Its name, or NULL if it takes none. */
+	const char *help;
+	/** Says why if it fails. */
+	int (*run)(struct console *console, const struct command *command, const char *argument);
+	const void *subject; /**< The option of a "set", or the topic of a "show". */
+};
+
+struct console {
+	const struct node *node;
+	struct settings *settings;
+	struct traffic *traffic; /**< NULL unless the load is running. */
+	bool load_failed;
+	bool done;
+	unsigned int nb_commands;
+	struct command commands[MAX_COMMANDS];
+};
+
+void console_init(struct console *console, const struct node *node, struct settings *settings);
+
+/** Run one line, which is changed. Says why if it fails. */
+int console_execute(struct console *console, char *line);
+
+/** Work on the load if it runs, and take a turn of the event loop, which otherwise may wait. */
+void console_turn(struct console *console, int timeout_ms);
+
+/** Stop the load if it runs, and print what it did. */
+void console_stop_load(struct console *console);
+
+#endif /* APP_PROMPT_CONSOLE_H */

@@ -1,0 +1,228 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+/* Line editing, history and completion, on rte_cmdline's rdline. */
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <termios.h>
+#include <unistd.h>
+
+#include <cmdline_parse.h>
+#include <cmdline_rdline.h>
+#include <rte_string_fns.h>
+
+#include "console.h"
+#include "log.h"
+#include "loop.h"
+#include "prompt.h"
+#include "text.h"
+#include "textfile.h"
+
+#define PROMPT "lbverbs> "
+#define LINE_SIZE 1024
+
+struct editor {
+	struct console *console;
+	struct rdline *rdline;
+	char line[LINE_SIZE]; /* The latest that was entered. */
+	bool has_input;
+};
+
+static int
+write_char(struct rdline *rdline __rte_unused, char c)
+{
+	return putchar(c);
+}
+
+static void
+accept_line(struct rdline *rdline, const char *line, unsigned int size __rte_unused)
+{
+	struct editor *editor = rdline_get_opaque(rdline);
+
+	strlcpy(editor->line, line, sizeof(editor->line));
+}
+
+/* The first command from number @p from on that begins with what is typed, or NULL. */
+static const struct command *
+next_match(const struct console *console, const char *typed, unsigned int from)
+{
+	for (unsigned int i = from; i < console->nb_commands; i++) {
+		char words[sizeof(console->commands[i].words) + 1];
+
+		snprintf(words, sizeof(words), "%s ", console->commands[i].words);
+		if (strncmp(words, typed, strlen(typed)) == 0)
+			return &console->commands[i];
+	}
+	return NULL;
+}
+
+static const struct command *
+match_after(const struct console *console, const char *typed, const struct command *command)
+{
+	return next_match(console, typed, command - console->commands + 1);
+}
+
+/* Store what all the commands that begin with what is typed have next in common. */
+static void
+common_rest(const struct console *console, const char *typed, char *rest, size_t size)
+{
+	const struct command *command = next_match(console, typed, 0);
+	char common[sizeof(command->words) + 1];
+
+	snprintf(common, sizeof(common), "%s ", command->words);
+	while ((command = match_after(console, typed, command)) != NULL) {
+		size_t same = 0;
+
+		while (common[same] != '\0' && common[same] == command->words[same])
+			same++;
+		common[same] = '\0';
+	}
+	strlcpy(rest, common + RTE_MIN(strlen(common), strlen(typed)), size);
+}
+
+/* rdline passes a state of 0 for Tab and -1 for '?', and then asks for one choice after another. */
+static int
+complete(struct rdline *rdline, const char *line, char *text, unsigned int size, int *state)
+{
+	const struct console *console = ((struct editor *)rdline_get_opaque(rdline))->console;
+	const struct command *command;
+	char typed[LINE_SIZE];
+
+	strlcpy(typed, line + strspn(line, " "), sizeof(typed));
+	command = next_match(console, text_squeeze(typed), RTE_MAX(*state, 0));
+	if (command == NULL)
+		return CMDLINE_PARSE_COMPLETE_FINISHED;
+	if (*state == 0) {
+		common_rest(console, typed, text, size);
+		if (text[0] != '\0')
+			return CMDLINE_PARSE_COMPLETED_BUFFER;
+	}
+	*state = (int)(command - console->commands) + 1;
+	strlcpy(text, command->words, size);
+	if (command->argument != NULL)
+		text_append(text, size, " ", "%s", command->argument);
+	text_append(text, size, ": ", "%s", command->help);
+	return CMDLINE_PARSE_COMPLETE_AGAIN;
+}
+
+/* While a line is edited Ctrl-C discards it, as in testpmd. While it runs, Ctrl-C is a signal. */
+static void
+set_terminal(const struct termios *original, bool editing)
+{
+	struct termios mode = *original;
+
+	mode.c_lflag &= ~(ICANON | ECHO | (editing ? ISIG : 0));
+	mode.c_cc[VMIN] = 1;
+	mode.c_cc[VTIME] = 0;
+	tcsetattr(STDIN_FILENO, TCSANOW, &mode);
+}
+
+static void
+run_line(struct editor *editor)
+{
+	const char *latest = rdline_get_history_item(editor->rdline, 0);
+	char *line = text_trim(editor->line);
+
+	if (line[0] != '\0' && (latest == NULL || strcmp(latest, line) != 0))
+		rdline_add_history(editor->rdline, line);
+	console_execute(editor->console, line);
+	editor->line[0] = '\0';
+}
+
+static void
+note_input(void *editor)
+{
+	((struct editor *)editor)->has_input = true;
+}
+
+/* Serve and work until a key comes. Returns it, or EOF. */
+static int
+next_key(struct editor *editor)
+{
+	char key;
+
+	fflush(stdout);
+	editor->has_input = false;
+	loop_watch(STDIN_FILENO, note_input, editor);
+	for (loop_turn(0); !editor->has_input && !loop_is_quitting();)
+		console_turn(editor->console, LOOP_FOREVER);
+	loop_unwatch(STDIN_FILENO);
+	return !loop_is_quitting() && read(STDIN_FILENO, &key, 1) == 1 ? (unsigned char)key : EOF;
+}
+
+/* Returns false when no line will follow. Input that ends within a line enters that line. */
+static bool
+edit_line(struct editor *editor)
+{
+	int key, event;
+
+	rdline_newline(editor->rdline, PROMPT);
+	do {
+		key = next_key(editor);
+		if (key == EOF && (loop_is_quitting() || isatty(STDIN_FILENO)))
+			event = RDLINE_RES_EOF;
+		else
+			event = rdline_char_in(editor->rdline, (char)(key == EOF ? '\n' : key));
+	} while (key != EOF && event != RDLINE_RES_VALIDATED && event != RDLINE_RES_EOF);
+	if (event == RDLINE_RES_EOF)
+		putchar('\n');
+	return key != EOF && event != RDLINE_RES_EOF;
+}
+
+static int
+interact(struct console *console)
+{
+	struct editor editor = {.console = console};
+	struct termios original = {0};
+	bool more = true;
+
+	editor.rdline = rdline_new(write_char, accept_line, complete, &editor);
+	if (editor.rdline == NULL)
+		return log_error(ENOMEM, "out of memory");
+	/* These fail, and need not work, if the input is not a terminal. */
+	tcgetattr(STDIN_FILENO, &original);
+	while (more && !console->done) {
+		set_terminal(&original, true);
+		more = edit_line(&editor);
+		set_terminal(&original, false);
+		run_line(&editor);
+	}
+	tcsetattr(STDIN_FILENO, TCSANOW, &original);
+	rdline_free(editor.rdline);
+	console->done = true;
+	return 0;
+}
+
+static int
+run_file_line(char *line, void *arg)
+{
+	struct console *console = arg;
+	char shown[LINE_SIZE];
+
+	if (console->done || loop_is_quitting())
+		return 0;
+	strlcpy(shown, line, sizeof(shown));
+	printf(PROMPT "%s\n", log_make_printable(text_squeeze(shown)));
+	return console_execute(console, line);
+}
+
+int
+prompt_run(const struct node *node, struct settings *settings)
+{
+	const bool bench_follows = settings_want_bench(settings);
+	struct console console;
+	int ret = 0;
+
+	console_init(&console, node, settings);
+	if (settings->cmdline_file != NULL)
+		ret = textfile_for_each_line(settings->cmdline_file, run_file_line, &console);
+	if (ret == 0 && settings->interactive && !console.done)
+		ret = interact(&console);
+	while (ret == 0 && !bench_follows && !console.done && !loop_is_quitting())
+		console_turn(&console, LOOP_FOREVER);
+	console_stop_load(&console);
+	return ret < 0 ? ret : bench_follows && !console.done;
+}

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+#ifndef APP_PROMPT_SHOW_H
+#define APP_PROMPT_SHOW_H
+
+/**
+ * @file
+ * The topics of describe.h as text on standard output.
+ */
+
+#include "describe.h"
+
+/** One line for each key. */
+void show_object(json_t *object);
+
+/** A list is printed in full, as a table. Says why if it fails. */
+int show_topic(const struct node *node, const struct topic *topic, const char *argument);
+
+#endif /* APP_PROMPT_SHOW_H */

@@ -1,0 +1,107 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+#ifndef APP_SETTINGS_H
+#define APP_SETTINGS_H
+
+/**
+ * @file
+ * What the user asked for. The table in options.c describes each field. A number is 0, and a
+ * string NULL, where the choice is left to the program. Only the main lcore reads or writes them.
+ */
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define LIST_MAX 64
+
+struct list {
+	unsigned int count;
+	uint64_t values[LIST_MAX];
+};
+
+enum idle_choice {
+	IDLE_AUTO,
+	IDLE_POLL,
+	IDLE_SLEEP
+};
+enum path_choice {
+	PATH_AUTO,
+	PATH_DIRECT,
+	PATH_WIRE
+};
+
+struct settings {
+	bool help;
+	bool version;
+	bool check;
+	bool interactive;
+	char *cmdline_file;
+	char *config;
+
+	char *socket;
+	uint64_t idle; /**< enum idle_choice */
+	bool stop_when_unused;
+	char *stats_file;
+	double stats_period;
+
+	uint64_t path; /**< enum path_choice */
+	char *port;
+	char *ip;
+	char *gateway;
+	uint64_t mtu; /**< enum ibv_mtu */
+	char *pcap;
+	char *faults;
+
+	struct list ops; /**< enum load_op */
+	struct list sizes;
+	uint64_t qps;
+	uint64_t depth;
+	uint64_t batch;
+	uint64_t signal_every;
+	uint64_t idle_qps;
+	uint64_t working_set;
+	bool latency;
+	double rate;
+	bool verify;
+	uint64_t damage;
+
+	double duration;
+	double warmup; /**< Negative where left to the program. */
+	uint64_t repeat;
+	bool colocate;
+	bool json;
+	bool csv;
+	char *peer;
+	char *respond;
+};
+
+static inline bool
+settings_want_prompt(const struct settings *settings)
+{
+	return settings->interactive || settings->cmdline_file != NULL;
+}
+
+/** With -i, the operations only preset its load. */
+static inline bool
+settings_want_bench(const struct settings *settings)
+{
+	return settings->ops.count != 0 && !settings->interactive;
+}
+
+static inline bool
+settings_want_clients(const struct settings *settings)
+{
+	return settings->socket != NULL ||
+	       (!settings_want_bench(settings) && settings->respond == NULL);
+}
+
+static inline bool
+settings_want_wire(const struct settings *settings)
+{
+	return settings->path == PATH_WIRE || settings->pcap != NULL || settings->faults != NULL;
+}
+
+#endif /* APP_SETTINGS_H */

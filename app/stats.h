@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+#ifndef APP_STATS_H
+#define APP_STATS_H
+
+/**
+ * @file
+ * The counters as rates on the screen and as a file at exit. For the main lcore.
+ */
+
+#include <stdio.h>
+
+#include "node.h"
+
+/** Open --stats-file and start the timer of --stats-period. */
+int stats_start(const struct node *node, const struct settings *settings);
+
+/** Stop the timer and write the file. */
+int stats_finish(const struct node *node, const struct settings *settings);
+
+/** Print one line of rates since the last such line. */
+void stats_print_rates(const struct node *node, FILE *stream);
+
+/** Make the counters and the rates start again from zero. */
+void stats_clear(const struct node *node);
+
+#endif /* APP_STATS_H */
