@@ -21,5 +21,6 @@
 #include <lbv_memory.h>
 #include <lbv_queues.h>
 #include <lbv_stats.h>
+#include <lbv_wire.h>
 
 #endif /* LBVERBS_H */

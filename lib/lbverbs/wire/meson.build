@@ -2,3 +2,4 @@
 # Copyright(c) 2026 The lbverbs authors
 
 lbverbs_sources += files('wire.c')
+lbverbs_headers += files('../lbv_wire.h')

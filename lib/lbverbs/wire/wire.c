@@ -52,3 +52,28 @@ lbv_wire_longest_sleep_ns(struct lbv_worker *worker __rte_unused)
 {
 	return UINT64_MAX;
 }
+
+int
+lbv_wire_attach(struct lbv_device *device __rte_unused,
+		const struct lbv_wire_config *config __rte_unused)
+{
+	return lbv_fail(EOPNOTSUPP, "this build has no wire path");
+}
+
+int
+lbv_wire_check_faults(const char *spec __rte_unused)
+{
+	return lbv_fail(EOPNOTSUPP, "this build has no wire path");
+}
+
+int
+lbv_wire_set_faults(struct lbv_device *device __rte_unused, const char *spec)
+{
+	return lbv_wire_check_faults(spec);
+}
+
+void
+lbv_wire_get_info(struct lbv_device *device __rte_unused, struct lbv_wire_info *info)
+{
+	*info = (struct lbv_wire_info){LBV_WIRE_NO_PORT, LBV_WIRE_NO_PORT, ""};
+}

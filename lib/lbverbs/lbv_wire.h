@@ -1,0 +1,80 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+#ifndef LBV_WIRE_H
+#define LBV_WIRE_H
+
+/**
+ * @file
+ * The wire path: RoCEv2 frames through an ethdev port. lbverbs.h states the common contract.
+ */
+
+#include <lbv_device.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/** Zero selects the default of each field, present and future. Strings need not outlive a call. */
+struct lbv_wire_config {
+	/**
+	 * The name of an ethdev port that is probed and not in use, such as "net_af_packet0".
+	 * Default: a loopback port of the device's own, and then all traffic takes the wire.
+	 */
+	const char *port;
+	/** Traffic between this device's own QPs goes as frames too. */
+	bool wire_only;
+	/**
+	 * The bits of the device's GID 0 that name its subnet, counted in the IPv4 address if it is
+	 * one. Peers outside the subnet are reached through the gateway, if there is one.
+	 */
+	uint8_t prefix_length;
+	union ibv_gid gateway;
+	/** The active MTU. Default: the device's, or less if the port advertises less. */
+	enum ibv_mtu mtu;
+	/** As for lbv_wire_set_faults(). */
+	const char *faults;
+	/** A file to write every frame to, in pcap format. */
+	const char *pcap;
+	/** The frames that each worker may have built and not yet sent. Default 256. */
+	uint32_t tx_descriptors;
+};
+
+/**
+ * Give the device a port. Call it once, before any worker runs and before any QP is connected.
+ * The port is configured and started here, and stopped when the device is destroyed.
+ * @p config may be NULL. After a failure the device has no port.
+ */
+int lbv_wire_attach(struct lbv_device *device, const struct lbv_wire_config *config);
+
+/**
+ * Replace the faults of the loopback port, while frames flow too.
+ *
+ * @param spec
+ *   Such as "drop=0.01,reorder=0.01,dup=0.01,corrupt=0.001,delay_us=50,seed=7"; "" for none.
+ * @return
+ *   0, -EINVAL for a bad list, or -EOPNOTSUPP if no frames pass through net_loopback_roce.
+ */
+int lbv_wire_set_faults(struct lbv_device *device, const char *spec);
+
+/** Check a list of faults as lbv_wire_set_faults() would. Needs no EAL. */
+int lbv_wire_check_faults(const char *spec);
+
+/** Stands for a port that the device does not have. */
+#define LBV_WIRE_NO_PORT UINT16_MAX
+
+struct lbv_wire_info {
+	uint16_t external_port; /**< The ethdev port to other hosts. */
+	uint16_t loopback_port; /**< The one that carries frames between the device's own QPs. */
+	char faults[192];	/**< The list in force. */
+};
+
+/** Describe the wire path; a device without one has neither port. */
+void lbv_wire_get_info(struct lbv_device *device, struct lbv_wire_info *info);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* LBV_WIRE_H */
