@@ -130,7 +130,7 @@ ibv_open_device(struct ibv_device *device)
 	fill_ops(&context->verbs);
 	verbs = &context->verbs.context;
 	verbs->device = device;
-	verbs->cmd_fd = -1;
+	verbs->cmd_fd = context->link->socket;
 	verbs->async_fd = context->link->events_fd;
 	verbs->num_comp_vectors = (int)sysconf(_SC_NPROCESSORS_CONF);
 	pthread_mutex_init(&verbs->mutex, NULL);
@@ -168,6 +168,7 @@ reopen_in_child(struct lbv_user_context *context)
 		link->events_fd = async_fd;
 		fcntl(async_fd, F_SETFL, mode);
 	}
+	context->verbs.context.cmd_fd = link->socket;
 	context->verbs.context.async_fd = link->events_fd;
 	lbv_link_put(context->link);
 	context->link = link;
