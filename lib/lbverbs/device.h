@@ -101,6 +101,10 @@ lbv_device_is_stopping(const struct lbv_device *device)
 	return __atomic_load_n(&device->stopping, __ATOMIC_SEQ_CST);
 }
 
+/** Name the counts of each type of object. */
+void lbv_resources_from_counts(struct lbv_resources *resources,
+			       const uint32_t counts[LBV_OBJECT_TYPES]);
+
 /** Close the socket and begin closing every client's context. Does nothing without a server. */
 void lbv_server_destroy(struct lbv_device *device);
 

@@ -26,13 +26,14 @@ lbv_id_set_fini(struct lbv_id_set *set)
 }
 
 static bool
-find_free(const struct lbv_id_set *set, uint64_t from, uint32_t *id)
+find(const struct lbv_id_set *set, bool taken, uint64_t from, uint32_t *id)
 {
 	for (; from <= set->last; from = RTE_ALIGN_FLOOR(from, 64) + 64) {
-		uint64_t vacant = ~set->taken[from / 64] >> (from % 64);
+		uint64_t word = set->taken[from / 64];
+		uint64_t matches = (taken ? word : ~word) >> (from % 64);
 
-		if (vacant != 0) {
-			*id = from + rte_bsf64(vacant);
+		if (matches != 0) {
+			*id = from + rte_bsf64(matches);
 			return *id <= set->last;
 		}
 	}
@@ -42,10 +43,16 @@ find_free(const struct lbv_id_set *set, uint64_t from, uint32_t *id)
 int
 lbv_id_set_offer(struct lbv_id_set *set, uint32_t *id)
 {
-	if (!find_free(set, set->cursor, id) && !find_free(set, set->first, id))
+	if (!find(set, false, set->cursor, id) && !find(set, false, set->first, id))
 		return -ENOMEM;
 	set->cursor = *id == set->last ? set->first : *id + 1;
 	return 0;
+}
+
+bool
+lbv_id_set_next_taken(const struct lbv_id_set *set, uint32_t from, uint32_t *id)
+{
+	return find(set, true, from, id);
 }
 
 bool

@@ -28,6 +28,9 @@ void lbv_id_set_fini(struct lbv_id_set *set);
 /** Offer the next free id, without taking it. -ENOMEM if there is none. */
 int lbv_id_set_offer(struct lbv_id_set *set, uint32_t *id);
 
+/** Find the lowest taken id that is at least @p from. Returns false if there is none. */
+bool lbv_id_set_next_taken(const struct lbv_id_set *set, uint32_t from, uint32_t *id);
+
 /** Returns false if the id is taken, or beyond the last. */
 bool lbv_id_set_take(struct lbv_id_set *set, uint32_t id);
 void lbv_id_set_release(struct lbv_id_set *set, uint32_t id);

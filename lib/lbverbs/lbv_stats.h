@@ -35,7 +35,8 @@ extern "C" {
 	X(rx_short, "frames dropped for ending early") \
 	X(rx_malformed, "frames dropped for a header that makes no sense") \
 	X(rx_misaddressed, "frames dropped for being meant for another host or protocol") \
-	X(process_copies, "system calls that copied a client's memory")
+	X(process_copies, "system calls that copied a client's memory") \
+	X(cm_messages, "connection manager messages sent; messages and receives leave them out")
 /* clang-format on */
 
 struct lbv_stats {

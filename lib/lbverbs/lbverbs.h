@@ -18,6 +18,7 @@
  */
 
 #include <lbv_device.h>
+#include <lbv_inspect.h>
 #include <lbv_memory.h>
 #include <lbv_queues.h>
 #include <lbv_stats.h>

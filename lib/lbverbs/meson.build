@@ -8,6 +8,7 @@ lbverbs_sources = files(
         'error_log.c',
         'fifo.c',
         'id_set.c',
+        'inspect.c',
         'mem/buffers.c',
         'mem/copy.c',
         'mem/memory.c',
@@ -46,7 +47,8 @@ lbverbs_sources = files(
         'transport/sides.c',
         'transport/window.c',
 )
-lbverbs_headers = files('lbverbs.h', 'lbv_device.h', 'lbv_memory.h', 'lbv_queues.h', 'lbv_stats.h')
+lbverbs_headers = files('lbverbs.h', 'lbv_device.h', 'lbv_inspect.h',
+        'lbv_memory.h', 'lbv_queues.h', 'lbv_stats.h')
 lbverbs_deps = [dpdk, threads, verbs_headers, lbv_roce]
 
 # Each adds to the three lists.

@@ -69,21 +69,29 @@ lbv_stats_reset(struct lbv_device *device)
 }
 
 void
+lbv_resources_from_counts(struct lbv_resources *resources, const uint32_t counts[LBV_OBJECT_TYPES])
+{
+	*resources = (struct lbv_resources){
+		.context = counts[LBV_OBJECT_CONTEXT],
+		.pd = counts[LBV_OBJECT_PD],
+		.ah = counts[LBV_OBJECT_AH],
+		.srq = counts[LBV_OBJECT_SRQ],
+		.qp = counts[LBV_OBJECT_QP],
+		.cq = counts[LBV_OBJECT_CQ],
+		.mr = counts[LBV_OBJECT_MR],
+		.mw = counts[LBV_OBJECT_MW],
+		.channel = counts[LBV_OBJECT_CHANNEL],
+		.xrcd = counts[LBV_OBJECT_XRCD],
+	};
+}
+
+void
 lbv_resources_get(struct lbv_device *device, struct lbv_resources *resources)
 {
 	LBV_AS_CONTROL(device);
-	const struct lbv_pool *pools = device->pools;
+	uint32_t counts[LBV_OBJECT_TYPES];
 
-	*resources = (struct lbv_resources){
-		.context = pools[LBV_OBJECT_CONTEXT].live,
-		.pd = pools[LBV_OBJECT_PD].live,
-		.ah = pools[LBV_OBJECT_AH].live,
-		.srq = pools[LBV_OBJECT_SRQ].live,
-		.qp = pools[LBV_OBJECT_QP].live,
-		.cq = pools[LBV_OBJECT_CQ].live,
-		.mr = pools[LBV_OBJECT_MR].live,
-		.mw = pools[LBV_OBJECT_MW].live,
-		.channel = pools[LBV_OBJECT_CHANNEL].live,
-		.xrcd = pools[LBV_OBJECT_XRCD].live,
-	};
+	for (int type = 0; type < LBV_OBJECT_TYPES; type++)
+		counts[type] = device->pools[type].live;
+	lbv_resources_from_counts(resources, counts);
 }

@@ -28,6 +28,7 @@ struct lbv_context {
 	struct lbv_event_pipe events;
 	struct lbv_poster poster; /**< Only in a native context: a client has its own. */
 	LIST_HEAD(, lbv_object) objects[LBV_OBJECT_TYPES];
+	uint32_t nb_objects[LBV_OBJECT_TYPES];
 	bool closing;
 };
 

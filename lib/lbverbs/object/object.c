@@ -88,8 +88,10 @@ lbv_object_new_in(struct lbv_context *context, enum lbv_object_type type)
 void
 lbv_object_publish(struct lbv_object *object)
 {
-	if (object->context != NULL)
+	if (object->context != NULL) {
 		LIST_INSERT_HEAD(&object->context->objects[object->type], object, link);
+		object->context->nb_objects[object->type]++;
+	}
 	lbv_pool_publish(&object->device->pools[object->type], &object->entry);
 }
 
@@ -118,8 +120,10 @@ void
 lbv_object_retire(struct lbv_object *object)
 {
 	lbv_pool_withdraw(&object->device->pools[object->type], &object->entry);
-	if (object->context != NULL)
+	if (object->context != NULL) {
 		LIST_REMOVE(object, link);
+		object->context->nb_objects[object->type]--;
+	}
 	if (classes[object->type]->unlink != NULL)
 		classes[object->type]->unlink(object);
 	lbv_retire(object->device, &object->retirement, finish_retirement);

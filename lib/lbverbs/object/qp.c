@@ -398,3 +398,12 @@ lbv_qp_enter_error(struct lbv_qp *qp, enum ibv_qp_state state)
 		__atomic_store_n(&qp->status->state, IBV_QPS_ERR, __ATOMIC_SEQ_CST);
 	lbv_qp_wake(qp);
 }
+
+void
+lbv_qp_fail_fatally(struct lbv_qp *qp)
+{
+	if (lbv_qp_state(qp) == IBV_QPS_ERR)
+		return;
+	lbv_qp_enter_error(qp, IBV_QPS_ERR);
+	lbv_qp_raise(qp, IBV_EVENT_QP_FATAL);
+}

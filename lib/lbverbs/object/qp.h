@@ -44,7 +44,7 @@ struct lbv_requester {
 	bool went_back; /**< Since the last progress, so a further gap is the same gap. */
 	bool announce_drained;
 	bool error_noticed;
-	uint64_t deadline_ns; /**< Of the RNR delay or the acknowledgement; 0 for none. */
+	uint64_t deadline_ns;	 /**< Of the RNR delay or the acknowledgement; 0 for none. */
 	uint64_t silence_serial; /**< The error log's entry on why a direct peer did not answer. */
 	uint64_t messages;
 	uint64_t bytes;
@@ -115,6 +115,7 @@ struct lbv_qp {
 	uint8_t mtu_shift;	  /**< Control, with the QP parked. */
 	struct lbv_wire_qp *wire; /**< Likewise. Set while a connected QP's path is the wire. */
 
+	uint64_t errors; /**< Either side; relaxed increment. */
 	struct lbv_lock handles_lock;
 	LIST_HEAD(, lbv_xrc_target) handles; /**< Of an XRC receive QP. */
 
@@ -144,6 +145,9 @@ void lbv_qp_raise(struct lbv_qp *qp, enum ibv_event_type type) __rte_cold;
 
 /** Move to ERR, or to SQE unless in ERR, and have the owner flush. Hold either lock. */
 void lbv_qp_enter_error(struct lbv_qp *qp, enum ibv_qp_state state) __rte_cold;
+
+/** Likewise to ERR, with IBV_EVENT_QP_FATAL unless the QP is there already. */
+void lbv_qp_fail_fatally(struct lbv_qp *qp) __rte_cold;
 
 static inline enum ibv_qp_state
 lbv_qp_state(const struct lbv_qp *qp)

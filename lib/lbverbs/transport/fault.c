@@ -44,6 +44,7 @@ lbv_responder_fail(struct lbv_worker *worker, struct lbv_qp *qp, enum lbv_fault 
 			lbv_qp_raise(qp, consequences[fault].event);
 	} else if (lbv_receiver_of(qp, qp->responder.receive.srq_num, &receiver)) {
 		LBV_COUNT(worker, errors, 1);
+		__atomic_fetch_add(&qp->errors, 1, __ATOMIC_RELAXED);
 		lbv_receive_complete(worker, qp, &receiver, status);
 	}
 	return reliable ? consequences[fault].verdict : LBV_SILENCE;

@@ -110,7 +110,7 @@ lbv_receive_deliver(struct lbv_worker *worker, struct lbv_qp *qp,
 {
 	struct lbv_cqe *cqe = lbv_receive_complete(worker, qp, receiver, IBV_WC_SUCCESS);
 
-	LBV_COUNT(worker, receives, 1);
+	LBV_COUNT(worker, receives, qp->num != LBV_GSI_QPN);
 	cqe->byte_len = length;
 	cqe->source_qp = qp->attr.dest_qp_num;
 	if (segment->operation == LBV_OP_WRITE)

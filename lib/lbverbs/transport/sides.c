@@ -11,22 +11,19 @@ static void
 count_sent(struct lbv_worker *worker)
 {
 	const struct lbv_qp *qp = worker->sent.qp;
+	uint64_t messages;
 
 	if (qp == NULL)
 		return;
-	LBV_COUNT(worker, messages, qp->requester.messages - worker->counted_messages);
-	LBV_COUNT(worker, bytes, qp->requester.bytes - worker->counted_bytes);
+	messages = qp->requester.messages - worker->counted_messages;
+	if (unlikely(qp->num == LBV_GSI_QPN)) {
+		LBV_COUNT(worker, cm_messages, messages);
+	} else {
+		LBV_COUNT(worker, messages, messages);
+		LBV_COUNT(worker, bytes, qp->requester.bytes - worker->counted_bytes);
+	}
 	worker->counted_messages = qp->requester.messages;
 	worker->counted_bytes = qp->requester.bytes;
-}
-
-static __rte_cold void
-fail_fatally(struct lbv_qp *qp)
-{
-	if (lbv_qp_state(qp) == IBV_QPS_ERR)
-		return;
-	lbv_qp_enter_error(qp, IBV_QPS_ERR);
-	lbv_qp_raise(qp, IBV_EVENT_QP_FATAL);
 }
 
 void
@@ -38,7 +35,7 @@ lbv_completions_push(struct lbv_worker *worker, struct lbv_completions *completi
 	if (unlikely(!lbv_cq_push(completions->cq, completions->cqes, completions->count,
 				  completions->solicited))) {
 		LBV_COUNT(worker, cq_overruns, 1);
-		fail_fatally(completions->qp);
+		lbv_qp_fail_fatally(completions->qp);
 	}
 	completions->count = 0;
 	completions->solicited = false;
@@ -54,6 +51,7 @@ leave_note(struct lbv_worker *worker, struct lbv_failure_note *note, uint64_t se
 void
 lbv_note_send_failure(struct lbv_worker *worker, struct lbv_qp *qp, unsigned int opcode)
 {
+	__atomic_fetch_add(&qp->errors, 1, __ATOMIC_RELAXED);
 	qp->status->send_failure.opcode = opcode;
 	leave_note(worker, &qp->status->send_failure,
 		   lbv_error_log_add(worker->device, "QP %u %s: %s", qp->num,
@@ -75,6 +73,6 @@ lbv_fail_corrupt_ring(struct lbv_worker *worker, struct lbv_qp *qp)
 		lbv_error_log_add(worker->device,
 				  "QP %u: the program overwrote one of its rings, and is cut off",
 				  qp->num);
-	fail_fatally(qp);
+	lbv_qp_fail_fatally(qp);
 	lbv_space_cut_off(&qp->object.context->space);
 }
