@@ -7,6 +7,7 @@ if not cmocka.found()
     subdir_done()
 endif
 
+subdir('support')
 subdir('unit')
 subdir('roce')
 subdir('verbs')

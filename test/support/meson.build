@@ -1,0 +1,9 @@
+# SPDX-License-Identifier: BSD-3-Clause
+# Copyright(c) 2026 The lbverbs authors
+
+# Tests include <support/end.h>.
+test_support = declare_dependency(
+        link_with: static_library('test_support', 'eal.c', 'end.c', 'rig.c',
+                dependencies: [lbverbs, cmocka]),
+        include_directories: include_directories('..'),
+        dependencies: [lbverbs, cmocka])

@@ -1,0 +1,161 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+#include "rig.h"
+
+#include <stdio.h>
+
+#include <device.h>
+#include <sched/worker.h>
+
+#include "end.h"
+
+#define FIRST_TIME_NS 1000000000
+/* A rig that is still busy after so many steps will never settle. */
+#define MOST_STEPS 10000000
+
+static uint64_t
+read_clock(void *arg)
+{
+	return __atomic_load_n(&((struct rig *)arg)->now_ns, __ATOMIC_RELAXED);
+}
+
+struct rig *
+rig_create(const struct lbv_device_config *wanted)
+{
+	struct lbv_device_config config = wanted != NULL ? *wanted : (struct lbv_device_config){0};
+	struct rig *rig = calloc(1, sizeof(*rig));
+
+	assert_non_null(rig);
+	rig->now_ns = FIRST_TIME_NS;
+	if (config.workers == 0)
+		config.workers = RIG_WORKERS;
+	config.clock = read_clock;
+	config.clock_arg = rig;
+	config.first_ring_index = RIG_FIRST_RING_INDEX;
+	assert_ok(lbv_device_create(&config, &rig->device));
+	return rig;
+}
+
+void
+rig_destroy(struct rig *rig)
+{
+	while (rig->ends != NULL)
+		end_close(rig->ends);
+	lbv_device_destroy(rig->device);
+	free(rig);
+}
+
+unsigned int
+rig_step(struct rig *rig)
+{
+	unsigned int work = 0;
+
+	for (unsigned int id = 0; id < rig->device->config.workers; id++)
+		work += lbv_worker_step(rig->device, id);
+	return work + lbv_control_step(rig->device);
+}
+
+/* One worker may wake another in a turn that counts no work, so it takes two quiet steps. */
+void
+rig_settle(struct rig *rig)
+{
+	unsigned int quiet = 0;
+
+	for (unsigned int steps = 0; quiet < 2; steps++) {
+		assert_true(steps < MOST_STEPS);
+		quiet = rig_step(rig) == 0 ? quiet + 1 : 0;
+	}
+}
+
+static uint64_t
+next_stop(const struct rig *rig, uint64_t end)
+{
+	for (unsigned int id = 0; id < rig->device->config.workers; id++) {
+		struct lbv_timers *timers = &rig->device->workers[id].timers;
+
+		if (timers->count != 0)
+			end = RTE_MIN(end, lbv_timers_first(timers)->deadline);
+	}
+	return RTE_MAX(end, rig->now_ns + 1);
+}
+
+void
+rig_advance(struct rig *rig, uint64_t ns)
+{
+	uint64_t end = rig->now_ns + ns;
+
+	for (rig_settle(rig); rig->now_ns < end; rig_settle(rig))
+		__atomic_store_n(&rig->now_ns, next_stop(rig, end), __ATOMIC_RELAXED);
+}
+
+struct lbv_stats
+rig_stats(struct rig *rig)
+{
+	struct lbv_stats stats;
+
+	lbv_stats_get(rig->device, &stats);
+	return stats;
+}
+
+/* Knuth's 64-bit linear congruential generator; only its high half is any good. */
+uint32_t
+rig_random(uint64_t *seed, uint32_t bound)
+{
+	*seed = *seed * 6364136223846793005 + 1442695040888963407;
+	return (*seed >> 32) * bound >> 32;
+}
+
+void
+rig_fill(void *memory, size_t length, uint64_t seed)
+{
+	for (size_t done = 0; done < length; done += sizeof(uint32_t)) {
+		uint32_t word = rig_random(&seed, UINT32_MAX);
+
+		if (length - done >= sizeof(word))
+			memcpy(RTE_PTR_ADD(memory, done), &word, sizeof(word));
+		else
+			memcpy(RTE_PTR_ADD(memory, done), &word, length - done);
+	}
+}
+
+void
+rig_check_ok(int ret, const char *call, const char *file, int line)
+{
+	if (ret == 0)
+		return;
+	print_error("%s gave %d: %s\n", call, ret, lbv_last_error());
+	_fail(file, line);
+}
+
+void
+rig_check_refused(int ret, int error, const char *words, const char *call, const char *file,
+		  int line)
+{
+	if (ret == -error && strstr(lbv_last_error(), words) != NULL)
+		return;
+	print_error("%s gave %d, \"%s\"; expected %d, \"%s\"\n", call, ret, lbv_last_error(),
+		    -error, words);
+	_fail(file, line);
+}
+
+void
+rig_check_logged(struct rig *rig, const char *file, int line, const char *format, ...)
+{
+	static struct lbv_error errors[LBV_ERROR_LOG_SIZE];
+	unsigned int count = lbv_errors_get(rig->device, 0, errors, RTE_DIM(errors));
+	char words[sizeof(errors->text)];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(words, sizeof(words), format, arguments);
+	va_end(arguments);
+	for (unsigned int i = 0; i < count; i++)
+		if (strstr(errors[i].text, words) != NULL)
+			return;
+	print_error("the error log lacks \"%s\"; it ends:\n", words);
+	for (unsigned int i = count - RTE_MIN(count, 4U); i < count; i++)
+		print_error("  %s\n", errors[i].text);
+	_fail(file, line);
+}

@@ -1,0 +1,81 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+#ifndef TEST_SUPPORT_RIG_H
+#define TEST_SUPPORT_RIG_H
+
+/**
+ * @file
+ * A device for cmocka tests. Its workers are stepped by hand, its clock moves only when a test
+ * moves it, and its rings start just below 2^32. Every call asserts that it succeeded, so only
+ * the test's own thread may make them.
+ */
+
+#include <errno.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <cmocka.h>
+#include <rte_common.h>
+
+#include <lbverbs.h>
+
+#include "eal.h"
+
+#define RIG_WORKERS 2
+#define RIG_FIRST_RING_INDEX (UINT32_MAX - 2)
+
+struct end;
+
+struct rig {
+	struct lbv_device *device;
+	uint64_t now_ns;  /**< The device's clock. */
+	struct end *ends; /**< Those that are open, newest first. */
+	unsigned int ends_opened;
+};
+
+/** Assert that a native call returns 0, and show its explanation if it does not. */
+#define assert_ok(call) rig_check_ok(call, #call, __FILE__, __LINE__)
+
+/** Assert that a native call fails with @p error, and that its explanation contains @p words. */
+#define assert_refused(call, error, words) \
+	rig_check_refused(call, error, words, #call, __FILE__, __LINE__)
+
+/** Assert that an entry of the device's error log contains the formatted text. */
+#define assert_logged(rig, ...) rig_check_logged(rig, __FILE__, __LINE__, __VA_ARGS__)
+
+/** Create a rig. @p config may be NULL; its workers default to RIG_WORKERS. */
+struct rig *rig_create(const struct lbv_device_config *config);
+
+/** Close the ends that are still open, and destroy the device. */
+void rig_destroy(struct rig *rig);
+
+/** Step every worker and control once. Returns the work done. */
+unsigned int rig_step(struct rig *rig);
+
+/** Step until there is no work. The clock stands still. */
+void rig_settle(struct rig *rig);
+
+/** Settle, then move the clock on by @p ns, settling at every worker's deadline on the way. */
+void rig_advance(struct rig *rig, uint64_t ns);
+
+struct lbv_stats rig_stats(struct rig *rig);
+
+/** The next of a seeded sequence of numbers below @p bound. */
+uint32_t rig_random(uint64_t *seed, uint32_t bound);
+
+/** Fill memory with bytes that depend on their place and on @p seed. */
+void rig_fill(void *memory, size_t length, uint64_t seed);
+
+void rig_check_ok(int ret, const char *call, const char *file, int line);
+void rig_check_refused(int ret, int error, const char *words, const char *call, const char *file,
+		       int line);
+void rig_check_logged(struct rig *rig, const char *file, int line, const char *format, ...)
+	__rte_format_printf(4, 5);
+
+#endif /* TEST_SUPPORT_RIG_H */
