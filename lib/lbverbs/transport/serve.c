@@ -15,6 +15,9 @@ flush(struct lbv_worker *worker, struct lbv_qp *qp, enum ibv_qp_state state)
 
 	if (state != IBV_QPS_ERR)
 		return work;
+	/* The request that failed comes before the flushes that it causes. */
+	lbv_responder_leave(worker);
+	lbv_completions_push(worker, &worker->sent);
 	lbv_responder_enter(worker, qp);
 	work += lbv_receive_flush(worker, qp);
 	lbv_responder_leave(worker);
