@@ -180,7 +180,8 @@ request_context(struct lbv_link *link, struct lbv_reply *reply, struct lbv_messa
 	struct lbv_request request = LBV_REQUEST(LBV_REQ_OPEN, LBV_NO_HANDLE);
 	struct lbv_message_fds sent = {0};
 	int pages = lbv_registration_file();
-	int memory = open("/proc/self/mem", O_RDWR | O_CLOEXEC);
+	/* /proc/self has no memory once the main thread has ended. */
+	int memory = open("/proc/thread-self/mem", O_RDWR | O_CLOEXEC);
 	int ret;
 
 	request.open.guard = (uintptr_t)link->guard;
