@@ -6,6 +6,7 @@
 
 #include <fcntl.h>
 #include <linux/sched.h>
+#include <pthread.h>
 #include <signal.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -79,6 +80,32 @@ trial_fork_and_go_on(char **args __rte_unused)
 	rig_transfer(&rig, pair, IBV_WR_SEND, from, to);
 	reap(child);
 	rig_transfer(&rig, pair, IBV_WR_RDMA_READ, from, to);
+}
+
+static void *
+outlive_main_thread(void *main_thread)
+{
+	struct rig rig;
+
+	rig_open(&rig);
+	REQUIRE(pthread_cancel(*(pthread_t *)main_thread) == 0);
+	REQUIRE(pthread_join(*(pthread_t *)main_thread, NULL) == 0);
+	rig_prove(&rig);
+	rig_close(&rig);
+	trial_prove(NULL);
+	exit(EXIT_SUCCESS);
+}
+
+/* The process id is the main thread's, and names no address space once that has ended. */
+void
+trial_end_main_thread(char **args __rte_unused)
+{
+	static pthread_t main_thread;
+	pthread_t thread;
+
+	main_thread = pthread_self();
+	REQUIRE(pthread_create(&thread, NULL, outlive_main_thread, &main_thread) == 0);
+	pause();
 }
 
 static void

@@ -57,6 +57,7 @@ trial_grow(char **args)
 	struct rig rig;
 	char word[32];
 
+	REQUIRE(step > 0);
 	rig_open(&rig);
 	mr = rig_buffer(&rig, KIB);
 	rig_prove(&rig);

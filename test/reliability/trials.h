@@ -30,6 +30,7 @@
 	X(foreign_handles, 0, "use another context's handles and keys") \
 	X(fork_and_go_on, 0, "fork under traffic") \
 	X(exec_and_stay, 0, "exec with a region open, and keep the socket") \
+	X(end_main_thread, 0, "go on after the main thread has ended") \
 	X(reuse_pid, 0, "give a dead client's process id to another process") \
 	X(outlive_device, 0, "block in every way, then see the device die") \
 	X(grow, 3, "qp|mr STEP STEPS: create objects in steps, and use each") \
