@@ -17,13 +17,25 @@
 #define LINE_WORDS 16
 #define TARGETS_MAX 65536
 #define MESSAGES_PER_CLIENT 200
-#define HANDLES 16
 
 /* Cache lines of shared memory. Those in use are told apart, since there are few of them. */
 struct targets {
 	uint32_t *lines[2][TARGETS_MAX];
 	size_t count[2];
 };
+
+/* Those of one rig. A forked offender inherits them. */
+static uint32_t handles[5];
+
+static void
+note_handles(const struct rig *rig, struct pair pair, const struct ibv_mr *mr)
+{
+	handles[0] = rig->pd->handle;
+	handles[1] = rig->cq->handle;
+	handles[2] = pair.requester->handle;
+	handles[3] = pair.responder->handle;
+	handles[4] = mr->handle;
+}
 
 /* Values near a limit, or near the right one, find more than noise does. */
 static uint32_t
@@ -35,7 +47,7 @@ garbage(uint32_t old)
 	case 1:
 		return old + random_below(9) - 4;
 	case 2:
-		return random_below(HANDLES);
+		return handles[random_below(RTE_DIM(handles))];
 	case 3:
 		return UINT32_MAX >> random_below(32);
 	case 4:
@@ -154,11 +166,16 @@ babble(void)
 		uint32_t words[LBV_MESSAGE_MAX_SIZE];
 	} message;
 	struct lbv_reply reply;
+	struct ibv_mr *mr;
+	struct pair pair;
 	struct rig rig;
 	size_t size;
 
 	rig_open(&rig);
-	queue_up(rig_pair(&rig, IBV_QPT_RC), rig_buffer(&rig, 64 * KIB));
+	pair = rig_pair(&rig, IBV_QPT_RC);
+	mr = rig_buffer(&rig, 64 * KIB);
+	queue_up(pair, mr);
+	note_handles(&rig, pair, mr);
 	for (int i = 0; i < MESSAGES_PER_CLIENT; i++) {
 		uint64_t sparseness = 1 + random_below(8);
 
@@ -170,7 +187,7 @@ babble(void)
 			message.request.head.version = LBV_PROTOCOL_VERSION;
 			message.request.head.code =
 				LBV_REQ_NOTE + random_below(LBV_REQ_COUNT - LBV_REQ_NOTE);
-			message.request.handle = random_below(HANDLES);
+			message.request.handle = handles[random_below(RTE_DIM(handles))];
 		}
 		if (!exchange(device_socket(), &message.request, size, &reply))
 			return;
@@ -221,7 +238,8 @@ destroy_every_handle(void)
 	struct lbv_reply reply;
 
 	REQUIRE(open_context() != NULL);
-	for (request.handle = 0; request.handle < 4 * HANDLES; request.handle++) {
+	for (size_t i = 0; i < RTE_DIM(handles); i++) {
+		request.handle = handles[i];
 		REQUIRE(exchange(device_socket(), &request, sizeof(request), &reply));
 		REQUIRE(reply.head.status < 0);
 	}
@@ -244,9 +262,14 @@ trial_foreign_handles(char **args __rte_unused)
 	struct ibv_qp_init_attr attr;
 	struct piece own, foreign;
 	struct rig thief, owner;
+	struct ibv_mr *mr;
+	struct pair pair;
 
 	rig_open(&owner);
-	foreign = piece_of(rig_buffer(&owner, KIB), 0, KIB);
+	pair = rig_pair(&owner, IBV_QPT_RC);
+	mr = rig_buffer(&owner, 2 * KIB);
+	note_handles(&owner, pair, mr);
+	foreign = piece_of(mr, 0, KIB);
 	fill(foreign, 1);
 	REQUIRE(run_offenders(destroy_every_handle, 1) == 0);
 
@@ -259,5 +282,5 @@ trial_foreign_handles(char **args __rte_unused)
 	REQUIRE(ibv_create_cq(thief.context, 1, NULL, owner.channel, 0) == NULL && errno == EINVAL);
 
 	REQUIRE(is_filled(foreign, 1) && is_zero(own.addr, own.length));
-	rig_prove(&owner);
+	rig_transfer(&owner, pair, IBV_WR_SEND, foreign, piece_of(mr, KIB, KIB));
 }
