@@ -175,7 +175,11 @@ stay_untouched(const uint8_t *memory, int up, int down)
 static void
 peer_finish(struct peer *peer, pid_t heir)
 {
-	REQUIRE_STATUS(rig_next(&peer->rig).status, IBV_WC_RETRY_EXC_ERR);
+	enum ibv_wc_status status = rig_next(&peer->rig).status;
+
+	/* Under --map-memory the write may land in the old pages, as it would on a NIC. */
+	if (status != IBV_WC_SUCCESS || getenv("LBVERBS_MAP_MEMORY") == NULL)
+		REQUIRE_STATUS(status, IBV_WC_RETRY_EXC_ERR);
 	signal_through(peer->down[1]);
 	reap(heir);
 	peer->rig.timeout = USUAL_TIMEOUT;

@@ -104,6 +104,7 @@ void
 trial_exhaust(char **args)
 {
 	struct ibv_device_attr limits;
+	uint64_t created = 0;
 	struct rig rig;
 
 	rig_open(&rig);
@@ -115,8 +116,9 @@ trial_exhaust(char **args)
 	report("max_ah", limits.max_ah);
 	report("max_mr", limits.max_mr);
 	while (create_object(&rig, args[0]) != NULL)
-		;
+		created++;
 	report("errno", errno);
+	report("created", created);
 	await_test("exhausted");
 	REQUIRE(ibv_close_device(rig.context) == 0);
 	trial_prove(NULL);

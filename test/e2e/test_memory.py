@@ -1,0 +1,98 @@
+# SPDX-License-Identifier: BSD-3-Clause
+# Copyright(c) 2026 The lbverbs authors
+
+"""The device reaches every kind of memory that a program can register, in each of its ways."""
+
+import json
+
+import pytest
+
+import trials
+
+#: The kinds whose regions consist only of pages that --map-memory moves.
+MOVED = ["aligned_heap", "static", "overlapping"]
+KINDS = MOVED + ["fields", "unaligned_heap", "stack", "sysv", "posix_shm", "shared_file",
+                 "private_file", "patchwork", "constant"]
+
+SUCCESS = "success"
+LOCAL_FAULT = "local protection error"
+REMOTE_FAULT = "remote access error"
+
+MSAN_PROGRAM = """
+#include <stdlib.h>
+#include <unistd.h>
+#include <infiniband/verbs.h>
+#include <sanitizer/msan_interface.h>
+
+int main(void)
+{
+    struct ibv_device **devices = ibv_get_device_list(NULL);
+    char *source = malloc(100), *target = malloc(100);
+
+    __msan_unpoison(devices, sizeof(*devices));
+    struct ibv_pd *pd = ibv_alloc_pd(ibv_open_device(devices[0]));
+
+    if (!(ibv_reg_mr)(pd, source, 100, 0) || !(ibv_reg_mr)(pd, target, 100, IBV_ACCESS_LOCAL_WRITE))
+        _exit(2);
+    _exit(__msan_test_shadow(source, 100) == 0 && __msan_test_shadow(target, 100) == -1 ? 0 : 3);
+}
+"""
+
+
+@pytest.mark.parametrize("mode", trials.MODES)
+@pytest.mark.parametrize("kind", KINDS)
+def test_data_moves_through(device, kind, mode):
+    with device.counting() as counters:
+        trials.run(device, "memory_kind", kind, mode=mode)
+    assert counters["messages"] > 0 and counters["errors"] == 0
+    assert (counters["process_copies"] == 0) == (mode == "map_memory" and kind in MOVED)
+
+
+def test_a_sparse_region_beyond_4_gib(device):
+    with device.counting() as counters:
+        trials.run(device, "memory_sparse")
+    assert counters["messages"] == 2
+
+
+@pytest.mark.parametrize("mode, action, side, status", [
+    ("default", "unmap", "source", LOCAL_FAULT),
+    ("default", "unmap", "target", REMOTE_FAULT),
+    ("default", "protect", "source", SUCCESS),
+    ("default", "protect", "target", REMOTE_FAULT),
+    ("map_memory", "unmap", "source", SUCCESS),
+    ("map_memory", "unmap", "target", SUCCESS),
+    ("map_memory", "protect", "target", SUCCESS),
+])
+def test_memory_changes_under_traffic(device, mode, action, side, status):
+    with trials.bystander(device), device.counting() as counters:
+        offender = trials.start(device, "memory_sabotage", action, side, mode=mode)
+        trials.finish(offender)
+    assert offender.stdout.strip() == status
+    assert (counters["errors"] == 0) == (status == SUCCESS)
+
+
+def test_proc_self_mem_serves_where_process_vm_is_refused(box):
+    script = "".join(f'"$0" memory_kind {kind}\n' for kind in KINDS)
+    script += '"$0" memory_sabotage unmap target\n"$0" memory_sabotage protect target\n'
+    result = box.run(trials.command(box, "without_process_vm", box.tree.run, "--stats", "stats",
+                                    "sh", "-ec", script, *trials.command(box)))
+    assert result.stdout.splitlines() == [REMOTE_FAULT, SUCCESS]
+    counters = json.loads((box.dir / "stats").read_text())
+    assert counters["process_copies"] > 0 and counters["errors"] == 1
+
+
+@pytest.mark.parametrize("mode", trials.MODES)
+def test_valgrind_trusts_what_the_device_wrote(device, mode):
+    with device.counting() as counters:
+        trials.run(device, "memory_fresh", mode=mode,
+                   wrapper=["valgrind", "--quiet", "--error-exitcode=9"])
+    assert counters["messages"] == 1
+
+
+def test_memory_sanitizer_trusts_writable_regions(device):
+    source = device.box.write("msan.c", MSAN_PROGRAM)
+    device.box.run(["clang", "-fsanitize=memory", source, "-o", "msan", "-libverbs"])
+    # MemorySanitizer needs the address space laid out as it expects. It also reports on the
+    # start-up of libnl, which the system's libibverbs loads and which is not instrumented.
+    device.run(["setarch", "--addr-no-randomize", "./msan"],
+               env={"MSAN_OPTIONS": "halt_on_error=0:exitcode=0:symbolize=0"})

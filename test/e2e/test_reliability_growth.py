@@ -1,0 +1,65 @@
+# SPDX-License-Identifier: BSD-3-Clause
+# Copyright(c) 2026 The lbverbs authors
+
+"""The cost of an object does not grow with their number. Only the long forms judge times."""
+
+import json
+import pathlib
+import statistics
+
+import pytest
+
+import trials
+
+STEPS = 10
+
+
+def test_an_idle_device_is_small(box):
+    device = box.device(eal=["--no-huge"])
+    size = trials.resident(device.process.pid)
+    trials.show(idle_resident_kib=size // trials.KIB)
+    assert size < 64 * trials.MIB
+
+
+def program_of(run):
+    """Return the id of the process that an lbverbs-run started, or became."""
+    children = pathlib.Path(f"/proc/{run.pid}/task/{run.pid}/children").read_text().split()
+    return int(children[0]) if children else run.pid
+
+
+@pytest.mark.parametrize("kind", ["qp", "mr"])
+def test_each_object_costs_the_same(box, kind):
+    step = 1600 if trials.LONG else 400
+    device = box.device()
+    client = trials.start(device, "grow", kind, step, STEPS)
+    sizes = []
+    for done in range(STEPS + 1):
+        client.wait_for_output(f"step {done}.")
+        # Pages that both have mapped count twice.
+        sizes.append(trials.resident(device.process.pid) + trials.resident(program_of(client)))
+        trials.resume(client)
+    times = list(trials.finish(client).values())
+    costs = [(after - before) // step for before, after in zip(sizes, sizes[1:])]
+    trials.show(step=step, bytes_each=costs, ns_each=times)
+
+    assert statistics.median(costs[-3:]) < 1.25 * statistics.median(costs[:3])
+    assert 2 * (sizes[-1] - sizes[0]) / (step * STEPS) < 128 * trials.KIB
+    if trials.LONG:
+        assert min(times[-3:]) < 2 * min(times[:3])
+
+
+def test_idle_qps_do_not_slow_a_busy_one(box):
+    def rate(idle_qps):
+        bench = box.run([box.tree.app, "--no-pci", "--", "--bench", "write", "--size", 64, "--json",
+                         "--colocate", "--idle-qps", idle_qps,
+                         "--duration", 1 if trials.LONG else 0.05])
+        (row,) = json.loads(bench.stdout)["results"]
+        assert row["messages"] > 0 and row["errors"] == 0
+        return round(row["msgs_per_sec"])
+
+    if not trials.LONG:
+        rate(16000)
+        return
+    alone, crowded = map(max, zip(*[(rate(0), rate(16000)) for _ in range(5)]))
+    trials.show(best_rate_alone=alone, best_rate_beside_16000=crowded)
+    assert crowded >= 0.9 * alone

@@ -1,0 +1,109 @@
+# SPDX-License-Identifier: BSD-3-Clause
+# Copyright(c) 2026 The lbverbs authors
+
+"""What the tests of memory and reliability share. test/reliability holds their verbs program.
+
+usertools/lbverbs-soak selects the long form of each test through the variables below.
+"""
+
+import contextlib
+import os
+import pathlib
+import re
+import subprocess
+import time
+
+LONG = os.environ.get("LBVERBS_SOAK") == "1"
+SEED = int(os.environ.get("LBVERBS_SEED", "1"))
+SCALE = float(os.environ.get("LBVERBS_SOAK_SCALE", "1"))
+DEADLINE = 900 * max(SCALE, 1) if LONG else 60
+MODES = {"default": [], "map_memory": ["--map-memory"]}
+KIB = 1024
+MIB = 1024 * KIB
+
+
+def repeats(short, long):
+    """How often to repeat something random."""
+    return max(short, round(long * SCALE)) if LONG else short
+
+
+def command(box, *words):
+    return [box.tree.build / "test/reliability/trial", *words]
+
+
+def start(device, *words, mode="default", seed=SEED, wrapper=(), **start_args):
+    """Start a trial. It goes on from each of its pauses at resume() or finish()."""
+    return device.start([*wrapper, *command(device.box, *words)], run_options=MODES[mode],
+                        env={"LBVERBS_SEED": seed}, stdin=subprocess.PIPE, **start_args)
+
+
+def figures_of(process):
+    return {name: int(value) for name, value in re.findall(r"^(\w+)=(\d+)$", process.stdout, re.M)}
+
+
+def resume(process):
+    process.popen.stdin.write(b"\n")
+    process.popen.stdin.flush()
+
+
+def finish(process):
+    """Let a trial run to a successful end, and return its figures."""
+    process.popen.stdin.close()
+    return figures_of(process.wait(deadline=DEADLINE))
+
+
+def run(device, *words, **start_args):
+    return finish(start(device, *words, **start_args))
+
+
+def show(**figures):
+    """Print figures, which lbverbs-soak passes on."""
+    print("\n   ", ", ".join(f"{name} {value}" for name, value in figures.items()), flush=True)
+
+
+@contextlib.contextmanager
+def bystander(device, mode="default", pause_us=1000):
+    """Keep a verified stream running through the `with` block. It must see no error."""
+    stream = start(device, "stream", pause_us, mode=mode)
+    stream.wait_for_output("streaming")
+    yield stream
+    assert stream.status is None, f"{stream}\n{device.process}"
+    show(bystander_messages=finish(stream)["messages"])
+
+
+def resident(pid, fields=("VmRSS",)):
+    """Return the sum of some fields of a process's status, in bytes."""
+    status = pathlib.Path(f"/proc/{pid}/status").read_text()
+    return sum(int(re.search(rf"^{field}:\s+(\d+)", status, re.M)[1]) for field in fields) * KIB
+
+
+def private_memory(device):
+    """Return the device's resident memory, without the pages of its program and libraries."""
+    return resident(device.process.pid, ("RssAnon", "RssShmem"))
+
+
+def holdings(device):
+    """Return what the device holds that must return exactly to its earlier amount."""
+    proc = pathlib.Path(f"/proc/{device.process.pid}")
+    maps = (proc / "maps").read_text().splitlines()
+    return {"descriptors": len(os.listdir(proc / "fd")),
+            "shared mappings": sum(line.split()[1].endswith("s") for line in maps),
+            "heap blocks": device.telemetry("/eal/heap_info,0")["Alloc_count"],
+            **device.resources()}
+
+
+@contextlib.contextmanager
+def leaving_nothing(device):
+    """Check that the device, unused before the `with` block, gives back all that it took in it."""
+    for mode in MODES:
+        run(device, "mixed_stream", 0, mode=mode)
+    device.wait_until_unused()
+    # A telemetry query holds a descriptor until a moment after its answer.
+    samples = [holdings(device) for _ in range(3)]
+    before = {name: min(sample[name] for sample in samples) for name in samples[0]}
+    yield
+    device.wait_until_unused()
+    end = time.monotonic() + 10
+    while excess := {name: count - before[name] for name, count in holdings(device).items()
+                     if count > before[name]}:
+        assert time.monotonic() < end, f"the device still holds {excess}"
