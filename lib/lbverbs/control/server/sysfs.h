@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+#ifndef LBV_CONTROL_SERVER_SYSFS_H
+#define LBV_CONTROL_SERVER_SYSFS_H
+
+/**
+ * @file
+ * Writing the tree that queue/sysfs.h describes. Control only.
+ */
+
+struct lbv_server;
+struct lbv_sysfs;
+
+/** Create the server's tree, or bring it up to date. Returns 0 or a refusal. */
+int lbv_sysfs_update(struct lbv_server *server);
+
+/** Remove the tree, also one that a killed device left. Call it before closing the endpoint. */
+void lbv_sysfs_remove(struct lbv_server *server);
+
+#endif /* LBV_CONTROL_SERVER_SYSFS_H */

@@ -1,0 +1,207 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <queue/message.h>
+#include <queue/socket_path.h>
+#include <queue/sysfs.h>
+
+#include "tree.h"
+
+/* A device that is stopped, in a debugger for one, must not hang ls. */
+#define PATIENCE_SECONDS 10
+
+/* Any resolved path with this in it lies in a tree. */
+#define TREE_MARK LBV_SYSFS_SUFFIX LBV_SYSFS_CLASS
+
+struct branch {
+	const char *directory;
+	const char *entry; /* Other names in the directory are those of real devices. */
+	enum lbv_place place;
+};
+
+static const struct branch branches[] = {
+	{LBV_SYSFS_CLASS, "/" LBV_SYSFS_CLASS_ENTRY, LBV_PLACE_TREE},
+	{LBV_SYSFS_VERBS, "/" LBV_SYSFS_VERBS_ENTRY, LBV_PLACE_TREE},
+	{LBV_SYSFS_NODES, "/" LBV_SYSFS_VERBS_ENTRY, LBV_PLACE_NODE},
+};
+
+/* A descriptor or the working directory may lie in the tree. Any thread sets it; relaxed. */
+static bool entered;
+
+/* Skip slashes and "." components. */
+static const char *
+skip_separators(const char *path)
+{
+	while (path[0] == '/')
+		path += path[1] == '.' && (path[2] == '/' || path[2] == '\0') ? 2 : 1;
+	return path;
+}
+
+/* What follows the whole components of @p start in @p path, or NULL if it starts otherwise. */
+static const char *
+after(const char *path, const char *start)
+{
+	for (; *start != '\0'; start++) {
+		if (*path != *start)
+			return NULL;
+		path = *start == '/' ? skip_separators(path) : path + 1;
+	}
+	return *path == '/' || *path == '\0' ? path : NULL;
+}
+
+static const struct branch *
+find_branch(const char *path, const char **rest)
+{
+	for (size_t i = 0; i < sizeof(branches) / sizeof(branches[0]); i++) {
+		*rest = after(path, branches[i].directory);
+		if (*rest != NULL)
+			return &branches[i];
+	}
+	return NULL;
+}
+
+static enum lbv_place
+place_of(const char *path)
+{
+	const char *rest;
+	const struct branch *branch = find_branch(path, &rest);
+
+	if (branch == NULL)
+		return LBV_PLACE_ELSEWHERE;
+	if (*skip_separators(rest) == '\0' || after(rest, "/..") != NULL)
+		return strstr(rest, "../") == NULL ? LBV_PLACE_TREE : LBV_PLACE_ELSEWHERE;
+	rest = after(rest, branch->entry);
+	if (rest == NULL)
+		return LBV_PLACE_ELSEWHERE;
+	return *rest == '\0' ? branch->place : LBV_PLACE_TREE;
+}
+
+/* The system calls are made directly, since this library replaces their functions. */
+static __attribute__((noinline)) bool
+lies_in_tree(int fd)
+{
+	char link[sizeof("/proc/self/fd/-2147483648")];
+	struct lbv_tree_path path = {""};
+	int saved_errno = errno;
+
+	if (fd == AT_FDCWD) {
+		syscall(SYS_getcwd, path.text, sizeof(path.text));
+	} else {
+		snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
+		syscall(SYS_readlinkat, AT_FDCWD, link, path.text, sizeof(path.text) - 1);
+	}
+	errno = saved_errno;
+	return strstr(path.text, TREE_MARK) != NULL;
+}
+
+static __attribute__((constructor)) void
+check_working_directory(void)
+{
+	if (lies_in_tree(AT_FDCWD))
+		__atomic_store_n(&entered, true, __ATOMIC_RELAXED);
+}
+
+static bool
+is_inside(int fd)
+{
+	return __atomic_load_n(&entered, __ATOMIC_RELAXED) && lies_in_tree(fd);
+}
+
+static int
+request_update(const char *socket)
+{
+	const struct timeval patience = {.tv_sec = PATIENCE_SECONDS};
+	struct lbv_request request = LBV_REQUEST(LBV_REQ_UPDATE_SYSFS, LBV_NO_HANDLE);
+	struct lbv_reply reply;
+	int fd = lbv_connect(socket);
+	int ret;
+
+	if (fd < 0)
+		return fd;
+	setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
+	ret = lbv_call(fd, &request, NULL, &reply, NULL);
+	close(fd);
+	if (ret < 0 && ret != -EPIPE)
+		dprintf(STDERR_FILENO, "lbverbs: no sysfs entries: %s\n",
+			ret == -EAGAIN ? "the device does not answer; is it stopped?"
+				       : reply.reason);
+	return ret;
+}
+
+/* Have the device update its tree, and store where @p path is in it. */
+static __attribute__((noinline)) bool
+update(const char *path, struct lbv_tree_path *room)
+{
+	char socket[sizeof(struct sockaddr_un)];
+	int saved_errno = errno;
+	int cancel_state;
+	bool done;
+
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+	done = lbv_socket_path(socket, sizeof(socket)) == 0 &&
+	       (size_t)snprintf(room->text, sizeof(room->text), "%s" LBV_SYSFS_SUFFIX "%s", socket,
+				path) < sizeof(room->text) &&
+	       request_update(socket) == 0;
+	pthread_setcancelstate(cancel_state, NULL);
+	errno = saved_errno;
+	return done;
+}
+
+enum lbv_place
+lbv_tree_lead(int directory, const char **path, struct lbv_tree_path *room)
+{
+	enum lbv_place place;
+
+	if (*path == NULL || (*path)[0] == '\0')
+		return LBV_PLACE_ELSEWHERE;
+	if ((*path)[0] != '/')
+		return is_inside(directory) && update("", room) ? LBV_PLACE_TREE
+								: LBV_PLACE_ELSEWHERE;
+	place = place_of(*path);
+	if (place == LBV_PLACE_ELSEWHERE || !update(*path, room))
+		return LBV_PLACE_ELSEWHERE;
+	__atomic_store_n(&entered, true, __ATOMIC_RELAXED);
+	*path = place == LBV_PLACE_NODE ? LBV_SYSFS_NODE_TARGET : room->text;
+	return place;
+}
+
+bool
+lbv_tree_may_hold(const char *pattern)
+{
+	const char *rest;
+
+	return pattern != NULL && find_branch(pattern, &rest) != NULL;
+}
+
+void
+lbv_tree_restore(char *path)
+{
+	const char *mark = strstr(path, TREE_MARK);
+
+	if (mark == NULL)
+		mark = strstr(path, LBV_SYSFS_SUFFIX LBV_SYSFS_NODES);
+	if (mark == NULL)
+		return;
+	mark += strlen(LBV_SYSFS_SUFFIX);
+	memmove(path, mark, strlen(mark) + 1);
+}
+
+void
+lbv_tree_reread(int fd)
+{
+	struct lbv_tree_path room;
+
+	if (is_inside(fd))
+		update("", &room);
+}
