@@ -10,8 +10,9 @@
 #include <rte_cycles.h>
 #include <rte_eal.h>
 
-#include "describe.h"
-#include "host.h"
+#include <lbv_wire.h>
+
+#include "describe_objects.h"
 #include "node.h"
 
 json_t *
@@ -30,18 +31,18 @@ describe_string(const char *text)
 	return string;
 }
 
-static void
-put_string(json_t *object, const char *key, const char *text)
+void
+describe_put_string(json_t *object, const char *key, const char *text)
 {
 	json_object_set_new(object, key, describe_string(text));
 }
 
-static void
-put_gid(json_t *object, const char *key, const union ibv_gid *gid)
+void
+describe_put_gid(json_t *object, const char *key, const union ibv_gid *gid)
 {
 	char text[INET6_ADDRSTRLEN];
 
-	put_string(object, key, inet_ntop(AF_INET6, gid->raw, text, sizeof(text)));
+	describe_put_string(object, key, inet_ntop(AF_INET6, gid->raw, text, sizeof(text)));
 }
 
 static json_t *
@@ -49,24 +50,31 @@ describe_info(const struct node *node, uint64_t argument __rte_unused)
 {
 	json_t *info = json_object();
 	struct ibv_port_attr port;
+	struct lbv_wire_info wire;
 	union ibv_gid gid;
 
 	lbv_query_port(node->device, LBV_PORT, &port);
 	lbv_query_gid(node->device, 0, &gid);
-	put_string(info, "device", LBV_DEVICE_NAME);
-	put_string(info, "version", lbv_version());
+	lbv_wire_get_info(node->device, &wire);
+	describe_put_string(info, "device", LBV_DEVICE_NAME);
+	describe_put_string(info, "version", lbv_version());
 	describe_put(info, "pid", getpid());
-	put_string(info, "socket", node->socket);
-	describe_put(info, "uptime_ms",
-		     (lbv_device_time_ns(node->device) - node->start_ns) / 1000000);
+	describe_put_string(info, "socket", node->socket);
+	describe_put(info, "uptime_ms", node_uptime_ms(node, lbv_device_time_ns(node->device)));
 	describe_put(info, "workers", node->nb_workers);
-	put_string(info, "idle", node_idle_name(node));
+	describe_put_string(info, "idle", node_idle_name(node));
 	describe_put(info, "hugepages", rte_eal_has_hugepages());
 	describe_put(info, "tsc_hz", rte_get_tsc_hz());
-	put_string(info, "path", node_path_name(node));
-	put_string(info, "port_state", port.state == IBV_PORT_ACTIVE ? "up" : "down");
+	describe_put_string(info, "path", node_path_name(node));
+	describe_put_string(info, "port_state", port.state == IBV_PORT_ACTIVE ? "up" : "down");
 	describe_put(info, "mtu", mtu_bytes(port.active_mtu));
-	put_gid(info, "gid", &gid);
+	describe_put_gid(info, "gid", &gid);
+	if (wire.external_port != LBV_WIRE_NO_PORT)
+		describe_put(info, "external_port", wire.external_port);
+	if (wire.loopback_port != LBV_WIRE_NO_PORT) {
+		describe_put(info, "loopback_port", wire.loopback_port);
+		describe_put_string(info, "faults", wire.faults);
+	}
 	return info;
 }
 
@@ -89,16 +97,23 @@ describe_stats(const struct node *node, uint64_t argument __rte_unused)
 	return describe_counters(&stats);
 }
 
+json_t *
+describe_resource_counts(const struct lbv_resources *resources)
+{
+	json_t *counts = json_object();
+
+#define PUT_RESOURCE(name) describe_put(counts, #name, resources->name);
+	LBV_RESOURCES(PUT_RESOURCE)
+	return counts;
+}
+
 static json_t *
 describe_resources(const struct node *node, uint64_t argument __rte_unused)
 {
-	json_t *counts = json_object();
 	struct lbv_resources resources;
 
 	lbv_resources_get(node->device, &resources);
-#define PUT_RESOURCE(name) describe_put(counts, #name, resources.name);
-	LBV_RESOURCES(PUT_RESOURCE)
-	return counts;
+	return describe_resource_counts(&resources);
 }
 
 static json_t *
@@ -106,7 +121,7 @@ describe_meanings(const struct node *node __rte_unused, uint64_t argument __rte_
 {
 	json_t *meanings = json_object();
 
-#define PUT_MEANING(name, meaning) put_string(meanings, #name, meaning);
+#define PUT_MEANING(name, meaning) describe_put_string(meanings, #name, meaning);
 	LBV_COUNTERS(PUT_MEANING)
 	return meanings;
 }
@@ -117,5 +132,18 @@ const struct topic topics[] = {
 	{"counters", "counters", NULL, false, describe_meanings, "What each counter means."},
 	{"resources", "resources", NULL, false, describe_resources,
 	 "How many objects of each kind are alive."},
+	{"workers", "workers", "FROM", true, describe_workers,
+	 "Each worker's work, its busy and idle cycles, and its bursts."},
+	{"clients", "clients", "FROM", true, describe_clients,
+	 "Each open context, with its process and its objects."},
+	{"errors", "errors", "FROM", true, describe_errors,
+	 "The latest refused verbs and failed requests, oldest first."},
+	{"qp/list", "qps", "FROM", true, describe_qps,
+	 "The QPs, each with its state and its work."},
+	{"cq/list", "cqs", "FROM", true, describe_cqs, "The completion queues."},
+	{"mr/list", "mrs", "FROM", true, describe_mrs, "The memory regions."},
+	{"qp/info", "qp", "QPN", false, describe_qp, "One QP in full."},
+	{"cq/info", "cq", "NUMBER", false, describe_cq, "One completion queue."},
+	{"mr/info", "mr", "KEY", false, describe_mr, "One memory region."},
 	{.path = NULL},
 };

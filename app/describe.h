@@ -15,8 +15,10 @@
 
 #include <jansson.h>
 
+struct lbv_resources;
 struct lbv_stats;
 struct node;
+union ibv_gid;
 
 /** Something that can be asked about the device: a telemetry command and a "show" command. */
 struct topic {
@@ -34,6 +36,7 @@ struct topic {
 extern const struct topic topics[];
 
 json_t *describe_counters(const struct lbv_stats *stats);
+json_t *describe_resource_counts(const struct lbv_resources *resources);
 
 static inline json_t *
 describe_number(uint64_t number)
@@ -49,5 +52,8 @@ describe_put(json_t *object, const char *key, uint64_t number)
 
 /** Null for NULL. In text that is not UTF-8, each byte beyond ASCII becomes '?'. */
 json_t *describe_string(const char *text);
+
+void describe_put_string(json_t *object, const char *key, const char *text);
+void describe_put_gid(json_t *object, const char *key, const union ibv_gid *gid);
 
 #endif /* APP_DESCRIBE_H */

@@ -2,6 +2,7 @@
 # Copyright(c) 2026 The lbverbs authors
 
 app_sources = files(
+        'address.c',
         'args.c',
         'bench/bench.c',
         'bench/bounds.c',
@@ -19,6 +20,7 @@ app_sources = files(
         'bench/verify.c',
         'check.c',
         'describe.c',
+        'describe_objects.c',
         'eal.c',
         'eal_args.c',
         'host.c',

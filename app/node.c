@@ -6,15 +6,18 @@
 #include <string.h>
 #include <unistd.h>
 
+#include <rte_cycles.h>
 #include <rte_eal.h>
 #include <rte_jhash.h>
 #include <rte_launch.h>
 #include <rte_memory.h>
 #include <rte_string_fns.h>
 
+#include <lbv_wire.h>
 #include <queue/caps.h>
 #include <queue/socket_path.h>
 
+#include "address.h"
 #include "log.h"
 #include "loop.h"
 #include "node.h"
@@ -141,23 +144,43 @@ step_control(void *device)
 	lbv_control_step(device);
 }
 
-int
-node_start(struct node *node, const struct settings *settings)
+/* The addresses were checked when they were set. */
+static int
+create_device(struct node *node, const struct settings *settings)
 {
-	struct lbv_device_config config = {.mtu = settings->mtu};
-	int ret = assign_lcores(node, settings);
+	struct lbv_device_config config = {
+		.workers = node->nb_workers,
+		.idle = idle_policy(node, settings),
+		.mtu = settings->mtu,
+	};
+	struct lbv_wire_config wire = {
+		.port = settings->port,
+		.wire_only = node->wire,
+		.mtu = settings->mtu,
+		.faults = settings->faults,
+		.pcap = settings->pcap,
+	};
 
-	if (ret < 0)
-		return ret;
-	config.workers = node->nb_workers;
-	config.idle = idle_policy(node, settings);
-	if (settings_want_wire(settings) || settings->port != NULL || settings->ip != NULL)
-		return log_error(EINVAL, "this build has no wire path");
+	if (settings->ip != NULL)
+		address_parse_subnet(settings->ip, &config.gid, &wire.prefix_length);
+	if (settings->gateway != NULL)
+		address_parse(settings->gateway, &wire.gateway);
 	if (lbv_device_create(&config, &node->device) < 0)
 		return log_error(EIO, "cannot create the device: %s", lbv_last_error());
 	node->start_ns = lbv_device_time_ns(node->device);
-	loop_watch(lbv_control_fd(node->device), step_control, node->device);
+	if ((node->wire || settings->port != NULL) && lbv_wire_attach(node->device, &wire) < 0)
+		return log_error(EIO, "%s", lbv_last_error());
+	return 0;
+}
 
+int
+node_start(struct node *node, const struct settings *settings)
+{
+	int ret = assign_lcores(node, settings) ?: create_device(node, settings);
+
+	if (ret < 0)
+		return ret;
+	loop_watch(lbv_control_fd(node->device), step_control, node->device);
 	if (node->socket[0] != '\0' && lbv_device_listen(node->device, node->socket) < 0)
 		return log_error(EIO, "%s", lbv_last_error());
 	if (settings->stop_when_unused)
@@ -194,6 +217,12 @@ node_numa_node(const struct node *node, unsigned int worker)
 	if (!node->pinned || !rte_eal_has_hugepages())
 		return SOCKET_ID_ANY;
 	return (int)rte_lcore_to_socket_id(node->worker_lcores[worker]);
+}
+
+uint64_t
+node_uptime_ms(const struct node *node, uint64_t time_ns)
+{
+	return (time_ns - node->start_ns) / (NS_PER_S / MS_PER_S);
 }
 
 unsigned int

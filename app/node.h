@@ -53,6 +53,9 @@ unsigned int node_worker_of_lcore(const struct node *node);
 /** Where a worker's buffers belong: its NUMA node, or SOCKET_ID_ANY. */
 int node_numa_node(const struct node *node, unsigned int worker);
 
+/** How long after the start a time on the device's clock is. */
+uint64_t node_uptime_ms(const struct node *node, uint64_t time_ns);
+
 unsigned int node_mtu_bytes(const struct node *node);
 const char *node_idle_name(const struct node *node);
 const char *node_path_name(const struct node *node);

@@ -150,8 +150,13 @@ option_set(const struct app_option *option, const char *text, struct settings *s
 {
 	union value value;
 	char allowed[160];
-	int size = parse(option, text, &value);
+	const char *objection = option->objection != NULL ? option->objection(text) : NULL;
+	int size;
 
+	if (objection != NULL)
+		return log_error(EINVAL, "%s cannot be '%.200s'; %s", option->name, text,
+				 objection);
+	size = parse(option, text, &value);
 	if (size < 0) {
 		say_allowed(option, allowed, sizeof(allowed));
 		return log_error(EINVAL, "%s cannot be '%.200s'; give %s", option->name, text,

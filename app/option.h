@@ -46,6 +46,8 @@ struct app_option {
 	const char *help;
 	double min, max;
 	const char *const *words; /**< Ends with NULL. */
+	/** For a string: NULL if it is good, and otherwise what would be. */
+	const char *(*objection)(const char *text);
 	char letter;
 };
 

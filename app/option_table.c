@@ -2,8 +2,10 @@
  * Copyright(c) 2026 The lbverbs authors
  */
 
+#include <lbv_wire.h>
 #include <queue/caps.h>
 
+#include "address.h"
 #include "bench/load.h"
 #include "option.h"
 #include "text.h"
@@ -14,6 +16,31 @@
 static const char *const idle_words[] = {"auto", "poll", "sleep", NULL};
 static const char *const path_words[] = {"auto", "direct", "wire", NULL};
 static const char *const mtu_words[] = {"auto", "256", "512", "1024", "2048", "4096", NULL};
+
+static const char *
+object_to_ip(const char *text)
+{
+	union ibv_gid gid;
+	uint8_t length;
+
+	if (address_parse_subnet(text, &gid, &length) == 0)
+		return NULL;
+	return "give a host's address and prefix length, such as 192.168.7.1/24 or fd00::1/64";
+}
+
+static const char *
+object_to_gateway(const char *text)
+{
+	union ibv_gid gid;
+
+	return address_parse(text, &gid) == 0 ? NULL : "give an address, such as 192.168.7.254";
+}
+
+static const char *
+object_to_faults(const char *text)
+{
+	return lbv_wire_check_faults(text) == 0 ? NULL : lbv_last_error();
+}
 
 /* clang-format off */
 const struct app_option app_options[] = {
@@ -47,16 +74,16 @@ const struct app_option app_options[] = {
 	{GROUP_WIRE, "port", "NAME", OPTION_STRING, AT(port),
 		"The ethdev port that reaches other hosts."},
 	{GROUP_WIRE, "ip", "ADDR/LEN", OPTION_STRING, AT(ip),
-		"The device's IPv4 or IPv6 address on that port."},
+		"The device's IPv4 or IPv6 address on that port.", .objection = object_to_ip},
 	{GROUP_WIRE, "gateway", "ADDR", OPTION_STRING, AT(gateway),
-		"The router for other subnets."},
+		"The router for other subnets.", .objection = object_to_gateway},
 	{GROUP_WIRE, "mtu", "BYTES", OPTION_WORD, AT(mtu),
 		"The RoCE MTU, 256 to 4096. Default: what the port carries.", .words = mtu_words},
 	{GROUP_WIRE, "pcap", "FILE", OPTION_STRING, AT(pcap),
 		"Capture frames. Implies --path wire."},
 	{GROUP_WIRE, "faults", "SPEC", OPTION_STRING, AT(faults),
 		"Damage frames, as in drop=0.01,reorder=0.01,dup=0.01,corrupt=0.001,delay_us=50,"
-		"seed=7. Implies --path wire."},
+		"seed=7. Implies --path wire.", .objection = object_to_faults},
 
 	{GROUP_LOAD, "bench", "OPS", OPTION_WORDS, AT(ops),
 		"The operations: a list of write, read, send, fetch-add and cmp-swap, or all.",

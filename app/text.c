@@ -100,13 +100,14 @@ text_to_switch(const char *text, bool *on)
 struct text
 text_from_size(uint64_t size)
 {
-	unsigned int power = 0;
+	char unit[2] = "";
 	struct text text;
 
-	for (; size != 0 && size % KIB == 0 && units[power] != '\0'; power++)
+	for (unsigned int i = 0; size != 0 && size % KIB == 0 && units[i] != '\0'; i++) {
 		size /= KIB;
-	snprintf(text.s, sizeof(text.s), "%" PRIu64 "%.1s", size,
-		 power == 0 ? "" : &units[power - 1]);
+		unit[0] = units[i];
+	}
+	snprintf(text.s, sizeof(text.s), "%" PRIu64 "%s", size, unit);
 	return text;
 }
 

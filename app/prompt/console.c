@@ -10,6 +10,9 @@
 
 #include <rte_cycles.h>
 
+#include <lbv_inspect.h>
+#include <lbv_wire.h>
+
 #include "console.h"
 #include "describe.h"
 #include "log.h"
@@ -190,6 +193,27 @@ COMMAND(do_port_down)
 	return 0;
 }
 
+COMMAND(do_set_faults)
+{
+	if (!console->node->wire)
+		return log_error(EINVAL, "faults work on frames; start with --path wire");
+	if (lbv_wire_set_faults(console->node->device,
+				strcasecmp(argument, "none") == 0 ? "" : argument) < 0)
+		return log_error(EINVAL, "%s", lbv_last_error());
+	return 0;
+}
+
+COMMAND(do_qp_error)
+{
+	uint64_t qp_num;
+
+	if (text_to_number(argument, &qp_num) < 0 || qp_num > UINT32_MAX)
+		return log_error(EINVAL, "'%s' is not a QP number; show qps lists them", argument);
+	if (lbv_qp_force_error(console->node->device, qp_num) < 0)
+		return log_error(EINVAL, "%s", lbv_last_error());
+	return 0;
+}
+
 COMMAND(do_help)
 {
 	for (unsigned int i = 0; i < console->nb_commands; i++) {
@@ -214,6 +238,9 @@ static const struct command own_commands[] = {
 	{"clear stats", NULL, "Start the counters again from zero.", do_clear_stats},
 	{"port down", NULL, "Take the port down: no request reaches any QP.", do_port_down},
 	{"port up", NULL, "Bring the port up again.", do_port_up},
+	{"qp error", "QPN", "Force a QP into error, which flushes its work.", do_qp_error},
+	{"set faults", "SPEC", "Change the faults at once, as with --faults; none ends them.",
+	 do_set_faults},
 	{"help", NULL, "List the commands. Tab completes one, and ? lists what may follow.",
 	 do_help},
 	{"quit", NULL, "End the program.", do_quit},

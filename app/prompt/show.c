@@ -23,13 +23,13 @@ format_value(json_t *value, char cell[CELL_SIZE])
 	} else if (json_is_string(value)) {
 		text_append(cell, CELL_SIZE, ",", "%s", json_string_value(value));
 	} else if (json_is_integer(value)) {
-		text_append(cell, CELL_SIZE, ",", "%lld", json_integer_value(value));
+		text_append(cell, CELL_SIZE, ",", "%ju", (uintmax_t)json_integer_value(value));
 	} else if (json_is_real(value)) {
 		text_append(cell, CELL_SIZE, ",", "%.10g", json_real_value(value));
 	} else if (json_is_boolean(value)) {
 		text_append(cell, CELL_SIZE, ",", "%s", json_is_true(value) ? "on" : "off");
 	} else {
-		text_append(cell, CELL_SIZE, ",", "auto");
+		text_append(cell, CELL_SIZE, ",", value != NULL ? "auto" : "-");
 	}
 	log_make_printable(cell);
 }
