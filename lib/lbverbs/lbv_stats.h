@@ -36,7 +36,9 @@ extern "C" {
 	X(rx_malformed, "frames dropped for a header that makes no sense") \
 	X(rx_misaddressed, "frames dropped for being meant for another host or protocol") \
 	X(process_copies, "system calls that copied a client's memory") \
-	X(cm_messages, "connection manager messages sent; messages and receives leave them out")
+	X(cm_messages, "connection manager messages sent; messages and receives leave them out") \
+	X(tx_drops, "frames not sent because the port was down or stuck, or the peer's MAC unknown") \
+	X(rx_overruns, "frames dropped because their QP's worker was too far behind")
 /* clang-format on */
 
 struct lbv_stats {

@@ -45,6 +45,7 @@ lbverbs_sources = files(
         'transport/responder.c',
         'transport/serve.c',
         'transport/sides.c',
+        'transport/streak.c',
         'transport/window.c',
 )
 lbverbs_headers = files('lbverbs.h', 'lbv_device.h', 'lbv_inspect.h',

@@ -130,40 +130,69 @@ time_of(const struct lbv_poster_cq *cq, const struct lbv_cqe *cqe)
 	return ((const struct lbv_timed_cqe *)cqe)->time_ns;
 }
 
-int
-lbv_poster_poll(struct lbv_poster_cq *cq, int max, struct ibv_wc *wc, uint64_t *times_ns)
+/* Field by field: a compound literal is built on the stack first, and read back too soon. */
+static inline void
+fill_wc(struct ibv_wc *wc, const struct lbv_cqe *cqe, uint64_t wr_id)
 {
-	uint32_t first;
+	const struct lbv_cqe entry = *cqe;
+
+	wc->wr_id = wr_id;
+	wc->status = entry.status;
+	wc->opcode = entry.opcode;
+	wc->vendor_err = 0;
+	wc->byte_len = entry.byte_len;
+	wc->imm_data = entry.immediate;
+	wc->qp_num = entry.qp_num;
+	wc->src_qp = entry.source_qp;
+	wc->wc_flags = entry.flags;
+	wc->pkey_index = 0;
+	wc->slid = 0;
+	wc->sl = entry.service_level;
+	wc->dlid_path_bits = 0;
+}
+
+/* Take from the entries known to be there. Neighbours mostly share their queue. */
+static inline int
+take_entries(struct lbv_poster_cq *cq, int max, struct ibv_wc *wc, uint64_t *times_ns)
+{
+	const struct lbv_ring ring = cq->ring;
+	const uint32_t end = cq->index + RTE_MIN(cq->published - cq->index, (uint32_t)max);
+	struct lbv_work_queue *queue = NULL;
+	uint32_t queue_id = 0, qp_num = 0;
 	int count = 0;
 
-	poster_lock(cq->poster, &cq->lock);
-	first = cq->index;
-	while (count < max && (cq->index != cq->published || find_batch(cq))) {
-		const struct lbv_cqe *cqe = lbv_ring_slot(&cq->ring, cq->index++);
-		struct lbv_work_queue *queue = queue_of(cq, cqe);
+	for (uint32_t index = cq->index; index != end; index++) {
+		const struct lbv_cqe *cqe = lbv_ring_slot(&ring, index);
 
-		if (unlikely(queue == NULL))
-			continue;
-		wc[count] = (struct ibv_wc){
-			.wr_id = free_slot(queue, cqe->slot),
-			.status = cqe->status,
-			.opcode = cqe->opcode,
-			.byte_len = cqe->byte_len,
-			.imm_data = cqe->immediate,
-			.qp_num = cqe->qp_num,
-			.src_qp = cqe->source_qp,
-			.wc_flags = cqe->flags,
-			.sl = cqe->service_level,
-		};
+		if (queue == NULL || cqe->queue != queue_id || cqe->qp_num != qp_num) {
+			queue = queue_of(cq, cqe);
+			queue_id = cqe->queue;
+			qp_num = cqe->qp_num;
+			if (unlikely(queue == NULL))
+				continue;
+		}
+		fill_wc(&wc[count], cqe, free_slot(queue, cqe->slot));
 		if (times_ns != NULL)
 			times_ns[count] = time_of(cq, cqe);
 		if (unlikely(cqe->status != IBV_WC_SUCCESS))
 			explain_failure(cq, queue, &wc[count]);
 		count++;
 	}
-	if (cq->index != first)
-		lbv_ring_release(&cq->ring, cq->index);
-	else if (unlikely(poster_is_orphaned(cq->poster)))
+	cq->index = end;
+	lbv_ring_release(&ring, end);
+	return count;
+}
+
+int
+lbv_poster_poll(struct lbv_poster_cq *cq, int max, struct ibv_wc *wc, uint64_t *times_ns)
+{
+	int count = 0;
+
+	poster_lock(cq->poster, &cq->lock);
+	while (count < max && (cq->index != cq->published || find_batch(cq)))
+		count += take_entries(cq, max - count, &wc[count],
+				      times_ns != NULL ? &times_ns[count] : NULL);
+	if (count == 0 && unlikely(poster_is_orphaned(cq->poster)))
 		count = flush_orphans(cq, max, wc, times_ns);
 	poster_unlock(cq->poster, &cq->lock);
 	return count;

@@ -103,11 +103,6 @@ write_data(struct lbv_poster_qp *qp, const struct ibv_send_wr *wr, struct lbv_wq
 		return write_inline(qp, wr, wqe, data);
 	}
 	wqe->num_sge = wr->num_sge;
-	if (likely(wr->num_sge == 1)) {
-		sge[0] = wr->sg_list[0];
-		wqe->length = wr->sg_list[0].length;
-		return 0;
-	}
 	for (int i = 0; i < wr->num_sge; i++)
 		sge[i] = wr->sg_list[i];
 	length = total_length(wr);
@@ -201,7 +196,7 @@ check_can_send(struct lbv_poster_qp *qp, const struct ibv_send_wr *wr)
 			   lbv_qp_state_name(state));
 }
 
-static __rte_always_inline int
+static __rte_noinline int
 add_send(struct lbv_poster_qp *qp, const struct ibv_send_wr *wr, enum ibv_mw_type window_type)
 {
 	struct lbv_work_queue *queue = &qp->send;
@@ -225,6 +220,46 @@ add_send(struct lbv_poster_qp *qp, const struct ibv_send_wr *wr, enum ibv_mw_typ
 	}
 	queue->wr_ids[index & queue->ring.mask] = wr->wr_id;
 	return 0;
+}
+
+/*
+ * Add the leading requests that have the common shape, one SGE and no operands, and that nothing
+ * can be wrong with. Returns the first that is left. All it needs stays in registers.
+ */
+static __rte_always_inline struct ibv_send_wr *
+add_plain_sends(struct lbv_poster_qp *qp, struct ibv_send_wr *wr)
+{
+	struct lbv_work_queue *queue = &qp->send;
+	const struct lbv_ring ring = queue->ring;
+	const uint32_t opcodes = qp->plain_opcodes, forced_flags = qp->forced_flags;
+	uint64_t *const wr_ids = queue->wr_ids;
+	uint32_t index = lbv_work_ring_next(&queue->work);
+	const uint32_t end = index + lbv_work_ring_grant(&queue->work, UINT32_MAX);
+
+	for (; wr != NULL && index != end; wr = wr->next, index++) {
+		struct lbv_wqe *wqe = lbv_ring_slot(&ring, index);
+		const uint32_t opcode = wr->opcode, flags = wr->send_flags;
+		struct ibv_sge sge;
+
+		if (opcode >= LBV_OPCODE_COUNT || (opcodes >> opcode & 1) == 0 ||
+		    wr->num_sge != 1 || (flags & (IBV_SEND_INLINE | LBV_SEND_INLINE_LIST)) != 0)
+			break;
+		sge = wr->sg_list[0];
+		lbv_ring_prefetch_free(&ring, index + LBV_RING_LOOKAHEAD);
+		lbv_ring_mark_unpublished(wqe, index);
+		wqe->opcode = opcode;
+		wqe->flags = (flags & WQE_FLAGS) | forced_flags;
+		wqe->num_sge = 1;
+		wqe->length = sge.length;
+		wqe->immediate = wr->imm_data;
+		wqe->remote_addr = wr->wr.rdma.remote_addr;
+		wqe->remote_key = wr->wr.rdma.rkey;
+		wqe->remote_queue = wr->qp_type.xrc.remote_srqn;
+		*(struct ibv_sge *)&wqe[1] = sge;
+		wr_ids[index & ring.mask] = wr->wr_id;
+	}
+	lbv_work_ring_undo(&queue->work, end - index);
+	return wr;
 }
 
 void
@@ -276,7 +311,7 @@ lbv_poster_send(struct lbv_poster_qp *qp, struct ibv_send_wr *wr, struct ibv_sen
 		return 0;
 	lbv_poster_batch_begin(qp);
 	ret = check_can_send(qp, wr);
-	while (likely(ret == 0) && wr != NULL) {
+	while (likely(ret == 0) && (wr = add_plain_sends(qp, wr)) != NULL) {
 		ret = add_send(qp, wr, IBV_MW_TYPE_2);
 		if (likely(ret == 0))
 			wr = wr->next;
@@ -322,6 +357,7 @@ add_recv(struct lbv_work_queue *queue, const struct ibv_recv_wr *wr)
 			queue, wr, ENOMEM,
 			"all %u receive slots are in use; polling their completions frees them",
 			queue->work.size);
+	lbv_ring_prefetch_free(&queue->ring, index + 2 * LBV_RING_LOOKAHEAD);
 	lbv_ring_mark_unpublished(wqe, index);
 	if (queue->qp != NULL) {
 		wqe->tag = index;

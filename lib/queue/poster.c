@@ -287,6 +287,10 @@ lbv_poster_qp_attach(struct lbv_poster_qp *qp, struct lbv_poster *poster,
 		detach_work_queue(&qp->send);
 		return -ENOMEM;
 	}
+	for (unsigned int opcode = 0; opcode < LBV_OPCODE_COUNT; opcode++)
+		if (lbv_opcode_is_allowed(opcode, qp->type) && !lbv_opcode_is_local(opcode) &&
+		    lbv_wqe_operand_size(opcode, qp->type) == 0)
+			qp->plain_opcodes |= 1U << opcode;
 	join_cq(&qp->send, send_cq);
 	join_cq(&qp->recv, recv_cq);
 	return 0;

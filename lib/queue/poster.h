@@ -80,8 +80,9 @@ struct lbv_poster_qp {
 	uint32_t qp_num;
 	uint32_t index;
 	uint32_t worker;
-	uint32_t batch_start; /**< The first unpublished send. Under the send queue's lock. */
-	uint8_t forced_flags; /**< IBV_SEND_SIGNALED, if all sends are signalled. */
+	uint32_t plain_opcodes; /**< A bit for each allowed opcode that has no operands. */
+	uint32_t batch_start;	/**< The first unpublished send. Under the send queue's lock. */
+	uint8_t forced_flags;	/**< IBV_SEND_SIGNALED, if all sends are signalled. */
 };
 
 struct lbv_poster_cq {

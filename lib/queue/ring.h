@@ -51,6 +51,23 @@ lbv_ring_slot(const struct lbv_ring *ring, uint32_t index)
 	return (char *)&ring->shared[1] + (size_t)(index & ring->mask) * ring->stride;
 }
 
+/** How many slots ahead a producer prefetches. */
+#define LBV_RING_LOOKAHEAD 16
+
+/** Producer: start taking a slot's line back from the consumer, so that stores will not wait. */
+static inline void
+lbv_ring_prefetch_free(const struct lbv_ring *ring, uint32_t index)
+{
+	const char *slot = lbv_ring_slot(ring, index);
+
+#ifdef RTE_ARCH_X86
+	/* DPDK's baseline flags make the compiler use a read prefetch instead. */
+	__asm__("prefetchw %0" : : "m"(*slot));
+#else
+	__builtin_prefetch(slot, 1);
+#endif
+}
+
 /** Producer: mark the slot at @p index as written but not yet published. */
 static inline void
 lbv_ring_mark_unpublished(void *slot, uint32_t index)

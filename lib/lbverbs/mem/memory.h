@@ -36,15 +36,22 @@ void lbv_memory_init(struct lbv_memory *memory, struct lbv_device *device, struc
 		     struct lbv_range range, const struct lbv_range *moved);
 void lbv_memory_fini(struct lbv_memory *memory, struct lbv_device *device);
 
-/** The device's own pointer to a range, or NULL unless all of it is direct. */
+/** Whether the range from @p start holds all @p length bytes at @p addr. */
+static inline bool
+lbv_range_covers(uint64_t start, uint64_t size, uint64_t addr, uint64_t length)
+{
+	uint64_t offset = addr - start;
+
+	return offset <= size && length <= size - offset;
+}
+
+/** The device's own pointer to a range of at least a byte, or NULL unless all of it is direct. */
 static inline char *
 lbv_memory_direct(const struct lbv_memory *memory, uint64_t addr, uint64_t length)
 {
-	uint64_t offset = addr - memory->direct.addr;
-
-	if (offset >= memory->direct.length || length > memory->direct.length - offset)
+	if (!lbv_range_covers(memory->direct.addr, memory->direct.length, addr, length))
 		return NULL;
-	return memory->direct_base + offset;
+	return memory->direct_base + (addr - memory->direct.addr);
 }
 
 #endif /* LBV_MEM_MEMORY_H */

@@ -67,7 +67,8 @@ judge_process_copy(struct lbv_space *space, ssize_t copied, size_t length)
 		return 0;
 	if (copied > 0 || errno == ENOMEM)
 		return -EFAULT;
-	if (errno == EPERM) {
+	/* ESRCH also means that only the main thread has ended; the descriptor can tell. */
+	if (errno == EPERM || errno == ESRCH) {
 		__atomic_store_n(&space->use_mem_fd, true, __ATOMIC_RELAXED);
 		return -EPERM;
 	}

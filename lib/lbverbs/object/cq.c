@@ -6,6 +6,8 @@
 
 #include "cq.h"
 
+#define CQES_PER_LINE (RTE_CACHE_LINE_SIZE / sizeof(struct lbv_cqe))
+
 static void
 cleanup_channel(struct lbv_object *object)
 {
@@ -252,6 +254,9 @@ write_entries(struct lbv_cq *cq, const struct lbv_cqe *cqes, uint32_t count)
 			((struct lbv_timed_cqe *)slot)->time_ns = now;
 	}
 	lbv_fifo_push(&cq->fifo, count);
+	/* Room for a next batch like this one, but for the line that the poller will watch. */
+	for (uint32_t i = CQES_PER_LINE; i <= count + CQES_PER_LINE; i += CQES_PER_LINE)
+		lbv_ring_prefetch_free(&ring, tail + count + i);
 }
 
 static void

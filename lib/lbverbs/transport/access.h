@@ -56,9 +56,7 @@ lbv_access_forget(struct lbv_worker *worker)
 static __rte_always_inline bool
 lbv_grant_covers(const struct lbv_grant *grant, uint64_t iova, uint64_t length)
 {
-	uint64_t offset = iova - grant->iova;
-
-	return offset <= grant->length && length <= grant->length - offset;
+	return lbv_range_covers(grant->iova, grant->length, iova, length);
 }
 
 static __rte_always_inline bool

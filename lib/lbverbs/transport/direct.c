@@ -7,9 +7,8 @@
 #include "completer.h"
 #include "direct.h"
 #include "responder.h"
+#include "streak.h"
 #include "wire/wire.h"
-
-#define SLICE_BYTES (256U * 1024)
 
 static bool
 is_reachable(struct lbv_worker *worker, const union ibv_gid *gid)
@@ -108,6 +107,14 @@ carry_answer(struct lbv_worker *worker, struct lbv_qp *qp, struct lbv_qp *peer,
 	lbv_completer_await(worker, qp);
 }
 
+/* Whether all that was sent is complete, and the peer expects what comes next. */
+static inline bool
+is_in_step(const struct lbv_qp *qp, const struct lbv_qp *peer)
+{
+	return qp->requester.started == qp->requester.fifo.head &&
+	       peer->responder.psn == qp->requester.psn;
+}
+
 unsigned int
 lbv_direct_serve_connected(struct lbv_worker *worker, struct lbv_qp *qp)
 {
@@ -124,8 +131,8 @@ lbv_direct_serve_connected(struct lbv_worker *worker, struct lbv_qp *qp)
 	for (work = 0;
 	     work < LBV_BURST && worker->byte_budget > 0 && requester->psn == requester->acked_psn;
 	     work++) {
-		enum lbv_next next = lbv_requester_next(worker, qp, SLICE_BYTES, SLICE_BYTES,
-							&request, &segment);
+		enum lbv_next next = lbv_requester_next(worker, qp, LBV_SLICE_BYTES,
+							LBV_SLICE_BYTES, &request, &segment);
 		enum lbv_verdict verdict;
 
 		if (next == LBV_NEXT_NOTHING)
@@ -146,6 +153,10 @@ lbv_direct_serve_connected(struct lbv_worker *worker, struct lbv_qp *qp)
 			lbv_completer_delivered(worker, qp, &request, &segment);
 		else
 			carry_answer(worker, qp, peer, &segment, verdict, &response);
+		if (verdict <= LBV_READ_DATA && segment.length == request.wqe.length &&
+		    is_in_step(qp, peer) && lbv_requester_has_work(qp))
+			work += lbv_streak_run(worker, qp, peer, &request.wqe,
+					       LBV_BURST - 1 - work);
 	}
 	return work;
 }
@@ -180,7 +191,7 @@ lbv_direct_serve_datagrams(struct lbv_worker *worker, struct lbv_qp *qp)
 
 	for (work = 0; work < LBV_BURST; work++) {
 		enum lbv_next next =
-			lbv_requester_next(worker, qp, SLICE_BYTES, 0, &request, &segment);
+			lbv_requester_next(worker, qp, LBV_SLICE_BYTES, 0, &request, &segment);
 		int ret;
 
 		if (next == LBV_NEXT_NOTHING)

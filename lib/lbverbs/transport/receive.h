@@ -51,13 +51,12 @@ lbv_receive_pop(struct lbv_fifo *fifo, uint32_t max_sge, struct lbv_receive *rec
 	if (!lbv_fifo_has(fifo, fifo->head))
 		return false;
 	wqe = lbv_fifo_entry(fifo, fifo->head);
-	num_sge = __atomic_load_n(&wqe->num_sge, __ATOMIC_RELAXED);
+	num_sge = LBV_READ_ONCE(wqe->num_sge);
 	receive->held = true;
 	receive->tag = wqe->tag;
 	receive->capacity = 0;
 	for (uint32_t i = 0; i < num_sge && num_sge <= max_sge; i++) {
-		receive->sge[i] = wqe->sge[i];
-		rte_compiler_barrier();
+		receive->sge[i] = lbv_sge_read(&wqe->sge[i]);
 		receive->capacity += receive->sge[i].length;
 	}
 	lbv_fifo_pop(fifo);

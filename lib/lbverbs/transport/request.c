@@ -65,8 +65,7 @@ lbv_request_load_body(struct lbv_worker *worker, const struct lbv_qp *qp, uint32
 	if (wqe->num_sge > qp->layout.send.max_sge)
 		return malformed(worker, wqe);
 	for (uint32_t i = 0; i < wqe->num_sge; i++) {
-		request->sge[i] = ((const struct ibv_sge *)body)[i];
-		rte_compiler_barrier();
+		request->sge[i] = lbv_sge_read((const struct ibv_sge *)body + i);
 		total += request->sge[i].length;
 	}
 	if (wqe->length != RTE_MIN(total, (uint64_t)UINT32_MAX))

@@ -48,9 +48,7 @@ lbv_wqe_operation(const struct lbv_wqe *wqe)
 static __rte_always_inline void
 lbv_request_peek(const struct lbv_qp *qp, uint32_t index, struct lbv_wqe *wqe)
 {
-	*wqe = *(const struct lbv_wqe *)lbv_fifo_entry(&qp->requester.fifo, index);
-	/* The client can change the slot, so the compiler must not read it again. */
-	rte_compiler_barrier();
+	*wqe = lbv_wqe_read(lbv_fifo_entry(&qp->requester.fifo, index));
 }
 
 /** The part of lbv_request_load() that follows the head, for every shape of request. */
@@ -65,7 +63,7 @@ lbv_request_load(struct lbv_worker *worker, const struct lbv_qp *qp, uint32_t in
 	const struct lbv_wqe *slot = lbv_fifo_entry(&qp->requester.fifo, index);
 	struct lbv_wqe *wqe = &request->wqe;
 
-	request->sge[0] = *(const struct ibv_sge *)&slot[1];
+	request->sge[0] = lbv_sge_read((const struct ibv_sge *)&slot[1]);
 	lbv_request_peek(qp, index, wqe);
 	/* The common shape, a connected send or write of one SGE, is now whole. */
 	if (likely(wqe->opcode <= IBV_WR_SEND_WITH_IMM && qp->service != LBV_SERVICE_UD &&
