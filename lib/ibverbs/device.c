@@ -8,6 +8,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include <queue/sysfs.h>
+
 #include "user.h"
 
 static struct {
@@ -20,10 +22,10 @@ static struct {
 		{
 			.node_type = IBV_NODE_CA,
 			.transport_type = IBV_TRANSPORT_IB,
-			.name = "lbv0",
-			.dev_name = "uverbs_lbv0",
-			.dev_path = "/sys/class/infiniband_verbs/uverbs_lbv0",
-			.ibdev_path = "/sys/class/infiniband/lbv0",
+			.name = LBV_SYSFS_CLASS_ENTRY,
+			.dev_name = LBV_SYSFS_VERBS_ENTRY,
+			.dev_path = LBV_SYSFS_VERBS "/" LBV_SYSFS_VERBS_ENTRY,
+			.ibdev_path = LBV_SYSFS_CLASS "/" LBV_SYSFS_CLASS_ENTRY,
 		},
 };
 

@@ -62,6 +62,7 @@ enum lbv_request_code {
 	LBV_REQ_DETACH_MCAST,	   /**< QP; gid; - */
 	LBV_REQ_CREATE_AH,	   /**< PD; ah; created.address */
 	LBV_REQ_AH_FROM_WC,	   /**< -; datagram; ah_attr */
+	LBV_REQ_UPDATE_SYSFS,	   /**< -; -; -. See sysfs.h. It needs no LBV_REQ_OPEN. */
 	LBV_REQ_COUNT,
 
 	/**

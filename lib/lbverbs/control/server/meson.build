@@ -2,4 +2,4 @@
 # Copyright(c) 2026 The lbverbs authors
 
 lbverbs_sources += files('connection.c', 'endpoint.c', 'open.c', 'request.c', 'server.c',
-        'session.c')
+        'session.c', 'sysfs.c')

@@ -14,6 +14,7 @@
 #include "object/srq.h"
 #include "object/xrc.h"
 #include "request.h"
+#include "server.h"
 
 #define TYPE(name) RTE_BIT32(LBV_OBJECT_##name)
 #define ANY_TYPE (TYPE(CONTEXT) - 1)
@@ -348,9 +349,18 @@ ah_from_wc(struct lbv_exchange *exchange)
 				   &request->datagram.grh, &exchange->reply->ah_attr);
 }
 
+static int
+update_sysfs(struct lbv_exchange *exchange)
+{
+	struct lbv_server *server = exchange->session->device->server;
+
+	return server != NULL ? lbv_sysfs_update(server)
+			      : lbv_fail(ENOENT, "the device has no socket, so no sysfs tree");
+}
+
 const struct lbv_request_rule lbv_request_rules[LBV_REQ_COUNT] = {
-	[LBV_REQ_HOLD] = {hold},
-	[LBV_REQ_OPEN] = {lbv_request_open},
+	[LBV_REQ_HOLD] = {hold, .before_open = true},
+	[LBV_REQ_OPEN] = {lbv_request_open, .before_open = true},
 	[LBV_REQ_NOTE] = {note},
 	[LBV_REQ_QUERY_DEVICE] = {query_device},
 	[LBV_REQ_QUERY_PORT] = {query_port},
@@ -376,4 +386,5 @@ const struct lbv_request_rule lbv_request_rules[LBV_REQ_COUNT] = {
 	[LBV_REQ_DETACH_MCAST] = {detach_mcast, TYPE(QP)},
 	[LBV_REQ_CREATE_AH] = {create_ah, TYPE(PD)},
 	[LBV_REQ_AH_FROM_WC] = {ah_from_wc},
+	[LBV_REQ_UPDATE_SYSFS] = {update_sysfs, .before_open = true},
 };

@@ -27,6 +27,7 @@ struct lbv_request_rule {
 	int (*serve)(struct lbv_exchange *exchange);
 	/** A bit for each enum lbv_object_type that the handle may name; 0 if it is not used. */
 	uint32_t types;
+	bool before_open; /**< It needs no context. */
 	bool needs_grace; /**< Success is answered only when workers have let go of the old. */
 };
 

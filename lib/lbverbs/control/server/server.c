@@ -57,6 +57,7 @@ stop_listening(struct lbv_server *server)
 {
 	if (server->endpoint.socket >= 0)
 		lbv_control_unwatch(server->device, &server->listener);
+	lbv_sysfs_remove(server);
 	lbv_endpoint_close(&server->endpoint);
 }
 

@@ -12,6 +12,7 @@
 
 #include "endpoint.h"
 #include "session.h"
+#include "sysfs.h"
 
 struct lbv_connection;
 
@@ -20,6 +21,7 @@ struct lbv_server {
 	/** Set it after lbv_device_listen() to offer a service. */
 	const struct lbv_extension *extension;
 	struct lbv_endpoint endpoint;
+	struct lbv_sysfs *sysfs; /**< NULL until a program looks. */
 	struct lbv_watch listener;
 	struct lbv_watch patience; /**< A timerfd, for lbv_device_stop_when_unused(). */
 	int spare_fd;		   /**< Given up to tell a client that no other is free. */

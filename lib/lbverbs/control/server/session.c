@@ -118,7 +118,7 @@ lbv_session_serve(struct lbv_session *session, const void *message, size_t size,
 		return reject(session, answer, "a request has an unknown code or the wrong size");
 	if (session->answer_is_due && code != LBV_REQ_NOTE)
 		return reject(session, answer, "a request came before the last was answered");
-	if (session->context == NULL && code != LBV_REQ_HOLD && code != LBV_REQ_OPEN)
+	if (session->context == NULL && !lbv_request_rules[code].before_open)
 		return reject(session, answer, "a request came before a context was opened");
 	return dispatch(session, &request, fds, answer);
 }
