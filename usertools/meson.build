@@ -14,8 +14,9 @@ lbverbs_run = executable('lbverbs-run',
         dependencies: lbv_queue,
         install: true)
 
-executable('lbverbs-limits', 'limits.c',
+lbverbs_limits = executable('lbverbs-limits', 'limits.c',
         dependencies: [dpdk_headers, lbv_roce, threads],
         install: true)
 
-install_data('lbverbs-compare', install_dir: get_option('bindir'), install_mode: 'rwxr-xr-x')
+install_data('lbverbs-compare', 'lbverbs-report', 'lbverbs-top',
+        install_dir: get_option('bindir'), install_mode: 'rwxr-xr-x')

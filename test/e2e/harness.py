@@ -98,6 +98,7 @@ class Tree:
         for name in ("config", "doc", "examples", "test", "usertools"):
             if (SOURCE_DIR / name).exists():
                 shutil.copytree(SOURCE_DIR / name, self.root / name, ignore=ignore)
+        shutil.copy(SOURCE_DIR / "meson.build", self.root)
         subprocess.run(["chmod", "-R", "a+rX", self.root], check=True)
 
     def close(self):

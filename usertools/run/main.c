@@ -40,8 +40,8 @@ static const char help[] =
 	"\n"
 	"Examples:\n"
 	"  lbverbs-run ibv_devinfo\n"
-	"  lbverbs-run ib_write_bw -F                in one terminal\n"
-	"  lbverbs-run ib_write_bw -F 127.0.0.1      in another\n"
+	"  lbverbs-run ib_write_bw -F # in one terminal\n"
+	"  lbverbs-run ib_write_bw -F 127.0.0.1 # in another\n"
 	"  lbverbs-run --explain --stats counters.json make check\n";
 
 enum option_id {
