@@ -18,9 +18,12 @@
 json_t *
 describe_string(const char *text)
 {
-	json_t *string = text != NULL ? json_string(text) : json_null();
+	json_t *string;
 	char *copy;
 
+	if (text == NULL)
+		return json_null();
+	string = json_string(text);
 	if (string != NULL || (copy = strdup(text)) == NULL)
 		return string;
 	for (char *c = copy; *c != '\0'; c++)

@@ -5,9 +5,11 @@
 /* dpdk-lbverbs: the device as a program. */
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <rte_version.h>
 
@@ -35,6 +37,19 @@ raise_descriptor_limit(void)
 		limit.rlim_cur = limit.rlim_max;
 		setrlimit(RLIMIT_NOFILE, &limit);
 	}
+}
+
+/* Otherwise one of the program's own descriptors would be taken for a standard stream. */
+static void
+fill_closed_streams(void)
+{
+	int fd;
+
+	do
+		fd = open("/dev/null", O_RDWR);
+	while (fd >= 0 && fd <= STDERR_FILENO);
+	if (fd >= 0)
+		close(fd);
 }
 
 static int
@@ -120,6 +135,7 @@ main(int argc, char **argv)
 	static struct eal_args eal;
 	int ret;
 
+	fill_closed_streams();
 	setvbuf(stdout, NULL, _IOLBF, 0);
 	ret = args_parse(argc, argv, &settings, &eal);
 	if (ret == 0)

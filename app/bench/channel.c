@@ -10,6 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include <rte_cycles.h>
 #include <rte_string_fns.h>
 
 #include "channel.h"
@@ -17,7 +18,9 @@
 #include "loop.h"
 #include "text.h"
 
-#define CONNECT_ATTEMPTS 100
+/* An attempt is short because it holds up signals. */
+#define CONNECT_ATTEMPT_S 2
+#define CONNECT_PATIENCE_S 10
 #define CONNECT_PAUSE_MS 100
 #define PATIENCE_S 30
 #define MAX_MESSAGE_BYTES (4 * MIB)
@@ -53,9 +56,9 @@ resolve(const char *address)
 }
 
 static void
-set_socket_options(int fd)
+set_socket_options(int fd, time_t timeout_s)
 {
-	const struct timeval patience = {.tv_sec = PATIENCE_S};
+	const struct timeval patience = {.tv_sec = timeout_s};
 	const int on = 1;
 
 	setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
@@ -78,7 +81,7 @@ open_socket(const struct addrinfo *address, bool listening)
 			error = errno;
 			continue;
 		}
-		set_socket_options(fd);
+		set_socket_options(fd, listening ? PATIENCE_S : CONNECT_ATTEMPT_S);
 		if (listening ? bind(fd, address->ai_addr, address->ai_addrlen) == 0 &&
 					listen(fd, 1) == 0
 			      : connect(fd, address->ai_addr, address->ai_addrlen) == 0)
@@ -92,21 +95,21 @@ open_socket(const struct addrinfo *address, bool listening)
 int
 channel_connect(struct channel *channel, const char *address)
 {
+	uint64_t deadline = rte_rdtsc() + CONNECT_PATIENCE_S * rte_get_tsc_hz();
 	struct addrinfo *found = resolve(address);
 	int fd;
 
 	if (found == NULL)
 		return -EIO;
-	for (int attempt = 1;; attempt++) {
+	do
 		fd = open_socket(found, false);
-		if (fd != -ECONNREFUSED || attempt == CONNECT_ATTEMPTS ||
-		    loop_wait_for(LOOP_NO_FD, CONNECT_PAUSE_MS) == -EINTR)
-			break;
-	}
+	while ((fd == -ECONNREFUSED || fd == -ETIMEDOUT) && rte_rdtsc() < deadline &&
+	       loop_wait_for(LOOP_NO_FD, CONNECT_PAUSE_MS) != -EINTR);
 	freeaddrinfo(found);
 	if (fd < 0)
 		return log_error(EIO, "cannot reach %s: %s; run " APP_NAME " with --respond there",
 				 address, strerror(-fd));
+	set_socket_options(fd, PATIENCE_S);
 	*channel = (struct channel){fd, address};
 	return 0;
 }
@@ -142,8 +145,11 @@ channel_close(struct channel *channel)
 }
 
 static int
-lost(const struct channel *channel)
+lost(struct channel *channel)
 {
+	if (channel->is_lost)
+		return -EPIPE;
+	channel->is_lost = true;
 	return log_error(EPIPE, "lost the peer on %s; its own output may say why",
 			 channel->address);
 }
@@ -176,7 +182,7 @@ channel_receive(struct channel *channel)
 	char *text;
 
 	/* After a signal the answer is still wanted, for the results so far. */
-	if (loop_wait_for(channel->fd, PATIENCE_S * 1000) == -ETIMEDOUT ||
+	if (loop_wait_for(channel->fd, PATIENCE_S * MS_PER_S) == -ETIMEDOUT ||
 	    recv(channel->fd, &length, sizeof(length), MSG_WAITALL) != sizeof(length)) {
 		lost(channel);
 		return NULL;

@@ -18,6 +18,7 @@
 struct channel {
 	int fd;
 	const char *address; /**< HOST:PORT, or [HOST]:PORT for IPv6. */
+	bool is_lost;	     /**< And that has been said. */
 };
 
 /** Connect, allowing the other host some seconds to start. */

@@ -25,7 +25,7 @@ struct column {
 /* New columns go at the end, for those who read CSV by position. */
 static const struct column columns[] = {
 	{"messages", "messages", 12, 0, 1},
-	{"msgs_per_sec", "Mmsg/s", 9, 3, 1e6},
+	{"msgs_per_sec", "Mmsg/s", 9, 4, 1e6},
 	{"bytes_per_sec", "GB/s", 8, 3, 1e9},
 	{"memcpy_bytes_per_sec", "memcpy GB/s", 12, 3, 1e9},
 	{"wire_bound_bytes_per_sec", "bound GB/s", 11, 3, 1e9},

@@ -29,7 +29,7 @@
 			const struct command *command __rte_unused, \
 			const char *argument __rte_unused)
 
-/* The prompt runs the first operation at the first size, and write until one is set. */
+/* The prompt runs the first operation at the first size. */
 static int
 current_load(const struct console *console, struct load *load)
 {
@@ -74,9 +74,9 @@ console_stop_load(struct console *console)
 	console->traffic = NULL;
 	sample = traffic_end(traffic, &latency);
 	rate = (double)sample.messages / sample.seconds;
-	printf("stopped: %" PRIu64 " messages in %.3f s, %.3f Mmsg/s, %.3f GB/s, %" PRIu64
+	printf("stopped: %" PRIu64 " messages in %.3f s, %.0f messages/s, %.3f GB/s, %" PRIu64
 	       " errors\n",
-	       sample.messages, sample.seconds, rate / 1e6, rate * traffic->load.size / 1e9,
+	       sample.messages, sample.seconds, rate, rate * traffic->load.size / 1e9,
 	       sample.errors);
 	if (traffic->load.timed)
 		print_latency(&latency);
@@ -264,6 +264,8 @@ console_init(struct console *console, const struct node *node, struct settings *
 	const struct app_option *option;
 
 	*console = (struct console){.node = node, .settings = settings};
+	if (settings->ops.count == 0)
+		settings->ops = (struct list){1, {LOAD_WRITE}};
 	for (unsigned int i = 0; i < RTE_DIM(own_commands); i++)
 		add_command(console, NULL, NULL, own_commands[i]);
 	for (const struct topic *topic = topics; topic->path != NULL; topic++)

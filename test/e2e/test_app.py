@@ -131,6 +131,13 @@ def test_a_busy_socket_is_refused_and_a_stale_one_replaced(box):
     assert files_in(first.socket.parent) == []
 
 
+def test_it_serves_with_its_standard_streams_closed(box):
+    process = box.start(["sh", "-c", 'exec "$0" <&- >&- 2>&-', box.tree.app])
+    process.wait_until((box.dir / "lbv0.sock").exists, "the socket")
+    process.signal(signal.SIGTERM)
+    process.wait()
+
+
 def test_it_starts_without_a_runtime_directory(box):
     device = box.device(env={"RUNTIME_DIRECTORY": box.write("not-a-directory", "")})
     assert "telemetry is out of reach" in device.stop().stderr

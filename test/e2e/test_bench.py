@@ -205,7 +205,8 @@ def two_hosts(box, options, status):
 
 
 def test_between_two_hosts(box):
-    near, _ = two_hosts(box, "--bench all --size 5000 --qps 2 --depth 8 --verify --duration 0.05", 0)
+    load = "--bench all --size 5000 --qps 2 --depth 8 --verify --duration 0.05"
+    near, _ = two_hosts(box, load, 0)
     result = json.loads(near.stdout)
     result["counters"] = json.loads((box.dir / "client.json").read_text())
     assert [row["op"] for row in result["results"]] == OPS

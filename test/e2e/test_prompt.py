@@ -195,8 +195,9 @@ def test_faults_change_while_running(open_terminal):
 
 
 def test_a_command_file(box):
-    box.write("run.txt", "\ufeff# A comment.\r\nset latency on\r\n\r\nstart\r\nwait 0.02 # Here.\r\n"
-                         "stop\r\nquit\r\nnever reached\r\n")
+    lines = ["# A comment.", "set latency on", "", "start", "wait 0.02 # Here.", "stop", "quit",
+             "never reached"]
+    box.write("run.txt", "\r\n".join(lines).encode("utf-8-sig"))
     output = box.run([box.tree.app, "--cmdline-file", "run.txt"]).stdout
     assert f"{PROMPT}wait 0.02\n" in output and " 0 errors\nlatency: p50 " in output
 
