@@ -107,6 +107,7 @@ fill_ops(struct verbs_context *verbs)
 	lbv_user_srq_ops(verbs);
 	lbv_user_qp_ops(verbs);
 	lbv_user_post_ops(verbs);
+	lbv_user_unsupported_ops(verbs);
 }
 
 struct ibv_context *

@@ -329,13 +329,16 @@ lbv_link_get(struct lbv_link *link)
 void
 lbv_link_put(struct lbv_link *link)
 {
-	int cancel_state = lock_uncancellable(&lbv_objects_lock);
+	bool last;
 
-	if (--link->references == 0) {
+	pthread_mutex_lock(&lbv_objects_lock);
+	last = --link->references == 0;
+	if (last)
 		LIST_REMOVE(link, in_process);
+	pthread_mutex_unlock(&lbv_objects_lock);
+	/* Outside the lock: a library that hooks munmap() may deregister memory from there. */
+	if (last)
 		free_link(link);
-	}
-	unlock_uncancellable(&lbv_objects_lock, cancel_state);
 }
 
 int

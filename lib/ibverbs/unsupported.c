@@ -80,3 +80,68 @@ ibv_resolve_eth_l2_from_gid(struct ibv_context *context, struct ibv_ah_attr *att
 {
 	return -lbv_as_errno(refuse(context, __func__));
 }
+
+/* An empty slot of the table would give the same errno, but no explanation. */
+
+static struct ibv_dm *
+alloc_dm(struct ibv_context *context, struct ibv_alloc_dm_attr *attr __rte_unused)
+{
+	return lbv_as_null(refuse(context, "ibv_alloc_dm"));
+}
+
+static struct ibv_mr *
+alloc_null_mr(struct ibv_pd *pd)
+{
+	return lbv_as_null(refuse(pd->context, "ibv_alloc_null_mr"));
+}
+
+static int
+advise_mr(struct ibv_pd *pd, enum ibv_advise_mr_advice advice __rte_unused,
+	  uint32_t flags __rte_unused, struct ibv_sge *list __rte_unused,
+	  uint32_t count __rte_unused)
+{
+	return lbv_as_errno(refuse(pd->context, "ibv_advise_mr"));
+}
+
+static int
+modify_cq(struct ibv_cq *cq, struct ibv_modify_cq_attr *attr __rte_unused)
+{
+	return lbv_as_errno(refuse(cq->context, "ibv_modify_cq"));
+}
+
+static int
+modify_qp_rate_limit(struct ibv_qp *qp, struct ibv_qp_rate_limit_attr *attr __rte_unused)
+{
+	return lbv_as_errno(refuse(qp->context, "ibv_modify_qp_rate_limit"));
+}
+
+static struct ibv_flow *
+create_flow(struct ibv_qp *qp, struct ibv_flow_attr *attr __rte_unused)
+{
+	return lbv_as_null(refuse(qp->context, "ibv_create_flow"));
+}
+
+static struct ibv_wq *
+create_wq(struct ibv_context *context, struct ibv_wq_init_attr *attr __rte_unused)
+{
+	return lbv_as_null(refuse(context, "ibv_create_wq"));
+}
+
+static struct ibv_counters *
+create_counters(struct ibv_context *context, struct ibv_counters_init_attr *attr __rte_unused)
+{
+	return lbv_as_null(refuse(context, "ibv_create_counters"));
+}
+
+void
+lbv_user_unsupported_ops(struct verbs_context *ops)
+{
+	ops->alloc_dm = alloc_dm;
+	ops->alloc_null_mr = alloc_null_mr;
+	ops->advise_mr = advise_mr;
+	ops->modify_cq = modify_cq;
+	ops->modify_qp_rate_limit = modify_qp_rate_limit;
+	ops->ibv_create_flow = create_flow;
+	ops->create_wq = create_wq;
+	ops->create_counters = create_counters;
+}

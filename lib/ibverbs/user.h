@@ -139,6 +139,7 @@ void lbv_user_cq_ops(struct verbs_context *ops);
 void lbv_user_srq_ops(struct verbs_context *ops);
 void lbv_user_qp_ops(struct verbs_context *ops);
 void lbv_user_post_ops(struct verbs_context *ops);
+void lbv_user_unsupported_ops(struct verbs_context *ops);
 void lbv_user_cq_ex_ops(struct ibv_cq_ex *ops);
 void lbv_user_wr_ops(struct ibv_qp_ex *ops);
 

@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 #include "rig.h"
 
@@ -74,6 +75,7 @@ creation_gives_null_and_errno(void **state)
 	assert_fails(ibv_reg_mr(rig->pd, NULL, SIZE_MAX, IBV_ACCESS_ON_DEMAND), 0, EOPNOTSUPP);
 	assert_fails(ibv_reg_dmabuf_mr(rig->pd, 0, 1, 0, -1, 0), 0, EOPNOTSUPP);
 	assert_fails(ibv_import_pd(rig->context, rig->pd->handle), 0, EOPNOTSUPP);
+	assert_fails(ibv_alloc_null_mr(rig->pd), 0, EOPNOTSUPP);
 	munmap(readable, 1);
 }
 
@@ -151,6 +153,38 @@ an_xrc_receive_qp_is_shared_but_takes_no_work(void **state)
 	fclose(file);
 }
 
+static int
+lowest_free_descriptor(void)
+{
+	int fd = dup(STDOUT_FILENO);
+
+	close(fd);
+	return fd;
+}
+
+static void
+a_lack_of_descriptors_is_emfile_and_leaks_none(void **state)
+{
+	struct rig *rig = *state;
+	int lowest = lowest_free_descriptor();
+	struct ibv_context *other = NULL;
+	struct rlimit old, tight;
+
+	assert_int_equal(getrlimit(RLIMIT_NOFILE, &old), 0);
+	tight = (struct rlimit){lowest, old.rlim_max};
+	assert_int_equal(setrlimit(RLIMIT_NOFILE, &tight), 0);
+	assert_fails(ibv_create_comp_channel(rig->context), 0, EMFILE);
+	for (; other == NULL; tight.rlim_cur++) {
+		assert_int_equal(setrlimit(RLIMIT_NOFILE, &tight), 0);
+		other = ibv_open_device(rig->context->device);
+		assert_true(other != NULL || errno == EMFILE);
+	}
+	assert_int_equal(setrlimit(RLIMIT_NOFILE, &old), 0);
+	assert_int_equal(ibv_close_device(other), 0);
+	assert_int_equal(lowest_free_descriptor(), lowest);
+	rig_prove(rig, 3);
+}
+
 /* The test that runs this program checks what it prints under --explain. */
 static void
 mistakes_to_explain(void **state)
@@ -182,6 +216,7 @@ main(void)
 		RIG_TEST(an_object_in_use_stays),
 		RIG_TEST(objects_of_two_contexts_do_not_mix),
 		RIG_TEST(an_xrc_receive_qp_is_shared_but_takes_no_work),
+		RIG_TEST(a_lack_of_descriptors_is_emfile_and_leaks_none),
 		RIG_TEST(mistakes_to_explain),
 	};
 

@@ -66,7 +66,8 @@ def test_dlopen_and_dlvsym_find_the_device(device):
 def test_program(tree, device, name):
     with device.counting() as counters:
         result = device.run([program(tree, name)])
-    assert "lbverbs:" not in result.stderr
+    said = [line for line in result.stderr.splitlines() if line.startswith("lbverbs:")]
+    assert [line for line in said if "open files" not in line] == []
     assert counters["messages"] > 0
     device.wait_until_unused()
 
@@ -131,6 +132,23 @@ def test_a_client_outlives_a_killed_device(box):
     client.wait_for_output("ready")
     device.process.signal(signal.SIGKILL)
     client.wait()
+
+
+def test_a_device_without_descriptors_says_so_and_recovers(box):
+    device = box.device()
+    pid = device.process.pid
+    environment = {**device.env, "LD_LIBRARY_PATH": box.tree.build / "lib/ibverbs"}
+    used = {int(name) for name in os.listdir(f"/proc/{pid}/fd")}
+    lowest = min(set(range(len(used) + 1)) - used)
+    for limit in range(lowest, lowest + 20):
+        box.run(["prlimit", f"--pid={pid}", f"--nofile={limit}:"])
+        result = box.run(["ibv_devinfo"], env=environment, status=None)
+        if result.status == 0:
+            break
+        assert "ulimit -n" in result.stderr, result
+    assert limit > lowest and "lbv0" in result.stdout
+    device.wait_until_unused()
+    device.stop()
 
 
 def test_another_version_is_told_so(device):
