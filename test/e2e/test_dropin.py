@@ -90,7 +90,11 @@ def test_explain_gives_reasons_with_values(tree, device):
 
 def test_the_error_log_has_the_posters_lines(tree, device):
     device.run([program(tree, "refusals")])
-    log = str(device.telemetry("/lbverbs/errors"))
+    page = device.telemetry("/lbverbs/errors")
+    log = str(page["items"])
+    while page["next"]:
+        page = device.telemetry(f"/lbverbs/errors,{page['next']}")
+        log += str(page["items"])
     assert "wr_id 7 RDMA_WRITE" in log and "wr_id 9 SEND" in log
 
 
@@ -138,11 +142,10 @@ def test_a_device_without_descriptors_says_so_and_recovers(box):
     device = box.device()
     pid = device.process.pid
     environment = {**device.env, "LD_LIBRARY_PATH": box.tree.build / "lib/ibverbs"}
-    used = {int(name) for name in os.listdir(f"/proc/{pid}/fd")}
-    lowest = min(set(range(len(used) + 1)) - used)
+    lowest = max(int(name) for name in os.listdir(f"/proc/{pid}/fd")) + 1
     for limit in range(lowest, lowest + 20):
         box.run(["prlimit", f"--pid={pid}", f"--nofile={limit}:"])
-        result = box.run(["ibv_devinfo"], env=environment, status=None)
+        result = box.run(["ibv_devinfo"], env=environment, status=None, deadline=20)
         if result.status == 0:
             break
         assert "ulimit -n" in result.stderr, result
