@@ -14,7 +14,9 @@
 #include "verify.h"
 
 #define SLICES_PER_S 1000
-#define TURNS_PER_CLOCK_READ 16
+/* Turns over short messages are too quick to read the clock after each. */
+#define SHORT_MESSAGE 4096
+#define QUICK_TURNS 16
 /* A couple of microseconds: a worker on another CPU has answered by then. */
 #define IDLE_TURNS_BEFORE_YIELD 256
 #define STALL_SECONDS 30
@@ -120,11 +122,13 @@ generator_begin(struct generator *generator)
 int
 generator_work(struct generator *generator)
 {
+	const struct load *load = generator->requester.endpoint.load;
+	unsigned int turns = load->size <= SHORT_MESSAGE && !load->verify ? QUICK_TURNS : 1;
 	uint64_t end = slice_from_now();
 	int ret = generator->error;
 
 	while (ret == 0 && rte_rdtsc() < end)
-		for (unsigned int i = 0; ret == 0 && i < TURNS_PER_CLOCK_READ; i++)
+		for (unsigned int i = 0; ret == 0 && i < turns; i++)
 			ret = turn(generator);
 	generator->error = ret;
 	return ret;
