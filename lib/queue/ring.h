@@ -114,8 +114,10 @@ static inline void
 lbv_ring_prefetch_batch(const struct lbv_ring *ring, uint32_t index, uint32_t count)
 {
 	const uint32_t most = 32;
+	const uint32_t step = ring->stride < RTE_CACHE_LINE_SIZE ? 2 : 1;
+	const uint32_t end = RTE_MIN(count, most * step);
 
-	for (uint32_t i = 1; i < count && i < most; i++)
+	for (uint32_t i = 1; i < end; i += step)
 		rte_prefetch0(lbv_ring_slot(ring, index + i));
 }
 

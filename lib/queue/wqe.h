@@ -16,6 +16,8 @@
 
 #include <infiniband/verbs.h>
 
+#include <rte_common.h>
+
 /** Where a packet goes. */
 struct lbv_address {
 	union ibv_gid gid;
@@ -94,7 +96,7 @@ struct lbv_timed_cqe {
 #define LBV_READ_ONCE(field) __atomic_load_n(&(field), __ATOMIC_RELAXED)
 
 /** Copy out of a ring. The poster can change a slot at any time, so each field is read once. */
-static inline struct lbv_wqe
+static __rte_always_inline struct lbv_wqe
 lbv_wqe_read(const struct lbv_wqe *slot)
 {
 	return (struct lbv_wqe){
@@ -109,7 +111,7 @@ lbv_wqe_read(const struct lbv_wqe *slot)
 	};
 }
 
-static inline struct ibv_sge
+static __rte_always_inline struct ibv_sge
 lbv_sge_read(const struct ibv_sge *slot)
 {
 	return (struct ibv_sge){LBV_READ_ONCE(slot->addr), LBV_READ_ONCE(slot->length),

@@ -34,6 +34,20 @@ void lbv_completer_fail(struct lbv_worker *worker, struct lbv_qp *qp, enum ibv_w
 /** Flush what is posted to a QP in ERR or SQE. Returns how many requests that was. */
 unsigned int lbv_completer_flush(struct lbv_worker *worker, struct lbv_qp *qp) __rte_cold;
 
+/** Add the successful completion of the request at @p position. */
+static __rte_always_inline void
+lbv_completer_signal(struct lbv_worker *worker, struct lbv_qp *qp, uint32_t position,
+		     unsigned int opcode, uint32_t length)
+{
+	*lbv_completions_add(worker, &worker->sent, qp->send_cq) = (struct lbv_cqe){
+		.queue = qp->layout.send.id,
+		.slot = position,
+		.qp_num = qp->num,
+		.byte_len = length,
+		.opcode = lbv_opcode_rules[opcode % LBV_OPCODE_COUNT].completion,
+	};
+}
+
 /** Complete the oldest request, whose head is @p wqe, without error. */
 static __rte_always_inline void
 lbv_completer_succeed(struct lbv_worker *worker, struct lbv_qp *qp, const struct lbv_wqe *wqe)
@@ -43,13 +57,7 @@ lbv_completer_succeed(struct lbv_worker *worker, struct lbv_qp *qp, const struct
 	requester->messages++;
 	requester->bytes += wqe->length;
 	if ((wqe->flags & IBV_SEND_SIGNALED) != 0)
-		*lbv_completions_add(worker, &worker->sent, qp->send_cq) = (struct lbv_cqe){
-			.queue = qp->layout.send.id,
-			.slot = requester->fifo.head,
-			.qp_num = qp->num,
-			.byte_len = wqe->length,
-			.opcode = lbv_opcode_rules[wqe->opcode % LBV_OPCODE_COUNT].completion,
-		};
+		lbv_completer_signal(worker, qp, requester->fifo.head, wqe->opcode, wqe->length);
 	lbv_fifo_pop(&requester->fifo);
 }
 
