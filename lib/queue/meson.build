@@ -2,9 +2,10 @@
 # Copyright(c) 2026 The lbverbs authors
 
 lbv_queue_lib = static_library('lbv_queue',
-        files('arena.c', 'message.c', 'poll.c', 'post.c', 'poster.c', 'socket_path.c'),
+        files('arena.c', 'message.c', 'guarded_copy.c', 'poll.c', 'post.c', 'poster.c', 
+                'socket_path.c', 'staging.c'),
         include_directories: lib_includes,
-        dependencies: [dpdk_headers, verbs_headers],
+        dependencies: [dpdk_headers, threads, verbs_headers],
         gnu_symbol_visibility: 'hidden',
         pic: true)
 

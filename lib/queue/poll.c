@@ -97,6 +97,10 @@ flush_orphans(struct lbv_poster_cq *cq, int max, struct ibv_wc *wc, uint64_t *ti
 
 	LIST_FOREACH(queue, &cq->queues, cq_link) {
 		poster_lock(cq->poster, &queue->lock);
+		/* A CQE that the program overwrote can have freed more than was posted. */
+		if (lbv_work_ring_used(&queue->work) > queue->work.size)
+			lbv_work_ring_free_through(&queue->work,
+						   lbv_work_ring_next(&queue->work) - 1);
 		for (; count < max && !lbv_work_ring_is_empty(&queue->work); count++) {
 			wc[count] = (struct ibv_wc){
 				.wr_id = free_slot(queue, lbv_work_ring_oldest(&queue->work)),

@@ -13,6 +13,7 @@
 #include "doorbell.h"
 #include "names.h"
 #include "poster_pvt.h"
+#include "staging.h"
 
 #define WQE_FLAGS (IBV_SEND_FENCE | IBV_SEND_SIGNALED | IBV_SEND_SOLICITED | IBV_SEND_INLINE)
 #define SENDING_STATES (1 << IBV_QPS_RTS | 1 << IBV_QPS_SQD | 1 << IBV_QPS_SQE | 1 << IBV_QPS_ERR)
@@ -284,6 +285,8 @@ lbv_poster_batch_commit(struct lbv_poster_qp *qp)
 	uint32_t end = lbv_work_ring_next(&queue->work);
 	bool posted = end != qp->batch_start;
 
+	if (posted && __atomic_load_n(&queue->poster->stages, __ATOMIC_RELAXED))
+		lbv_staging_stage(qp, end);
 	if (posted)
 		lbv_ring_publish(&queue->ring, qp->batch_start, end);
 	poster_unlock(queue->poster, &queue->lock);

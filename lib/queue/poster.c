@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "poster_pvt.h"
+#include "staging.h"
 
 void
 lbv_poster_explain(struct lbv_poster *poster, uint64_t serial, const char *format, ...)
@@ -67,6 +68,7 @@ lbv_poster_attach(struct lbv_poster *poster, struct lbv_arena *arena, struct lbv
 void
 lbv_poster_detach(struct lbv_poster *poster)
 {
+	lbv_staging_stop(poster);
 	free(poster->queues);
 	poster->queues = NULL;
 }
@@ -299,6 +301,7 @@ lbv_poster_qp_attach(struct lbv_poster_qp *qp, struct lbv_poster *poster,
 void
 lbv_poster_qp_reset(struct lbv_poster_qp *qp)
 {
+	lbv_staging_forget_qp(qp);
 	empty_qp_queue(&qp->send, false);
 	empty_qp_queue(&qp->recv, false);
 }
@@ -306,6 +309,7 @@ lbv_poster_qp_reset(struct lbv_poster_qp *qp)
 void
 lbv_poster_qp_detach(struct lbv_poster_qp *qp)
 {
+	lbv_staging_forget_qp(qp);
 	empty_qp_queue(&qp->send, true);
 	empty_qp_queue(&qp->recv, true);
 	detach_work_queue(&qp->send);

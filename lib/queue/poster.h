@@ -45,6 +45,8 @@ struct lbv_poster {
 
 	bool must_fence; /**< The device cannot fence this process. */
 	bool orphaned;	 /**< The device is gone. Any thread; relaxed. */
+	bool stages;	 /**< Some region can be staged from. Any thread; relaxed. */
+	struct lbv_staging *staging;
 	struct lbv_arena *arena;
 	struct lbv_wake_board *board;
 	struct lbv_doorbell *doorbells;
@@ -82,7 +84,9 @@ struct lbv_poster_qp {
 	uint32_t worker;
 	uint32_t plain_opcodes; /**< A bit for each allowed opcode that has no operands. */
 	uint32_t batch_start;	/**< The first unpublished send. Under the send queue's lock. */
-	uint8_t forced_flags;	/**< IBV_SEND_SIGNALED, if all sends are signalled. */
+	uint32_t barrier;	/**< Nothing is staged until this request completes. Likewise. */
+	bool has_barrier;
+	uint8_t forced_flags; /**< IBV_SEND_SIGNALED, if all sends are signalled. */
 };
 
 struct lbv_poster_cq {

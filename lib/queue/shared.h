@@ -82,14 +82,19 @@ struct lbv_wake_word {
 struct lbv_wake_board {
 	/** Whether each worker is in, or about to enter, its futex wait. The worker; fenced. */
 	struct lbv_wake_word asleep[LBV_MAX_WORKERS];
+	char to_next_page[65536 - LBV_MAX_WORKERS * sizeof(struct lbv_wake_word)];
 	/** Each worker's futex word. Anyone adds 1 after ringing a doorbell. */
-	struct lbv_wake_word rings[LBV_MAX_WORKERS] __rte_aligned(65536);
+	struct lbv_wake_word rings[LBV_MAX_WORKERS];
 };
+
+/** Posters write staged payloads before the WQE's mark, and reuse the room once it is released. */
+#define LBV_STAGING_SIZE (8U << 20)
 
 struct lbv_context_layout {
 	uint32_t version; /**< LBV_SHARED_VERSION */
 	uint32_t workers;
 	uint64_t doorbells;	/**< One struct lbv_doorbell for each worker. */
+	uint64_t staging;	/**< LBV_STAGING_SIZE bytes; 0 for none. */
 	uint32_t device_fences; /**< Whether the device can fence posters by membarrier(2). */
 	uint32_t reserved;
 };

@@ -44,6 +44,9 @@ struct lbv_wqe {
 	uint32_t remote_queue; /**< The QP number for UD, the SRQ number for XRC. */
 };
 
+/** A WQE flag: the one SGE is followed by the 32-bit offset of its copy in the staging area. */
+#define LBV_WQE_STAGED (1U << 7)
+
 struct lbv_atomic_operands {
 	uint64_t compare_add;
 	uint64_t swap;

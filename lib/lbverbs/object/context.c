@@ -33,6 +33,7 @@ cleanup_context(struct lbv_object *object)
 	lbv_poster_detach(&context->poster);
 	lbv_event_pipe_close(&context->events);
 	lbv_block_free(&context->queue_memory, context->doorbell_block);
+	lbv_block_free(&context->queue_memory, context->staging_block);
 	lbv_queue_memory_fini(&context->queue_memory);
 	lbv_space_close(&context->space);
 }
@@ -86,8 +87,12 @@ build_context(struct lbv_context *context, unsigned int flags)
 		.doorbells = context->doorbell_block->offset,
 		.device_fences = device->can_fence_posters,
 	};
-	if (!lbv_context_is_native(context))
+	if (!lbv_context_is_native(context)) {
+		context->staging_block = lbv_block_alloc(&context->queue_memory, LBV_STAGING_SIZE);
+		if (context->staging_block != NULL)
+			context->layout.staging = context->staging_block->offset;
 		return lbv_workers_get_bounce_buffers(device);
+	}
 	context->poster.explain = log_poster_line;
 	context->poster.single_threaded = (flags & LBV_CONTEXT_SINGLE_THREADED) != 0;
 	if (lbv_poster_attach(&context->poster, &context->queue_memory.arena, device->board,

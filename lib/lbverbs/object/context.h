@@ -25,6 +25,7 @@ struct lbv_context {
 	struct lbv_context_layout layout;
 	struct lbv_queue_memory queue_memory;
 	struct lbv_block *doorbell_block;
+	struct lbv_block *staging_block; /**< Only a client has one. Fixed. */
 	struct lbv_event_pipe events;
 	struct lbv_poster poster; /**< Only in a native context: a client has its own. */
 	LIST_HEAD(, lbv_object) objects[LBV_OBJECT_TYPES];

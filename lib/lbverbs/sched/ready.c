@@ -113,6 +113,7 @@ note_work(struct lbv_worker *worker, struct lbv_qp *qp, unsigned int work)
 	lbv_counter_add(&worker->stats.bursts, 1);
 	lbv_counter_add(&worker->stats.burst_items, work);
 	qp->schedule.last_busy_tsc = worker->turn_tsc;
+	worker->last_served = qp->layout.index;
 	if (qp->schedule.polled || !device->can_fence_posters)
 		return;
 	if (device->config.idle == LBV_IDLE_POLL || ++qp->schedule.busy_streak >= STREAK_TO_POLL)

@@ -14,6 +14,7 @@
 #include <queue/doorbell.h>
 
 #include "ready.h"
+#include "spin.h"
 #include "transport/access.h"
 #include "wire/wire.h"
 
@@ -22,7 +23,9 @@
 /* How long a quiet QP is polled before it is parked. */
 #define PATIENCE_US 2000
 /* How long a worker that may sleep spins first. */
-#define SPIN_NS 2000
+#define SPIN_NS 5000
+/* The shortest scheduler slice that a thread can ask for. */
+#define SLICE_NS 100000
 /* The futex word is only a hint, since any client can overwrite it. */
 #define TURNS_PER_DOORBELL_SCAN 4096
 
@@ -184,30 +187,82 @@ sleep_until_rung(struct lbv_worker *worker)
 	__atomic_store_n(asleep, 0, __ATOMIC_RELAXED);
 }
 
+/* Hints that need no privilege. A kernel that does not know one ignores it. */
+static void
+ask_for_prompt_wakeups(void)
+{
+	/* The kernel's struct sched_attr, which glibc does not declare. */
+	struct {
+		uint32_t size;
+		uint32_t policy;
+		uint64_t flags;
+		int32_t nice;
+		uint32_t priority;
+		uint64_t runtime;
+		uint64_t deadline;
+		uint64_t period;
+	} attr = {0};
+
+	/* RNR delays start at 10 microseconds; the default slack is 50. */
+	prctl(PR_SET_TIMERSLACK, 1000UL);
+	/* Since Linux 6.12, a thread with a shorter slice preempts a spinning program when it
+	 * wakes. */
+	if (syscall(SYS_sched_getattr, 0, &attr, sizeof(attr), 0) == 0 &&
+	    attr.policy == SCHED_OTHER) {
+		attr.runtime = SLICE_NS;
+		syscall(SYS_sched_setattr, 0, &attr, 0);
+	}
+}
+
+/* One turn of a running worker, which began at *now; that becomes its end. */
+static inline unsigned int
+run_turn(struct lbv_worker *worker, uint64_t *now, uint64_t patience_tsc)
+{
+	unsigned int work = take_turn(worker, *now, patience_tsc);
+
+	rte_rcu_qsbr_quiescent(worker->device->qsbr, worker->id);
+	if (patience_tsc == 0 && work == 0 && lbv_ready_count(worker) == 0)
+		sleep_until_rung(worker);
+	*now = rte_rdtsc();
+	lbv_counter_add(work != 0 ? &worker->stats.busy_cycles : &worker->stats.idle_cycles,
+			*now - worker->turn_tsc);
+	return work;
+}
+
+/* From a turn without work to the next with some: spin if that tends to pay, then sleep. */
+static void
+await_work(struct lbv_worker *worker, struct lbv_spin_records *records, uint64_t *now,
+	   uint64_t patience_tsc)
+{
+	struct lbv_spin_record *record = lbv_spin_record(records, worker->last_served);
+	unsigned int work = 0;
+
+	if (lbv_spin_is_worth_trying(record)) {
+		uint64_t end = *now + cycles_in(SPIN_NS);
+
+		while (work == 0 && *now < end)
+			work = run_turn(worker, now, patience_tsc);
+		lbv_spin_ended(record, work != 0);
+	}
+	/* With no patience, a turn parks each quiet QP, and sleeps when none is left. */
+	while (work == 0 && !lbv_device_is_stopping(worker->device))
+		work = run_turn(worker, now, 0);
+}
+
 void
 lbv_worker_run(struct lbv_device *device, unsigned int id)
 {
 	struct lbv_worker *worker = &device->workers[id];
-	uint64_t spin = device->config.idle == LBV_IDLE_SLEEP ? cycles_in(SPIN_NS) : UINT64_MAX;
+	bool sleeps = device->config.idle == LBV_IDLE_SLEEP;
 	uint64_t patience = cycles_in(PATIENCE_US * 1000L);
+	struct lbv_spin_records records = {0};
 	uint64_t now = rte_rdtsc();
-	uint64_t last_busy = now;
 
-	/* RNR delays start at 10 microseconds; the default slack is 50. */
-	prctl(PR_SET_TIMERSLACK, 1000UL);
+	if (sleeps)
+		ask_for_prompt_wakeups();
 	rte_rcu_qsbr_thread_online(device->qsbr, id);
-	while (!lbv_device_is_stopping(device)) {
-		bool drowsy = now - last_busy >= spin;
-		unsigned int work = take_turn(worker, now, drowsy ? 0 : patience);
-
-		rte_rcu_qsbr_quiescent(device->qsbr, id);
-		if (drowsy && work == 0 && lbv_ready_count(worker) == 0)
-			sleep_until_rung(worker);
-		now = rte_rdtsc();
-		lbv_counter_add(work != 0 ? &worker->stats.busy_cycles : &worker->stats.idle_cycles,
-				now - worker->turn_tsc);
-		if (work != 0)
-			last_busy = now;
-	}
+	while (!lbv_device_is_stopping(device))
+		if (run_turn(worker, &now, patience) == 0 && sleeps)
+			await_work(worker, &records, &now, patience);
 	rte_rcu_qsbr_thread_offline(device->qsbr, id);
 }

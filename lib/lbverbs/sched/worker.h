@@ -54,11 +54,13 @@ struct lbv_worker {
 	struct lbv_mw *locked_window;
 	uint64_t counted_messages; /**< How much of the held send side is in the counters. */
 	uint64_t counted_bytes;
+	uint32_t head_at_entry;
 	uint64_t drop_serial; /**< The error log's entry for the last segment dropped. */
 	bool must_fence_posters;
 
 	uint32_t rings_seen;
 	uint32_t turns;
+	uint32_t last_served; /**< The index of the QP that had work last. */
 	struct lbv_ready_set ready;
 	struct lbv_timers timers;
 	struct lbv_wire_worker *wire;

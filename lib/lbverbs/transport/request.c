@@ -56,7 +56,7 @@ lbv_request_load_body(struct lbv_worker *worker, const struct lbv_qp *qp, uint32
 		return wqe->length == 0 ? IBV_WC_SUCCESS : malformed(worker, wqe);
 	body += lbv_wqe_operand_size(wqe->opcode, qp->type);
 	if ((wqe->flags & IBV_SEND_INLINE) != 0) {
-		request->inline_data = body;
+		request->payload = body;
 		if (wqe->length > qp->layout.send.max_inline ||
 		    !lbv_opcode_rules[wqe->opcode].may_inline)
 			return malformed(worker, wqe);
@@ -70,5 +70,11 @@ lbv_request_load_body(struct lbv_worker *worker, const struct lbv_qp *qp, uint32
 	}
 	if (wqe->length != RTE_MIN(total, (uint64_t)UINT32_MAX))
 		return malformed(worker, wqe);
+	if ((wqe->flags & LBV_WQE_STAGED) != 0) {
+		request->payload =
+			lbv_staged_payload(qp, (const struct ibv_sge *)body, wqe->length);
+		if (request->payload == NULL || lbv_operation_returns_data(lbv_wqe_operation(wqe)))
+			return malformed(worker, wqe);
+	}
 	return check_length(worker, qp, wqe);
 }

@@ -16,7 +16,7 @@
 struct lbv_request {
 	struct lbv_wqe wqe;
 	union lbv_wqe_operands operands;
-	const char *inline_data; /**< In the ring; only with IBV_SEND_INLINE. */
+	const char *payload; /**< In shared memory; only with IBV_SEND_INLINE or LBV_WQE_STAGED. */
 	struct ibv_sge sge[LBV_MAX_SGE];
 };
 
@@ -51,6 +51,18 @@ lbv_request_peek(const struct lbv_qp *qp, uint32_t index, struct lbv_wqe *wqe)
 	*wqe = lbv_wqe_read(lbv_fifo_entry(&qp->requester.fifo, index));
 }
 
+/** The staged copy that follows an SGE in the ring, or NULL if it lies outside the area. */
+static inline const char *
+lbv_staged_payload(const struct lbv_qp *qp, const struct ibv_sge *sge, uint32_t length)
+{
+	const struct lbv_block *area = qp->object.context->staging_block;
+	uint32_t offset = LBV_READ_ONCE(*(const uint32_t *)&sge[1]);
+
+	if (area == NULL || !lbv_range_covers(0, LBV_STAGING_SIZE, offset, length))
+		return NULL;
+	return RTE_PTR_ADD(area->memory, offset);
+}
+
 /** The part of lbv_request_load() that follows the head, for every shape of request. */
 enum ibv_wc_status lbv_request_load_body(struct lbv_worker *worker, const struct lbv_qp *qp,
 					 uint32_t index, struct lbv_request *request);
@@ -67,7 +79,7 @@ lbv_request_load(struct lbv_worker *worker, const struct lbv_qp *qp, uint32_t in
 	lbv_request_peek(qp, index, wqe);
 	/* The common shape, a connected send or write of one SGE, is now whole. */
 	if (likely(wqe->opcode <= IBV_WR_SEND_WITH_IMM && qp->service != LBV_SERVICE_UD &&
-		   wqe->num_sge == 1 && (wqe->flags & IBV_SEND_INLINE) == 0 &&
+		   wqe->num_sge == 1 && (wqe->flags & (IBV_SEND_INLINE | LBV_WQE_STAGED)) == 0 &&
 		   wqe->length == request->sge[0].length && wqe->length <= LBV_MAX_MESSAGE))
 		return IBV_WC_SUCCESS;
 	return lbv_request_load_body(worker, qp, index, request);
@@ -79,12 +91,15 @@ lbv_request_resolve(struct lbv_worker *worker, const struct lbv_qp *qp,
 		    const struct lbv_request *request, uint32_t offset, uint32_t length,
 		    unsigned int access, struct lbv_spans *spans)
 {
-	if (unlikely((request->wqe.flags & IBV_SEND_INLINE) != 0)) {
-		lbv_spans_set_direct(spans, request->inline_data + offset, length);
-		return true;
-	}
-	return lbv_access_local(worker, &worker->requester_grant, qp->pd, request->sge, offset,
-				length, access, spans);
+	uint8_t flags = request->wqe.flags;
+
+	if ((flags & IBV_SEND_INLINE) == 0 &&
+	    !lbv_access_local(worker, &worker->requester_grant, qp->pd, request->sge, offset,
+			      length, access, spans))
+		return false;
+	if ((flags & (IBV_SEND_INLINE | LBV_WQE_STAGED)) != 0)
+		lbv_spans_set_direct(spans, request->payload + offset, length);
+	return true;
 }
 
 #endif /* LBV_TRANSPORT_REQUEST_H */

@@ -45,6 +45,7 @@ lbv_requester_enter(struct lbv_worker *worker, struct lbv_qp *qp)
 	worker->sent.cq = qp->send_cq;
 	worker->counted_messages = qp->requester.messages;
 	worker->counted_bytes = qp->requester.bytes;
+	worker->head_at_entry = qp->requester.fifo.head;
 }
 
 /** Leave the receive side that the worker holds, if any. */
@@ -78,7 +79,7 @@ static inline void
 lbv_requester_leave(struct lbv_worker *worker, struct lbv_qp *qp)
 {
 	lbv_responder_leave(worker);
-	if (worker->sent.count != 0 || worker->counted_messages != qp->requester.messages) {
+	if (worker->head_at_entry != qp->requester.fifo.head) {
 		lbv_fifo_release(&qp->requester.fifo);
 		lbv_completions_push(worker, &worker->sent);
 	}
