@@ -63,27 +63,29 @@ find_next(void **known, const char *name)
 		return NEXT(name)(__VA_ARGS__);         \
 	}
 
-/* Returns false, with errno set, for an attempt to write in the tree. */
-static bool
-lead_open(int directory, const char **path, bool writes, struct lbv_tree_path *room)
-{
-	if (lbv_tree_lead(directory, path, room) != LBV_PLACE_TREE || !writes)
-		return true;
-	errno = EACCES;
-	return false;
-}
+/* The body of a function that opens `path` by @p call, whose `result` has the descriptor @p fd. */
+#define OPEN_BODY(type, failure, fd, directory, writes, call)                    \
+	struct lbv_tree_path room;                                               \
+	bool in_tree = lbv_tree_lead(directory, &path, &room) == LBV_PLACE_TREE; \
+	type result;                                                             \
+                                                                                 \
+	if (!in_tree)                                                            \
+		return call;                                                     \
+	if (writes) {                                                            \
+		errno = EACCES;                                                  \
+		return failure;                                                  \
+	}                                                                        \
+	result = call;                                                           \
+	if (result != (failure))                                                 \
+		lbv_tree_watch(fd);                                              \
+	return result
 
-static bool
-flags_write(int flags)
-{
-	return (flags & (O_ACCMODE | O_CREAT | O_TRUNC)) != O_RDONLY;
-}
+#define FLAGS_WRITE(flags) (((flags) & (O_ACCMODE | O_CREAT | O_TRUNC)) != O_RDONLY)
 
 /* A function that opens `path` with `flags`, and with a mode if those call for one. */
 #define OPEN(name, directory, parameters, ...)                                  \
 	REPLACE(int, name, parameters)                                          \
 	{                                                                       \
-		struct lbv_tree_path room;                                      \
 		mode_t mode = 0;                                                \
 		va_list rest;                                                   \
                                                                                 \
@@ -91,31 +93,23 @@ flags_write(int flags)
 		if ((flags & O_CREAT) != 0 || (flags & O_TMPFILE) == O_TMPFILE) \
 			mode = va_arg(rest, mode_t);                            \
 		va_end(rest);                                                   \
-		if (!lead_open(directory, &path, flags_write(flags), &room))    \
-			return -1;                                              \
-		return NEXT(name)(__VA_ARGS__, mode);                           \
+		OPEN_BODY(int, -1, result, directory, FLAGS_WRITE(flags),       \
+			  NEXT(name)(__VA_ARGS__, mode));                       \
 	}
 
 /* What _FORTIFY_SOURCE makes of an open without a mode. */
-#define OPEN_CHECKED(name, directory, parameters, ...)                       \
-	REPLACE(int, name, parameters)                                       \
-	{                                                                    \
-		struct lbv_tree_path room;                                   \
-                                                                             \
-		if (!lead_open(directory, &path, flags_write(flags), &room)) \
-			return -1;                                           \
-		return NEXT(name)(__VA_ARGS__);                              \
+#define OPEN_CHECKED(name, directory, parameters, ...)                    \
+	REPLACE(int, name, parameters)                                    \
+	{                                                                 \
+		OPEN_BODY(int, -1, result, directory, FLAGS_WRITE(flags), \
+			  NEXT(name)(__VA_ARGS__));                       \
 	}
 
-#define OPEN_STREAM(name, parameters, ...)                                                   \
-	REPLACE(FILE *, name, parameters)                                                    \
-	{                                                                                    \
-		struct lbv_tree_path room;                                                   \
-                                                                                             \
-		if (!lead_open(AT_FDCWD, &path, mode[0] != 'r' || strchr(mode, '+') != NULL, \
-			       &room))                                                       \
-			return NULL;                                                         \
-		return NEXT(name)(__VA_ARGS__);                                              \
+#define OPEN_STREAM(name, parameters, ...)                                                       \
+	REPLACE(FILE *, name, parameters)                                                        \
+	{                                                                                        \
+		OPEN_BODY(FILE *, NULL, fileno(result), AT_FDCWD,                                \
+			  mode[0] != 'r' || strchr(mode, '+') != NULL, NEXT(name)(__VA_ARGS__)); \
 	}
 
 #define RESOLVE(name, parameters, ...)                                        \
@@ -130,13 +124,12 @@ flags_write(int flags)
 		return result;                                                \
 	}
 
-/* A function after which `fd` is read from its start, if @p from_start. */
-#define REREAD(type, name, fd, from_start, parameters, ...) \
-	REPLACE(type, name, parameters)                     \
-	{                                                   \
-		if (from_start)                             \
-			lbv_tree_reread(fd);                \
-		return NEXT(name)(__VA_ARGS__);             \
+/* A function that reads `fd` at @p offset, or makes a stream do so. */
+#define READ(type, name, fd, offset, parameters, ...) \
+	REPLACE(type, name, parameters)               \
+	{                                             \
+		lbv_tree_before_read(fd, offset);     \
+		return NEXT(name)(__VA_ARGS__);       \
 	}
 
 /* fileno() sets errno for a stream in memory. */
@@ -191,10 +184,8 @@ glob_through_tree(int (*next)(const char *, int, void *, glob_t *), const char *
 	LOOK_UP(int, scandir##bits, AT_FDCWD, \
 		(const char *path, void *names, void *filter, void *order), \
 		path, names, filter, order) \
-	REREAD(off_t, lseek##bits, fd, offset == 0 && whence == SEEK_SET, \
-	       (int fd, off_t offset, int whence), fd, offset, whence) \
-	REREAD(ssize_t, pread##bits, fd, offset == 0, \
-	       (int fd, void *buffer, size_t size, off_t offset), fd, buffer, size, offset) \
+	READ(ssize_t, pread##bits, fd, offset, (int fd, void *buffer, size_t size, off_t offset), \
+	     fd, buffer, size, offset) \
 	REPLACE(int, glob##bits, (const char *pattern, int flags, void *on_error, glob_t *found)) \
 	{ \
 		return glob_through_tree(NEXT(glob##bits), pattern, flags, on_error, found); \
@@ -244,8 +235,11 @@ RESOLVE(realpath, (const char *path, char *resolved), path, resolved)
 RESOLVE(__realpath_chk, (const char *path, char *resolved, size_t limit), path, resolved, limit)
 RESOLVE(canonicalize_file_name, (const char *path), path)
 
-REREAD(int, fseek, descriptor_of(stream), offset == 0 && whence == SEEK_SET,
-       (FILE *stream, long offset, int whence), stream, offset, whence)
-REREAD(void, rewind, descriptor_of(stream), true, (FILE *stream), stream)
+READ(ssize_t, read, fd, LBV_CURRENT_OFFSET, (int fd, void *buffer, size_t size), fd, buffer, size)
+READ(ssize_t, __read_chk, fd, LBV_CURRENT_OFFSET, (int fd, void *buffer, size_t size, size_t limit),
+     fd, buffer, size, limit)
+READ(int, fseek, whence == SEEK_SET ? descriptor_of(stream) : -1, offset,
+     (FILE *stream, long offset, int whence), stream, offset, whence)
+READ(void, rewind, descriptor_of(stream), 0, (FILE *stream), stream)
 
 /* clang-format on */

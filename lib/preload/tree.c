@@ -4,7 +4,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>
@@ -38,6 +37,12 @@ static const struct branch branches[] = {
 
 /* A descriptor or the working directory may lie in the tree. Any thread sets it; relaxed. */
 static bool entered;
+
+/*
+ * Descriptors that may be files in the tree, by their low bits. Closing leaves the mark, so it is
+ * only a hint. Any thread; relaxed.
+ */
+static bool watched[4096];
 
 /* Skip slashes and "." components. */
 static const char *
@@ -113,9 +118,9 @@ check_working_directory(void)
 }
 
 static bool
-is_inside(int fd)
+is_inside(int directory)
 {
-	return __atomic_load_n(&entered, __ATOMIC_RELAXED) && lies_in_tree(fd);
+	return __atomic_load_n(&entered, __ATOMIC_RELAXED) && lies_in_tree(directory);
 }
 
 static int
@@ -197,11 +202,33 @@ lbv_tree_restore(char *path)
 	memmove(path, mark, strlen(mark) + 1);
 }
 
+static bool *
+mark_of(int fd)
+{
+	return &watched[(unsigned int)fd % sizeof(watched)];
+}
+
 void
-lbv_tree_reread(int fd)
+lbv_tree_watch(int fd)
+{
+	if (fd >= 0)
+		__atomic_store_n(mark_of(fd), true, __ATOMIC_RELAXED);
+}
+
+static __attribute__((noinline)) void
+update_watched(int fd, off_t offset)
 {
 	struct lbv_tree_path room;
 
-	if (is_inside(fd))
+	if (!lies_in_tree(fd))
+		__atomic_store_n(mark_of(fd), false, __ATOMIC_RELAXED);
+	else if (offset == 0 || (offset == LBV_CURRENT_OFFSET && lseek(fd, 0, SEEK_CUR) == 0))
 		update("", &room);
+}
+
+void
+lbv_tree_before_read(int fd, off_t offset)
+{
+	if (__atomic_load_n(mark_of(fd), __ATOMIC_RELAXED))
+		update_watched(fd, offset);
 }

@@ -14,6 +14,7 @@
  */
 
 #include <stdbool.h>
+#include <sys/types.h>
 
 /** Room for a path in the tree. It is small, because callers may be on a signal stack. */
 struct lbv_tree_path {
@@ -38,7 +39,13 @@ bool lbv_tree_may_hold(const char *pattern);
 /** Turn a resolved path in the tree, in place, into the one that programs know. */
 void lbv_tree_restore(char *path);
 
-/** Bring a file up to date if it is in the tree: sysfs does that for a read from the start. */
-void lbv_tree_reread(int fd);
+/** Note a descriptor that was opened in the tree, for lbv_tree_before_read(). */
+void lbv_tree_watch(int fd);
+
+/** For a descriptor's own position. */
+#define LBV_CURRENT_OFFSET (-1)
+
+/** Bring a watched file up to date if it is about to be read from its start, as sysfs does. */
+void lbv_tree_before_read(int fd, off_t offset);
 
 #endif /* LBV_PRELOAD_TREE_H */

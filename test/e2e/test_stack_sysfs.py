@@ -8,6 +8,7 @@ import os
 import re
 import signal
 
+import harness
 from harness import PYTHON, wait_for
 
 DEVICE = "/sys/class/infiniband/lbv0"
@@ -72,7 +73,7 @@ def test_every_function_finds_the_device(device, tree):
     assert not any(errors.values()), errors
     exports = device.box.run(["nm", "-D", "--defined-only", "--without-symbol-versions",
                               tree.build / "lib/preload/liblbverbs-preload.so"]).stdout
-    rereading = {"lseek", "lseek64", "pread", "pread64", "fseek", "rewind"}
+    rereading = {"read", "__read_chk", "pread", "pread64", "fseek", "rewind"}
     assert set(re.findall(r" T (\w+)", exports)) == set(errors) | rereading
 
 
@@ -101,7 +102,7 @@ def test_other_paths_cost_no_system_call(device):
 
 
 def test_counters_are_live(device, tree):
-    """Also by a relative path, and in a file that stays open, as perftest -W keeps it."""
+    """Also by a relative path, and in a file that stays open."""
     before = device.stats()["messages"]
     seen = python(device, """if True:
         import ctypes, os, subprocess, sys
@@ -111,18 +112,20 @@ def test_counters_are_live(device, tree):
         path = directory + "/messages"
         held, parent = os.open(path, os.O_RDONLY), os.open(directory, os.O_RDONLY)
         stream = ctypes.c_void_p(libc.fopen(path.encode(), b"r"))
-        def rest(fd):
-            return os.read(fd, 32)
+        def contents(fd):
+            text = os.read(fd, 32)
+            os.lseek(fd, 0, os.SEEK_SET)
+            return text
         def line():
             text = ctypes.create_string_buffer(32)
             libc.fread(text, 1, 31, stream)
             return text.value
         for read in (lambda: open(path).read(),
-                     lambda: os.lseek(held, 0, os.SEEK_SET) or rest(held),
+                     lambda: contents(held),
                      lambda: os.pread(held, 32, 0),
                      lambda: libc.fseek(stream, ctypes.c_long(0), os.SEEK_SET) or line(),
                      lambda: (libc.rewind(stream), line())[1],
-                     lambda: rest(os.open("messages", os.O_RDONLY, dir_fd=parent)),
+                     lambda: contents(os.open("messages", os.O_RDONLY, dir_fd=parent)),
                      lambda: subprocess.check_output(["env", "-C", directory, "cat", "messages"])):
             subprocess.run(program, check=True, stdout=subprocess.DEVNULL)
             print(int(read()))""", f"{PORT}/hw_counters", tree.build / "test/stack/loopback")
@@ -134,6 +137,14 @@ def test_counters_are_live(device, tree):
     assert files["counters/port_xmit_data"] == stats["bytes"] // 4
     for name in ("messages", "bytes", "errors", "receives", "tx_packets", "retransmits"):
         assert files[f"hw_counters/{name}"] == stats[name]
+
+
+def test_perftest_reports_the_counters(device):
+    server = ["ib_write_bw", "-x", 0, "-F", "-s", 4096, "-n", 100, "-p", harness.PORT]
+    result = device.pair(server, [*server, "-W", "counters/port_xmit_data,hw_counters/messages",
+                                  "127.0.0.1"])
+    assert re.findall(r"counters/\w+=(\d+)", result.client.stdout) == ["102400", "100"]
+    assert result.counters["messages"] == 100
 
 
 def test_the_entries_are_read_only(device):
