@@ -15,8 +15,11 @@ create_buffer(struct end *end, size_t size)
 {
 	end->size = size;
 	end->buffer = aligned_alloc(PAGE, RTE_ALIGN_CEIL(size, PAGE));
+	end->original = malloc(size);
 	assert_non_null(end->buffer);
+	assert_non_null(end->original);
 	rig_fill(end->buffer, size, end->rig->ends_opened);
+	memcpy(end->original, end->buffer, size);
 	assert_ok(lbv_mr_register(end->pd, end->buffer, size, END_ACCESS, &end->mr));
 	end->key = lbv_mr_verbs(end->mr)->lkey;
 }
@@ -116,6 +119,7 @@ end_close(struct end *end)
 		link = &(*link)->next;
 	*link = end->next;
 	lbv_context_close(end->context);
+	free(end->original);
 	free(end->buffer);
 	free(end);
 }
@@ -245,6 +249,18 @@ end_receive(struct end *end, uint64_t id, size_t offset, uint32_t length)
 
 	assert_true(offset >= grh);
 	assert_ok(end_post_receives(end, &wr, NULL));
+}
+
+void
+end_check_untouched(const struct end *end, size_t offset, size_t length, const char *file, int line)
+{
+	size_t after = offset + length;
+
+	if (memcmp(end->buffer, end->original, offset) == 0 &&
+	    memcmp(&end->buffer[after], &end->original[after], end->size - after) == 0)
+		return;
+	print_error("a byte outside %zu..%zu has changed\n", offset, after);
+	_fail(file, line);
 }
 
 struct ibv_wc

@@ -59,6 +59,7 @@ struct end {
 	uint32_t qp_num;
 	struct ibv_qp_cap cap;
 	uint8_t *buffer;
+	uint8_t *original; /**< What the buffer held at first. */
 	size_t size;
 	struct lbv_mr *mr;
 	uint32_t key; /**< The buffer's lkey and rkey. */
@@ -123,6 +124,12 @@ void end_receive(struct end *end, uint64_t id, size_t offset, uint32_t length);
 /** Settle, then assert that the end has no completion and no asynchronous event. */
 #define expect_nothing(end) end_check_nothing(end, __FILE__, __LINE__)
 
+/** Assert that the buffer has changed nowhere but in the @p length bytes at @p offset. */
+#define expect_untouched(end, offset, length) \
+	end_check_untouched(end, offset, length, __FILE__, __LINE__)
+
+void end_check_untouched(const struct end *end, size_t offset, size_t length, const char *file,
+			 int line);
 struct ibv_wc end_check_completion(struct end *end, struct lbv_cq *cq, uint64_t id,
 				   enum ibv_wc_status status, const char *file, int line);
 void end_check_event(struct end *end, enum ibv_event_type type, uint64_t cookie, const char *file,

@@ -7,7 +7,8 @@
 #include <stdio.h>
 
 #include <device.h>
-#include <sched/worker.h>
+#include <object/qp.h>
+#include <sched/ready.h>
 
 #include "end.h"
 
@@ -39,10 +40,19 @@ rig_create(const struct lbv_device_config *wanted)
 }
 
 void
-rig_destroy(struct rig *rig)
+rig_clear(struct rig *rig)
 {
 	while (rig->ends != NULL)
 		end_close(rig->ends);
+	rig->ends_opened = 0;
+	rig->log_start = rig->device->error_log.last_serial;
+	lbv_stats_reset(rig->device);
+}
+
+void
+rig_destroy(struct rig *rig)
+{
+	rig_clear(rig);
 	lbv_device_destroy(rig->device);
 	free(rig);
 }
@@ -69,15 +79,30 @@ rig_settle(struct rig *rig)
 	}
 }
 
+/* Only a parked QP has a timer; a ready one is asked at each visit. */
+static uint64_t
+first_deadline(const struct lbv_worker *worker)
+{
+	const struct lbv_ready_set *ready = &worker->ready;
+	uint64_t first = UINT64_MAX;
+
+	if (worker->timers.count != 0)
+		first = lbv_timers_first(&worker->timers)->deadline;
+	for (uint32_t i = ready->head; i != ready->tail; i++) {
+		const struct lbv_qp *qp =
+			lbv_qp_at(worker->device, ready->queue[i % LBV_READY_SLOTS]);
+
+		if (qp != NULL && qp->requester.deadline_ns != 0)
+			first = RTE_MIN(first, qp->requester.deadline_ns);
+	}
+	return first;
+}
+
 static uint64_t
 next_stop(const struct rig *rig, uint64_t end)
 {
-	for (unsigned int id = 0; id < rig->device->config.workers; id++) {
-		struct lbv_timers *timers = &rig->device->workers[id].timers;
-
-		if (timers->count != 0)
-			end = RTE_MIN(end, lbv_timers_first(timers)->deadline);
-	}
+	for (unsigned int id = 0; id < rig->device->config.workers; id++)
+		end = RTE_MIN(end, first_deadline(&rig->device->workers[id]));
 	return RTE_MAX(end, rig->now_ns + 1);
 }
 
@@ -144,7 +169,7 @@ void
 rig_check_logged(struct rig *rig, const char *file, int line, const char *format, ...)
 {
 	static struct lbv_error errors[LBV_ERROR_LOG_SIZE];
-	unsigned int count = lbv_errors_get(rig->device, 0, errors, RTE_DIM(errors));
+	unsigned int count = lbv_errors_get(rig->device, rig->log_start, errors, RTE_DIM(errors));
 	char words[sizeof(errors->text)];
 	va_list arguments;
 

@@ -37,6 +37,7 @@ struct rig {
 	uint64_t now_ns;  /**< The device's clock. */
 	struct end *ends; /**< Those that are open, newest first. */
 	unsigned int ends_opened;
+	uint64_t log_start; /**< The last entry of the error log that assert_logged() ignores. */
 };
 
 /** Assert that a native call returns 0, and show its explanation if it does not. */
@@ -52,7 +53,10 @@ struct rig {
 /** Create a rig. @p config may be NULL; its workers default to RIG_WORKERS. */
 struct rig *rig_create(const struct lbv_device_config *config);
 
-/** Close the ends that are still open, and destroy the device. */
+/** Close the ends that are still open, and forget the counters and errors so far. */
+void rig_clear(struct rig *rig);
+
+/** Clear the rig and destroy its device. */
 void rig_destroy(struct rig *rig);
 
 /** Step every worker and control once. Returns the work done. */

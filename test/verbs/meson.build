@@ -1,2 +1,22 @@
 # SPDX-License-Identifier: BSD-3-Clause
 # Copyright(c) 2026 The lbverbs authors
+
+verbs_tests = executable('test_verbs',
+        'cq.c',
+        'datagrams.c',
+        'faults.c',
+        'limits.c',
+        'objects.c',
+        'operations.c',
+        'regions.c',
+        'srq.c',
+        'states.c',
+        'suite.c',
+        'timing.c',
+        'windows.c',
+        'xrc.c',
+        # Optimising these costs more time than it saves.
+        override_options: ['optimization=g'],
+        dependencies: test_support)
+
+test('verbs_direct', verbs_tests, args: 'direct', timeout: 120)

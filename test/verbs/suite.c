@@ -1,0 +1,168 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+#include "suite.h"
+
+#include <stdio.h>
+
+#include <lbv_wire.h>
+
+struct rig *rig;
+bool on_wire;
+enum ibv_qp_type transport;
+struct end *requester, *responder;
+
+static const struct {
+	const char *name;
+	int (*run)(void);
+} groups[] = {
+	{"operations", test_operations},
+	{"faults", test_faults},
+	{"timing", test_timing},
+	{"states", test_states},
+	{"srq", test_srq},
+	{"xrc", test_xrc},
+	{"regions", test_regions},
+	{"windows", test_windows},
+	{"datagrams", test_datagrams},
+	{"cq", test_cq},
+	{"objects", test_objects},
+	{"limits", test_limits},
+};
+
+int
+suite_setup(void **state)
+{
+	transport = (uintptr_t)*state;
+	return 0;
+}
+
+int
+suite_teardown(void **state __rte_unused)
+{
+	const struct lbv_resources none = {0};
+	struct lbv_resources left;
+
+	lbv_port_set_up(rig->device, true);
+	rig_clear(rig);
+	rig_settle(rig);
+	rig_clear(rig);
+	lbv_resources_get(rig->device, &left);
+	return memcmp(&left, &none, sizeof(left));
+}
+
+struct rig *
+suite_rig(const struct lbv_device_config *config, bool wire)
+{
+	struct rig *fresh = rig_create(config);
+
+	if (wire)
+		assert_ok(lbv_wire_attach(fresh->device, NULL));
+	return fresh;
+}
+
+void
+open_pair(const struct end_options *wanted)
+{
+	struct end_options options = wanted != NULL ? *wanted : (struct end_options){0};
+
+	options.type = transport;
+	requester = end_open(rig, &options);
+	options.type = transport == XRC ? IBV_QPT_XRC_RECV : transport;
+	responder = end_open(rig, &options);
+	end_aim(requester, responder);
+	end_aim(responder, requester);
+}
+
+void
+start_pair(void)
+{
+	end_move(requester, IBV_QPS_RTS);
+	end_move(responder, IBV_QPS_RTS);
+}
+
+void
+connect_pair(const struct end_options *options)
+{
+	open_pair(options);
+	start_pair();
+}
+
+struct ibv_wc
+exchange(uint64_t id, uint32_t length)
+{
+	struct ibv_wc wc;
+
+	rig_fill(&requester->buffer[AT], length, ~id);
+	end_receive(responder, id, AT, length);
+	end_post(requester, IBV_WR_SEND, id, AT, length);
+	expect_send(requester, id, IBV_WC_SUCCESS);
+	wc = expect_recv(responder, id, IBV_WC_SUCCESS);
+	assert_int_equal(wc.byte_len, length + (transport == UD ? END_GRH : 0));
+	assert_memory_equal(&responder->buffer[AT], &requester->buffer[AT], length);
+	return wc;
+}
+
+void
+restart_pair(void)
+{
+	struct lbv_async_event event;
+
+	rig_settle(rig);
+	end_move(requester, IBV_QPS_RESET);
+	end_move(responder, IBV_QPS_RESET);
+	while (lbv_context_get_event(responder->context, &event) == 0)
+		;
+	start_pair();
+}
+
+enum ibv_wc_status
+reach(enum ibv_wr_opcode opcode, uint64_t addr, uint32_t rkey)
+{
+	struct request request;
+	struct ibv_wc wc;
+
+	end_request(requester, &request, opcode, 0, 0, 8);
+	request.wr.wr.rdma.remote_addr = addr;
+	request.wr.wr.rdma.rkey = rkey;
+	assert_ok(lbv_post_send(requester->qp, &request.wr, NULL));
+	rig_settle(rig);
+	assert_int_equal(lbv_cq_poll(requester->send_cq, 1, &wc), 1);
+	if (wc.status != IBV_WC_SUCCESS)
+		restart_pair();
+	return wc.status;
+}
+
+static bool
+is_chosen(const char *name, char *const *names)
+{
+	if (*names == NULL)
+		return true;
+	while (*names != NULL && strcmp(*names, name) != 0)
+		names++;
+	return *names != NULL;
+}
+
+int
+main(int argc, char **argv)
+{
+	int failed = 0, ran = 0;
+
+	if (argc < 2 || (strcmp(argv[1], "direct") != 0 && strcmp(argv[1], "wire") != 0)) {
+		fprintf(stderr, "usage: %s direct|wire [GROUP...]\n", argv[0]);
+		return 2;
+	}
+	on_wire = strcmp(argv[1], "wire") == 0;
+	test_eal_start();
+	rig = suite_rig(NULL, on_wire);
+	for (size_t i = 0; i < RTE_DIM(groups); i++) {
+		if (is_chosen(groups[i].name, &argv[2])) {
+			failed += groups[i].run();
+			ran++;
+		}
+	}
+	rig_destroy(rig);
+	test_eal_stop();
+	return failed != 0 || ran == 0;
+}
