@@ -5,6 +5,7 @@
 /* Completion queues. */
 
 #include <inttypes.h>
+#include <sched.h>
 #include <stdlib.h>
 
 #include "user.h"
@@ -13,6 +14,9 @@
 	(IBV_WC_EX_WITH_COMPLETION_TIMESTAMP | IBV_WC_EX_WITH_COMPLETION_TIMESTAMP_WALLCLOCK)
 #define KNOWN_MASK (IBV_CQ_INIT_ATTR_MASK_FLAGS | IBV_CQ_INIT_ATTR_MASK_PD)
 #define KNOWN_FLAGS (IBV_CREATE_CQ_ATTR_SINGLE_THREADED | IBV_CREATE_CQ_ATTR_IGNORE_OVERRUN)
+
+/* Sends may wait for a receiver for ever, so a resize waits only this long for them. */
+#define SETTLE_NS (LBV_NS_PER_S / 4)
 
 struct resize {
 	struct lbv_user_cq *cq;
@@ -110,6 +114,33 @@ ibv_create_cq(struct ibv_context *context, int entries, void *cq_context,
 	return ibv_cq_ex_to_cq(create_cq_ex(context, &attr));
 }
 
+/* Whether sends that the device has yet to finish could decide if @p entries are enough. */
+static bool
+depends_on_timing(const struct lbv_poster_cq *cq, uint32_t entries)
+{
+	const struct lbv_work_queue *queue;
+	uint64_t unpolled = 0;
+	bool unfinished = false;
+
+	LIST_FOREACH(queue, &cq->queues, cq_link) {
+		if (queue != &queue->qp->send || lbv_work_ring_is_empty(&queue->work))
+			continue;
+		unpolled += lbv_work_ring_used(&queue->work);
+		unfinished |= lbv_ring_released(&queue->ring) != lbv_work_ring_next(&queue->work);
+	}
+	return unfinished && unpolled > entries;
+}
+
+/* Hardware finishes a send sooner than a resize reaches it; a worker may wait for a CPU. */
+static void
+let_sends_finish(const struct lbv_poster_cq *cq, uint32_t entries)
+{
+	uint64_t deadline = lbv_clock_ns(CLOCK_MONOTONIC) + SETTLE_NS;
+
+	while (depends_on_timing(cq, entries) && lbv_clock_ns(CLOCK_MONOTONIC) < deadline)
+		sched_yield();
+}
+
 static int
 request_resize(void *arg, struct lbv_cq_layout *layout)
 {
@@ -118,6 +149,7 @@ request_resize(void *arg, struct lbv_cq_layout *layout)
 	struct lbv_reply reply;
 	int ret;
 
+	let_sends_finish(&resize->cq->queue, resize->entries);
 	request.cq.entries = resize->entries;
 	ret = lbv_link_call(resize->cq->object.link, &request, &reply);
 	if (ret == 0) {

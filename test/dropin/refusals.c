@@ -93,6 +93,20 @@ a_failed_reregistration_changes_nothing(void **state)
 }
 
 static void
+a_cq_cannot_shrink_below_what_was_just_posted(void **state)
+{
+	struct rig *rig = *state;
+
+	for (int round = 0; round < 200; round++) {
+		for (int i = 0; i < 2; i++)
+			assert_int_equal(rig_post(rig, IBV_WR_RDMA_WRITE, i, rig->mr->rkey), 0);
+		assert_int_equal(ibv_resize_cq(rig->cq, 1), EINVAL);
+		for (int i = 0; i < 2; i++)
+			rig_expect(rig->cq, i, IBV_WC_SUCCESS);
+	}
+}
+
+static void
 an_object_in_use_stays(void **state)
 {
 	struct rig *rig = *state;
@@ -213,6 +227,7 @@ main(void)
 		RIG_TEST(an_older_structure_is_not_overrun),
 		RIG_TEST(creation_gives_null_and_errno),
 		RIG_TEST(a_failed_reregistration_changes_nothing),
+		RIG_TEST(a_cq_cannot_shrink_below_what_was_just_posted),
 		RIG_TEST(an_object_in_use_stays),
 		RIG_TEST(objects_of_two_contexts_do_not_mix),
 		RIG_TEST(an_xrc_receive_qp_is_shared_but_takes_no_work),
