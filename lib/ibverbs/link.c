@@ -17,6 +17,7 @@
 
 #include <ibverbs/memory/registration.h>
 #include <queue/socket_path.h>
+#include <queue/staging.h>
 
 #include "explain.h"
 #include "link.h"
@@ -207,6 +208,14 @@ request_context(struct lbv_link *link, struct lbv_reply *reply, struct lbv_messa
 	return ret == -EPIPE ? -EIO : ret;
 }
 
+static bool
+staging_is_wanted(void)
+{
+	const char *setting = getenv("LBVERBS_STAGING");
+
+	return setting == NULL || strcmp(setting, "0") != 0;
+}
+
 static int
 open_context(struct lbv_link *link)
 {
@@ -229,6 +238,8 @@ open_context(struct lbv_link *link)
 		      : lbv_poster_attach(&link->poster, &link->arena, link->board, &reply.open);
 	if (ret < 0)
 		close(link->events_fd);
+	else if (staging_is_wanted())
+		lbv_staging_start(&link->poster, &reply.open);
 	return ret;
 }
 

@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include <queue/staging.h>
+
 #include "user.h"
 
 #define WRITING_ACCESS (IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC)
@@ -49,6 +51,16 @@ begin_registration(struct lbv_link *link, struct lbv_registration *registration,
 	return 0;
 }
 
+/* Moved pages need no staging, and a staged copy is taken from the request's own address. */
+static void
+offer_for_staging(const struct lbv_user_mr *mr, uint64_t iova)
+{
+	if (mr->registration.mapped_length == 0 && iova == (uintptr_t)mr->verbs.addr &&
+	    (mr->access & IBV_ACCESS_ZERO_BASED) == 0)
+		lbv_staging_add_region(&mr->object.link->poster, mr->verbs.lkey, mr->verbs.addr,
+				       mr->verbs.length);
+}
+
 struct ibv_mr *
 ibv_reg_mr_iova2(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova, unsigned int access)
 {
@@ -78,6 +90,7 @@ ibv_reg_mr_iova2(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova, un
 		.lkey = reply.created.key,
 		.rkey = reply.created.key,
 	};
+	offer_for_staging(mr, iova);
 	return &mr->verbs;
 
 end_registration:
@@ -138,6 +151,7 @@ reregister(struct lbv_user_mr *mr, int flags, struct ibv_pd *pd, void *addr, siz
 		return ret;
 	request.mr.iova = (uintptr_t)addr;
 	request.mr.rereg_flags = flags;
+	lbv_staging_remove_region(&link->poster, mr->verbs.lkey);
 	ret = lbv_link_call(link, &request, &reply);
 	lbv_registration_end(ret == 0 ? &mr->registration : &registration);
 	if (ret < 0)
@@ -176,8 +190,11 @@ int
 ibv_dereg_mr(struct ibv_mr *verbs)
 {
 	struct lbv_user_mr *mr = LBV_USER(mr, verbs);
-	int ret = lbv_object_destroy(&mr->object);
+	int ret;
 
+	if (!mr->object.link->inherited)
+		lbv_staging_remove_region(&mr->object.link->poster, verbs->lkey);
+	ret = lbv_object_destroy(&mr->object);
 	if (ret < 0)
 		return lbv_as_errno(ret);
 	lbv_registration_end(&mr->registration);
