@@ -1,5 +1,24 @@
 # SPDX-License-Identifier: BSD-3-Clause
 # Copyright(c) 2026 The lbverbs authors
 
-lbverbs_sources += files('wire.c')
+lbverbs_sources += files(
+        'attach.c',
+        'capture.c',
+        'connection.c',
+        'deliver.c',
+        'descriptors.c',
+        'faults.c',
+        'host.c',
+        'link.c',
+        'neighbours.c',
+        'respond.c',
+        'rx.c',
+        'send.c',
+        'tx.c',
+)
 lbverbs_headers += files('../lbv_wire.h')
+lbverbs_deps += [
+        lbv_loopback_roce,
+        dependency('libpcap', include_type: 'system'),
+        cc.find_library('rte_bus_vdev', dirs: dpdk.get_variable(pkgconfig: 'libdir')),
+]

@@ -29,6 +29,12 @@ int lbv_wire_connect(struct lbv_qp *qp);
 /** Clear qp->wire, if it is set. Control, with the QP parked or retired. */
 void lbv_wire_disconnect(struct lbv_qp *qp);
 
+/**
+ * Start or go on finding the way to a peer that is not local. Control only; it never blocks.
+ * Returns 0 once frames can be sent there, -EINPROGRESS until then, or -ENETUNREACH.
+ */
+int lbv_wire_resolve(struct lbv_device *device, const union ibv_gid *peer);
+
 /** Start a turn: take frames from the port. Returns the work done. */
 unsigned int lbv_wire_receive(struct lbv_worker *worker);
 

@@ -1,0 +1,224 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+#include <stdio.h>
+#include <string.h>
+
+#include <rte_bus_vdev.h>
+
+#include <roce/headers.h>
+
+#include "error_log.h"
+#include "link.h"
+#include "port.h"
+
+#define LOOPBACK_DRIVER "net_loopback_roce"
+#ifdef LBV_HAVE_LOOPBACK_ROCE
+#define OWN_DRIVER LOOPBACK_DRIVER
+#define OWN_DEVARGS "check_icrc=0"
+#else
+#define OWN_DRIVER "net_ring"
+#define OWN_DEVARGS ""
+#endif
+
+#define RX_DESCRIPTORS 512
+#define TX_DESCRIPTORS 128
+/* Received frames that are outside a port's rings; on a loopback, the duplicates. */
+#define SPARE_RX_FRAMES 255
+#define IP_OVERHEAD (LBV_ROCE_MAX_OVERHEAD - RTE_ETHER_HDR_LEN - RTE_VLAN_HLEN)
+
+/* Names of pools and ports are shared by all devices in the process. */
+static unsigned int
+next_serial(void)
+{
+	static unsigned int serial;
+
+	return __atomic_fetch_add(&serial, 1, __ATOMIC_RELAXED);
+}
+
+struct rte_mempool *
+lbv_frame_pool_create(uint32_t count, uint16_t frame_size)
+{
+	char name[RTE_MEMPOOL_NAMESIZE];
+
+	snprintf(name, sizeof(name), "lbv_frames%u", next_serial());
+	return rte_pktmbuf_pool_create(name, count, 0, 0, RTE_PKTMBUF_HEADROOM + frame_size,
+				       SOCKET_ID_ANY);
+}
+
+static bool
+is_loopback_roce(uint16_t port)
+{
+	struct rte_eth_dev_info info;
+
+	return rte_eth_dev_info_get(port, &info) == 0 &&
+	       strcmp(info.driver_name, LOOPBACK_DRIVER) == 0;
+}
+
+int
+lbv_link_find(const char *name, uint16_t *port, enum lbv_link_kind *kind)
+{
+	char names[LBV_REASON_SIZE] = "";
+	uint16_t other;
+
+	if (rte_eth_dev_get_port_by_name(name, port) == 0) {
+		*kind = is_loopback_roce(*port) ? LBV_LINK_LOOPBACK : LBV_LINK_EXTERNAL;
+		return 0;
+	}
+	RTE_ETH_FOREACH_DEV(other) {
+		char other_name[RTE_ETH_NAME_MAX_LEN];
+		size_t used = strlen(names);
+
+		if (rte_eth_dev_get_name_by_port(other, other_name) == 0)
+			snprintf(names + used, sizeof(names) - used, " %s", other_name);
+	}
+	return lbv_fail(ENODEV,
+			"there is no ethdev port '%.64s'; give the EAL a --vdev or -a for it "
+			"(ports:%s)",
+			name, names[0] != '\0' ? names : " none");
+}
+
+int
+lbv_link_create_loopback(struct lbv_link *link)
+{
+	char name[RTE_ETH_NAME_MAX_LEN];
+	uint16_t port;
+
+	do
+		snprintf(name, sizeof(name), OWN_DRIVER "%u", next_serial());
+	while (rte_eth_dev_get_port_by_name(name, &port) == 0);
+	if (rte_vdev_init(name, OWN_DEVARGS) != 0 || rte_eth_dev_get_port_by_name(name, &port) != 0)
+		return lbv_fail(
+			ENODEV,
+			"cannot create the port %s; it needs its driver, a free port id and "
+			"some EAL memory",
+			name);
+	link->port = port;
+	link->owned = true;
+	return 0;
+}
+
+static uint32_t
+largest_ip_packet(const struct rte_eth_dev_info *info)
+{
+	return RTE_MIN((uint32_t)info->max_mtu,
+		       info->max_rx_pktlen - RTE_ETHER_HDR_LEN - RTE_ETHER_CRC_LEN);
+}
+
+static uint32_t
+ip_packet_for(enum ibv_mtu mtu)
+{
+	return (1U << lbv_mtu_shift(mtu)) + IP_OVERHEAD;
+}
+
+enum ibv_mtu
+lbv_link_advertised_mtu(const struct lbv_link *link)
+{
+	enum ibv_mtu mtu = IBV_MTU_4096;
+	struct rte_eth_dev_info info;
+
+	if (rte_eth_dev_info_get(link->port, &info) == 0)
+		while (mtu > IBV_MTU_256 && ip_packet_for(mtu) > largest_ip_packet(&info))
+			mtu--;
+	return mtu;
+}
+
+/* An external port gets several queues only if it can spread RoCEv2's flows over them. */
+static int
+configure(struct lbv_link *link, unsigned int workers, enum ibv_mtu mtu)
+{
+	struct rte_eth_conf conf = {0};
+	struct rte_eth_dev_info info;
+	int ret = rte_eth_dev_info_get(link->port, &info);
+	uint64_t spread;
+
+	if (ret < 0)
+		return ret;
+	spread = info.flow_type_rss_offloads & RTE_ETH_RSS_UDP;
+	link->nb_queues = RTE_MIN(workers, RTE_MIN(info.max_rx_queues, info.max_tx_queues));
+	if (link->kind == LBV_LINK_EXTERNAL && spread == 0)
+		link->nb_queues = 1;
+	if (link->nb_queues > 1 && spread != 0) {
+		conf.rxmode.mq_mode = RTE_ETH_MQ_RX_RSS;
+		conf.rx_adv_conf.rss_conf.rss_hf = spread;
+	}
+	link->steered = workers == 1 || is_loopback_roce(link->port);
+	/* Some ports carry more than they advertise, but none may be asked to. */
+	conf.rxmode.mtu = RTE_MIN(RTE_MAX(ip_packet_for(mtu), (uint32_t)RTE_ETHER_MTU),
+				  largest_ip_packet(&info));
+	return rte_eth_dev_configure(link->port, link->nb_queues, link->nb_queues, &conf);
+}
+
+static int
+set_up_queues(struct lbv_link *link)
+{
+	uint16_t rx = RX_DESCRIPTORS, tx = TX_DESCRIPTORS;
+	int ret = rte_eth_dev_adjust_nb_rx_tx_desc(link->port, &rx, &tx);
+	uint32_t in_rings = link->kind == LBV_LINK_EXTERNAL ? link->nb_queues * rx : 0;
+
+	if (ret < 0)
+		return ret;
+	link->rx_pool = lbv_frame_pool_create(in_rings + SPARE_RX_FRAMES,
+					      LBV_ROCE_MAX_FRAME + RTE_ETHER_CRC_LEN);
+	if (link->rx_pool == NULL)
+		return -ENOMEM;
+	for (uint16_t queue = 0; ret == 0 && queue < link->nb_queues; queue++) {
+		ret = rte_eth_rx_queue_setup(link->port, queue, rx, SOCKET_ID_ANY, NULL,
+					     link->rx_pool);
+		if (ret == 0)
+			ret = rte_eth_tx_queue_setup(link->port, queue, tx, SOCKET_ID_ANY, NULL);
+	}
+	return ret;
+}
+
+static int
+fail_step(const struct lbv_link *link, const char *step, int error, const char *advice)
+{
+	char name[RTE_ETH_NAME_MAX_LEN] = "";
+
+	rte_eth_dev_get_name_by_port(link->port, name);
+	if (error == -ENOMEM)
+		advice = "give the EAL more hugepages, or a larger -m";
+	/* Some drivers return a bare -1. */
+	if (error == -1)
+		return lbv_fail(EIO, "cannot %s the port %s; %s", step, name, advice);
+	return lbv_fail(-error, "cannot %s the port %s: %s; %s", step, name, rte_strerror(-error),
+			advice);
+}
+
+int
+lbv_link_start(struct lbv_link *link, unsigned int workers, enum ibv_mtu mtu)
+{
+	int ret = configure(link, workers, mtu);
+
+	if (ret == 0)
+		ret = set_up_queues(link);
+	if (ret < 0)
+		return fail_step(link, "configure", ret, "nothing else may be using it");
+	ret = rte_eth_dev_start(link->port);
+	if (ret < 0)
+		return fail_step(link, "start", ret,
+				 "check its devargs, and start a memif server before its client");
+	rte_eth_macaddr_get(link->port, &link->mac);
+	/* A port that cannot do this filters nothing. */
+	rte_eth_allmulticast_enable(link->port);
+	return 0;
+}
+
+void
+lbv_link_stop(struct lbv_link *link)
+{
+	if (link->rx_pool != NULL)
+		rte_eth_dev_stop(link->port);
+}
+
+void
+lbv_link_close(struct lbv_link *link)
+{
+	char name[RTE_ETH_NAME_MAX_LEN];
+
+	if (link->owned && rte_eth_dev_get_name_by_port(link->port, name) == 0)
+		rte_vdev_uninit(name);
+	rte_mempool_free(link->rx_pool);
+}

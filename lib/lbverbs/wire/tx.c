@@ -1,0 +1,139 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+#include <queue/doorbell.h>
+
+#include "transport/serve.h"
+#include "tx.h"
+
+/* A port that takes nothing for this long has lost its link. Its frames are lost, as on a cable. */
+#define STUCK_NS (20 * 1000 * 1000)
+
+void
+lbv_tx_wait(struct lbv_worker *worker, const struct lbv_qp *qp)
+{
+	if (lbv_wait_list_add(&worker->wire->waiting, lbv_object_handle(&qp->object)))
+		LBV_COUNT(worker, tx_waits, 1);
+}
+
+unsigned int
+lbv_tx_serve_waiters(struct lbv_worker *worker)
+{
+	struct lbv_wire_worker *wire = worker->wire;
+	unsigned int work = 0;
+
+	for (uint32_t left = wire->waiting.count;
+	     left != 0 && worker->byte_budget > 0 && lbv_descriptors_available(&wire->data);
+	     left--) {
+		uint32_t index = lbv_wait_list_take(&wire->waiting);
+		struct lbv_qp *qp = lbv_qp_at(worker->device, index);
+		uint64_t deadline;
+
+		if (qp == NULL || qp->worker != worker->id)
+			continue;
+		wire->woken = qp;
+		work += lbv_qp_serve(worker, qp, &deadline);
+		wire->woken = NULL;
+		/* The ready set looks after its deadline, and after what is left to send. */
+		lbv_worker_activate(worker, index);
+	}
+	return work;
+}
+
+static void
+seal_new_frames(struct lbv_worker *worker, struct lbv_link_end *end)
+{
+	struct lbv_capture *capture = worker->device->wire->capture;
+	struct rte_mbuf **frames = end->outbox + end->nb_sealed;
+	uint32_t count = end->nb_outgoing - end->nb_sealed;
+
+	for (uint32_t i = 0; i < count; i++)
+		if (likely(frames[i]->packet_type != RTE_PTYPE_UNKNOWN))
+			lbv_roce_seal(rte_pktmbuf_mtod(frames[i], void *), frames[i]->data_len);
+	end->nb_sealed = end->nb_outgoing;
+	/* A loopback's frames are captured once, as they arrive. */
+	if (unlikely(capture != NULL) && end->link->kind == LBV_LINK_EXTERNAL && count != 0)
+		lbv_capture_write(capture, frames, count);
+}
+
+static uint32_t
+give_to_port(const struct lbv_worker *worker, struct lbv_link_end *end)
+{
+	struct lbv_link *link = end->link;
+	bool shared = link->nb_queues < worker->device->config.workers;
+	uint32_t sent = 0;
+	uint16_t taken;
+
+	if (shared)
+		lbv_lock(&link->tx_locks[end->queue]);
+	do {
+		taken = rte_eth_tx_burst(link->port, end->queue, end->outbox + sent,
+					 RTE_MIN(end->nb_outgoing - sent, (uint32_t)UINT16_MAX));
+		sent += taken;
+	} while (taken != 0 && sent != end->nb_outgoing);
+	if (shared)
+		lbv_unlock(&link->tx_locks[end->queue]);
+	return sent;
+}
+
+/* A loopback that is full only waits for a worker, so it is never stuck. */
+static bool
+is_stuck(struct lbv_worker *worker, struct lbv_link_end *end)
+{
+	if (end->link->kind == LBV_LINK_LOOPBACK)
+		return false;
+	if (end->stuck_since_ns == 0)
+		end->stuck_since_ns = lbv_worker_now(worker);
+	return lbv_worker_now(worker) - end->stuck_since_ns >= STUCK_NS;
+}
+
+static __rte_cold unsigned int
+discard_outbox(struct lbv_worker *worker, struct lbv_link_end *end)
+{
+	uint32_t count = end->nb_outgoing;
+
+	LBV_COUNT(worker, tx_drops, count);
+	for (uint32_t i = 0; i < count; i++)
+		lbv_tx_free(worker->wire, end->outbox[i]);
+	end->nb_outgoing = 0;
+	end->nb_sealed = 0;
+	return count;
+}
+
+unsigned int
+lbv_tx_flush(struct lbv_worker *worker, struct lbv_link_end *end)
+{
+	uint32_t sent;
+
+	if (end->nb_outgoing == 0)
+		return 0;
+	if (unlikely(!lbv_port_is_up(&worker->device->port)))
+		return discard_outbox(worker, end);
+	seal_new_frames(worker, end);
+	sent = give_to_port(worker, end);
+	if (unlikely(sent == 0))
+		return is_stuck(worker, end) ? discard_outbox(worker, end) : 0;
+	LBV_COUNT(worker, tx_packets, sent);
+	worker->wire->last_frame_tsc = worker->turn_tsc;
+	end->stuck_since_ns = 0;
+	end->nb_outgoing -= sent;
+	end->nb_sealed -= sent;
+	for (uint32_t bits = end->receivers; bits != 0; bits &= bits - 1)
+		lbv_wake_worker(worker->device->board, rte_bsf32(bits));
+	if (likely(end->nb_outgoing == 0))
+		end->receivers = 0;
+	else
+		memmove(end->outbox, end->outbox + sent,
+			end->nb_outgoing * sizeof(struct rte_mbuf *));
+	return sent;
+}
+
+unsigned int
+lbv_wire_transmit(struct lbv_worker *worker)
+{
+	struct lbv_link_end *ends = worker->wire->ends;
+
+	return lbv_tx_flush(worker, &ends[LBV_LINK_LOOPBACK]) +
+	       lbv_tx_flush(worker, &ends[LBV_LINK_EXTERNAL]);
+}
