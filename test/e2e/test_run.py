@@ -223,7 +223,8 @@ def test_ctrl_c_arrives_once(device):
 
 def test_environment_is_added_to_once(device):
     own = {"LD_PRELOAD": "libm.so.6", "LD_LIBRARY_PATH": "/opt/own", "ASAN_OPTIONS": "verbosity=0"}
-    lines = device.run(["lbverbs-run", "--explain", "--map-memory", "env"], env=own).stdout
+    options = ["--explain", "--map-memory", "--no-staging"]
+    lines = device.run(["lbverbs-run", *options, "env"], env=own).stdout
     env = dict(line.split("=", 1) for line in lines.splitlines())
     directory = device.box.tree.build / "lib/ibverbs"
     preloads, directories = env["LD_PRELOAD"].split(":"), env["LD_LIBRARY_PATH"].split(":")
@@ -231,6 +232,7 @@ def test_environment_is_added_to_once(device):
     assert directories[-1] == "/opt/own" and directories.count(str(directory)) == 1
     assert env["ASAN_OPTIONS"] == "verbosity=0:verify_asan_link_order=0"
     assert env["LBVERBS_EXPLAIN"] == env["LBVERBS_MAP_MEMORY"] == "1"
+    assert env["LBVERBS_STAGING"] == "0"
 
 
 def test_env_lets_a_shell_join(device):

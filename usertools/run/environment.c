@@ -164,7 +164,7 @@ lbv_run_environment_set(const struct lbv_run_layout *layout,
 			const struct lbv_run_settings *settings, bool print)
 {
 	static const char *const variables[] = {
-		"LBVERBS_SOCKET",  "LBVERBS_EXPLAIN", "LBVERBS_MAP_MEMORY",
+		"LBVERBS_SOCKET",  "LBVERBS_EXPLAIN", "LBVERBS_MAP_MEMORY", "LBVERBS_STAGING",
 		"LD_LIBRARY_PATH", "LD_PRELOAD",      "ASAN_OPTIONS",
 	};
 
@@ -173,6 +173,8 @@ lbv_run_environment_set(const struct lbv_run_layout *layout,
 		setenv("LBVERBS_EXPLAIN", "1", 1);
 	if (settings->map_memory)
 		setenv("LBVERBS_MAP_MEMORY", "1", 1);
+	if (settings->no_staging)
+		setenv("LBVERBS_STAGING", "0", 1);
 	use_libraries(layout, true);
 	/* AddressSanitizer refuses to start if it is not the first library. */
 	list_add("ASAN_OPTIONS", "verify_asan_link_order=0", false);

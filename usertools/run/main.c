@@ -26,6 +26,7 @@ static const char help[] =
 	"  --socket PATH  join the device that is running there\n"
 	"  --env          print the exports that join a running device, and run nothing\n"
 	"  --map-memory   share registered pages with the device, for one copy a message\n"
+	"  --no-staging   read a send's buffer when it is sent, as a NIC does, not when posted\n"
 	"  --explain      say on standard error why a verb or a work request failed\n"
 	"  -h, --help     print this text\n"
 	"  --version      print the version\n"
@@ -58,6 +59,7 @@ enum option_id {
 	OPTION_SOCKET,
 	OPTION_ENV,
 	OPTION_MAP_MEMORY,
+	OPTION_NO_STAGING,
 	OPTION_EXPLAIN,
 	OPTION_HELP,
 	OPTION_VERSION,
@@ -77,6 +79,7 @@ static const struct option options[OPTION_COUNT + 1] = {
 	[OPTION_SOCKET] = {"socket", required_argument, NULL, OPTION_SOCKET},
 	[OPTION_ENV] = {"env", no_argument, NULL, OPTION_ENV},
 	[OPTION_MAP_MEMORY] = {"map-memory", no_argument, NULL, OPTION_MAP_MEMORY},
+	[OPTION_NO_STAGING] = {"no-staging", no_argument, NULL, OPTION_NO_STAGING},
 	[OPTION_EXPLAIN] = {"explain", no_argument, NULL, OPTION_EXPLAIN},
 	[OPTION_HELP] = {"help", no_argument, NULL, OPTION_HELP},
 	[OPTION_VERSION] = {"version", no_argument, NULL, OPTION_VERSION},
@@ -205,6 +208,7 @@ main(int argc, char **argv)
 	settings = (struct lbv_run_settings){
 		.socket = device.socket,
 		.explain = arguments.given[OPTION_EXPLAIN] != NULL,
+		.no_staging = arguments.given[OPTION_NO_STAGING] != NULL,
 		.map_memory = arguments.given[OPTION_MAP_MEMORY] != NULL,
 	};
 	lbv_run_environment_set(&layout, &settings, arguments.given[OPTION_ENV] != NULL);

@@ -37,6 +37,7 @@ struct lbv_run_settings {
 	const char *socket;
 	bool explain;
 	bool map_memory;
+	bool no_staging;
 };
 
 /** Set the variables with which a program uses the device; @p print also shows them. */
