@@ -64,8 +64,11 @@ lbv_ah_attr_from_wc(struct lbv_device *device, const struct ibv_wc *wc, const st
 		return lbv_refuse(device, EINVAL,
 				  "address from a completion: the 40 bytes given hold no IPv4 or "
 				  "IPv6 header");
-	/* A multicast group, or a loopback address that is not in the table, has no index. */
 	index = lbv_port_find_gid(&device->port, &local);
+	/* A multicast group, or a loopback address that is not in the table, has no index. */
+	for (uint32_t i = 0; index < 0 && i < lbv_port_gid_count(&device->port); i++)
+		if (lbv_gid_is_ipv4(&device->port.gids[i]) == lbv_gid_is_ipv4(&attr->grh.dgid))
+			index = (int)i;
 	attr->grh.sgid_index = RTE_MAX(index, 0);
 	return 0;
 }

@@ -113,6 +113,7 @@ struct lbv_qp {
 	/** enum ibv_qp_state. Control with the QP parked, or a holder of either lock; relaxed. */
 	uint32_t state;
 	uint8_t mtu_shift;	  /**< Control, with the QP parked. */
+	uint32_t answers_to;	  /**< Likewise. The QP of this device that its responses reach. */
 	struct lbv_wire_qp *wire; /**< Likewise. Set while a connected QP's path is the wire. */
 
 	uint64_t errors; /**< Either side; relaxed increment. */

@@ -125,6 +125,9 @@ store_attributes(struct lbv_qp *qp, const struct ibv_qp_attr *attr, unsigned int
 		qp->attr = old;
 		qp->address = old_address;
 	}
+	qp->answers_to = lbv_port_is_local(&qp->object.device->port, &qp->address.gid)
+				 ? qp->attr.dest_qp_num
+				 : UINT32_MAX;
 	return ret;
 }
 

@@ -127,6 +127,8 @@ check_mask(const struct lbv_qp *qp, const char *verb, unsigned int from, unsigne
 				  "%s: path migration is not supported; leave out IBV_QP_ALT_PATH "
 				  "and IBV_QP_PATH_MIG_STATE",
 				  verb);
+	if (from == IBV_QPS_SQD && !lbv_service_is_reliable(qp->service))
+		rule.optional &= ~IBV_QP_PORT;
 	missing = rule.required & attributes_of(qp->type) & ~mask;
 	surplus = mask &
 		  ~(((rule.required | rule.optional) & attributes_of(qp->type)) | IBV_QP_STATE);

@@ -70,7 +70,10 @@ static __rte_cold void
 explain_no_answer(struct lbv_worker *worker, const struct lbv_qp *qp, const struct lbv_qp *peer,
 		  const struct lbv_segment *segment)
 {
-	if (peer->attr.dest_qp_num != qp->num)
+	if (peer->answers_to == UINT32_MAX)
+		lbv_because(worker, "its dgid is %s, so its answers go there",
+			    lbv_gid_text(&peer->address.gid).text);
+	else if (peer->answers_to != qp->num)
 		lbv_because(worker, "it is connected to QP %u, so its answers go there",
 			    peer->attr.dest_qp_num);
 	else
@@ -90,7 +93,7 @@ carry_answer(struct lbv_worker *worker, struct lbv_qp *qp, struct lbv_qp *peer,
 	struct lbv_requester *requester = &qp->requester;
 
 	lbv_requester_sent(qp, segment);
-	if (verdict != LBV_SILENCE && peer->attr.dest_qp_num == qp->num) {
+	if (verdict != LBV_SILENCE && peer->answers_to == qp->num) {
 		lbv_responder_answer(peer, segment, verdict, response);
 		response->reason = worker->reason;
 		if (verdict == LBV_READ_DATA)
@@ -148,7 +151,7 @@ lbv_direct_serve_connected(struct lbv_worker *worker, struct lbv_qp *qp)
 		if (unlikely(verdict == LBV_UNREADABLE))
 			lbv_requester_fail_unreadable(worker, qp);
 		else if (!reliable ||
-			 likely(verdict == LBV_ACK && peer->attr.dest_qp_num == qp->num &&
+			 likely(verdict == LBV_ACK && peer->answers_to == qp->num &&
 				peer->responder.psn == lbv_psn_add(segment.psn, segment.packets)))
 			lbv_completer_delivered(worker, qp, &request, &segment);
 		else
