@@ -17,7 +17,7 @@ MUST_PASS = pathlib.Path(__file__).with_name("rdma_core_must_pass.txt")
 #: Files for one vendor's hardware.
 FOREIGN = re.compile(r"test_(mlx5|efa|cuda)")
 #: The options of dpdk-lbverbs for each way in which requests can travel.
-PATHS = {"direct": []}
+PATHS = {"direct": [], "wire": ["--path", "wire"]}
 
 
 @pytest.fixture(scope="module")
@@ -54,6 +54,8 @@ def test_suite(module_box, suite, path):
     expected = {line for line in MUST_PASS.read_text().splitlines() if not line.startswith("#")}
     assert len(expected) >= 100
     assert {name for name in expected if results.get(name) != "ok"} == set()
-    assert device.stats()["messages"] > 1000
+    stats = device.stats()
+    assert stats["messages"] > 1000
+    assert (stats["tx_packets"] > 1000) == (path == "wire")
     device.wait_until_unused()
     device.stop()
