@@ -14,6 +14,7 @@
 #include <queue/doorbell.h>
 #include <queue/gid.h>
 
+#include "cm/cm.h"
 #include "object/context.h"
 #include "sched/worker.h"
 #include "wire/wire.h"
@@ -161,6 +162,7 @@ close_contexts(struct lbv_device *device)
 	LBV_AS_CONTROL(device);
 
 	lbv_server_destroy(device);
+	lbv_cm_destroy(device);
 	for (uint32_t i = 0; i < device->pools[LBV_OBJECT_CONTEXT].nb_slots; i++) {
 		struct lbv_context *context = lbv_context_at(device, i);
 

@@ -67,6 +67,7 @@ struct lbv_device {
 	struct lbv_control control;
 	struct lbv_context *own_context; /**< For the device's own objects, and XRC receive QPs. */
 	struct lbv_server *server;
+	struct lbv_cm *cm; /**< NULL until the connection manager is needed. */
 	struct rte_mempool *bounce_pool;
 	uint32_t nb_mappings; /**< Of clients' moved pages. */
 	uint8_t next_tag;

@@ -66,7 +66,9 @@ int lbv_worker_stats_get(struct lbv_device *device, unsigned int worker,
 			 struct lbv_worker_stats *stats);
 
 /** The kinds of object that are counted: X(name). */
-#define LBV_RESOURCES(X) X(context) X(pd) X(ah) X(srq) X(qp) X(cq) X(mr) X(mw) X(channel) X(xrcd)
+#define LBV_RESOURCES(X) \
+	X(context)       \
+	X(pd) X(ah) X(srq) X(qp) X(cq) X(mr) X(mw) X(channel) X(xrcd) X(cm_id) X(cm_listener)
 
 struct lbv_resources {
 #define LBV_RESOURCE_FIELD(name) uint32_t name;

@@ -53,6 +53,7 @@ lbverbs_headers = files('lbverbs.h', 'lbv_device.h', 'lbv_inspect.h',
 lbverbs_deps = [dpdk, threads, verbs_headers, lbv_roce]
 
 # Each adds to the three lists.
+subdir('cm')
 subdir('control/server')
 subdir('wire')
 

@@ -2,6 +2,7 @@
  * Copyright(c) 2026 The lbverbs authors
  */
 
+#include "cm/cm.h"
 #include "sched/worker.h"
 
 #define WORDS (sizeof(struct lbv_worker_stats) / sizeof(uint64_t))
@@ -94,4 +95,8 @@ lbv_resources_get(struct lbv_device *device, struct lbv_resources *resources)
 	for (int type = 0; type < LBV_OBJECT_TYPES; type++)
 		counts[type] = device->pools[type].live;
 	lbv_resources_from_counts(resources, counts);
+	if (device->cm != NULL) {
+		resources->cm_id = device->cm->nb_ids;
+		resources->cm_listener = device->cm->nb_listeners;
+	}
 }

@@ -11,6 +11,7 @@
 
 #include <queue/gid.h>
 
+#include "cm/cm.h"
 #include "host.h"
 #include "tx.h"
 
@@ -173,6 +174,8 @@ build_wire(struct lbv_device *device, const struct lbv_wire_config *config)
 		ret = lbv_capture_open(device, config->pcap, &wire->capture);
 	if (ret == 0)
 		device->config.mtu = mtu;
+	if (ret == 0 && lbv_link_exists(&wire->links[LBV_LINK_EXTERNAL]))
+		ret = lbv_cm_start(device);
 	return ret;
 }
 

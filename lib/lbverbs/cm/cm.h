@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+#ifndef LBV_CM_CM_H
+#define LBV_CM_CM_H
+
+/**
+ * @file
+ * The connection manager. Control only.
+ *
+ * From the bottom: gsi carries datagrams, mad reads and writes them, an exchange runs the
+ * protocol with one peer, an id gives an exchange addresses and an owner, a channel holds ids'
+ * events, and service answers librdmacm. Local peers take the same way as remote ones.
+ */
+
+#include "gsi.h"
+
+#define LBV_CM_BUCKETS 4096
+
+/** A deadline on the device's clock. */
+struct lbv_cm_timer {
+	TAILQ_ENTRY(lbv_cm_timer) link;
+	uint64_t deadline_ns; /**< 0 while it is stopped. */
+	void (*expired)(struct lbv_cm_timer *timer);
+};
+
+struct lbv_cm {
+	struct lbv_device *device;
+	struct lbv_gsi *gsi;
+	uint64_t guid;
+	struct lbv_watch alarm; /**< A timerfd, which rings no later than the first timer. */
+	TAILQ_HEAD(lbv_cm_timers, lbv_cm_timer) timers; /**< The earliest first. */
+
+	/* These three go round, so a stale number does not hit a fresh object. */
+	uint32_t last_comm_id;
+	uint32_t last_handle;
+	uint32_t last_port;
+
+	uint32_t nb_exchanges;
+	uint32_t nb_ids;
+	uint32_t nb_listeners;
+	LIST_HEAD(, lbv_cm_exchange) by_local_id[LBV_CM_BUCKETS];
+	LIST_HEAD(, lbv_cm_exchange) by_remote_id[LBV_CM_BUCKETS]; /**< Passive ones. */
+	LIST_HEAD(, lbv_cm_id) by_handle[LBV_CM_BUCKETS];
+	LIST_HEAD(, lbv_cm_id) by_port[LBV_CM_BUCKETS];
+	LIST_HEAD(, lbv_cm_channel) channels[LBV_CM_BUCKETS];
+};
+
+/** Serves librdmacm's connections. */
+extern const struct lbv_extension lbv_cm_extension;
+
+/** Create device->cm, and with it QP1, unless that is done. */
+int lbv_cm_start(struct lbv_device *device);
+
+/** Does nothing without a connection manager. Every client's connection has ended. */
+void lbv_cm_destroy(struct lbv_device *device);
+
+/** Start a timer, or start it again. */
+void lbv_cm_timer_start(struct lbv_cm *cm, struct lbv_cm_timer *timer, uint64_t delay_ns);
+void lbv_cm_timer_stop(struct lbv_cm *cm, struct lbv_cm_timer *timer);
+
+/** Run the timers that are due. Control's turns do; so may a test that moves the clock. */
+void lbv_cm_run_timers(struct lbv_cm *cm);
+
+#endif /* LBV_CM_CM_H */

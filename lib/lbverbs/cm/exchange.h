@@ -1,0 +1,99 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+#ifndef LBV_CM_EXCHANGE_H
+#define LBV_CM_EXCHANGE_H
+
+/**
+ * @file
+ * An exchange is the protocol with one peer: a connection from its REQ to its DREP, or one SIDR
+ * question. It outlives its id, to finish and to answer duplicates. Control only.
+ *
+ * exchange.c has what the owner and the timer do, and receive.c what the peer does.
+ */
+
+#include "cm.h"
+
+/** After each: what it awaits. */
+enum lbv_cm_state {
+	LBV_CM_REQUEST_SENT,	 /**< A REP, a SIDR_REP or a REJ. */
+	LBV_CM_REQUEST_RECEIVED, /**< The owner's accept or reject. */
+	LBV_CM_REPLY_SENT,	 /**< The RTU. */
+	LBV_CM_REPLY_RECEIVED,	 /**< The owner's establish. */
+	LBV_CM_ESTABLISHED,	 /**< Either side's disconnect. */
+	LBV_CM_DREQ_SENT,	 /**< The DREP. */
+	LBV_CM_TIME_WAIT,	 /**< The end of duplicates. */
+	LBV_CM_CLOSED,		 /**< The owner's release. */
+};
+
+struct lbv_cm_exchange {
+	struct lbv_cm *cm;
+	struct lbv_cm_id *owner; /**< NULL once released. */
+	LIST_ENTRY(lbv_cm_exchange) by_local_id;
+	LIST_ENTRY(lbv_cm_exchange) by_remote_id;
+	enum lbv_cm_state state;
+	enum ibv_qp_type qp_type; /**< The active side's. */
+	bool is_passive;
+	bool disconnect_is_due; /**< The owner asked for it before the RTU came. */
+	bool was_disconnected;
+
+	uint32_t local_id;
+	uint32_t remote_id;
+	uint32_t local_qp_num;
+	uint32_t remote_qp_num;
+	uint64_t transaction;
+	uint64_t service;
+	struct lbv_cm_path path;
+	uint32_t manager_qp_num; /**< Where the peer's connection manager listens. */
+
+	struct lbv_cm_timer timer;
+	uint32_t retries_left;
+	enum lbv_cm_kind last_kind;
+	uint8_t last_sent[LBV_MAD_SIZE];
+};
+
+/*
+ * For the owner. Each call fails, with the reason, in a state that does not allow it.
+ * Events go to lbv_cm_id_raise().
+ */
+
+/** Send a REQ, or a SIDR_REQ for a UD QP. */
+int lbv_cm_exchange_connect(struct lbv_cm *cm, uint64_t service, const struct lbv_cm_route *route,
+			    const struct lbv_cm_terms *terms, struct lbv_cm_exchange **exchange);
+int lbv_cm_exchange_accept(struct lbv_cm_exchange *exchange, const struct lbv_cm_terms *terms);
+int lbv_cm_exchange_reject(struct lbv_cm_exchange *exchange, uint32_t reason,
+			   const struct lbv_cm_terms *terms);
+int lbv_cm_exchange_establish(struct lbv_cm_exchange *exchange);
+
+/** Go on as if the RTU had come. -EISCONN if it has. */
+int lbv_cm_exchange_confirm(struct lbv_cm_exchange *exchange);
+
+/** Returns whether an event that ends the connection has been raised or will be. */
+bool lbv_cm_exchange_disconnect(struct lbv_cm_exchange *exchange);
+
+/** Give the exchange up. It tells the peer, and frees itself. */
+void lbv_cm_exchange_release(struct lbv_cm_exchange *exchange);
+
+/* For receive.c and cm.c. */
+
+lbv_gsi_receive_fn lbv_cm_receive;
+
+/** NULL if there are too many. */
+struct lbv_cm_exchange *lbv_cm_exchange_new(struct lbv_cm *cm, enum lbv_cm_state state);
+struct lbv_cm_exchange *lbv_cm_exchange_find(const struct lbv_cm *cm, uint32_t local_id);
+void lbv_cm_exchange_free(struct lbv_cm_exchange *exchange);
+
+/** Change state and stop the timer; TIME_WAIT starts it for its own end. */
+void lbv_cm_exchange_enter(struct lbv_cm_exchange *exchange, enum lbv_cm_state state);
+
+/** Tell the owner, if there is one. @p terms may be NULL. */
+void lbv_cm_exchange_raise(struct lbv_cm_exchange *exchange, enum rdma_cm_event_type type,
+			   int status, const struct lbv_cm_terms *terms);
+
+/** Enter TIME_WAIT and raise DISCONNECTED. */
+void lbv_cm_exchange_end(struct lbv_cm_exchange *exchange, int status);
+
+void lbv_cm_exchange_send_again(struct lbv_cm_exchange *exchange);
+
+#endif /* LBV_CM_EXCHANGE_H */

@@ -1,0 +1,317 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+/* What a peer's messages do. Any of them may be lost, late, doubled or false. */
+
+#include <queue/gid.h>
+
+#include "id.h"
+
+/* What an MRA asks for while a program thinks: 17 s. */
+#define SERVICE_TIMEOUT 22
+/* The most that a peer is given for one answer: 69 s. */
+#define LONGEST_TIMEOUT 24
+
+struct arrival {
+	struct lbv_cm *cm;
+	const struct lbv_gsi_origin *origin;
+	struct lbv_cm_message message;
+	struct lbv_cm_exchange *exchange; /* NULL if the message belongs to none. */
+};
+
+/* Send an answer that is not sent again unless the peer asks again. */
+static void
+answer(const struct arrival *arrival, struct lbv_cm_message reply)
+{
+	uint8_t mad[LBV_MAD_SIZE];
+
+	reply.transaction = arrival->message.transaction;
+	reply.sender_id = arrival->exchange != NULL ? arrival->exchange->local_id
+						    : arrival->message.receiver_id;
+	reply.receiver_id = arrival->message.sender_id;
+	reply.service = arrival->message.service;
+	reply.subject = arrival->message.kind == LBV_CM_REP ? LBV_CM_ABOUT_REP : LBV_CM_ABOUT_REQ;
+	lbv_cm_build(&reply, mad);
+	lbv_gsi_send(arrival->cm->gsi, &arrival->origin->path, arrival->origin->qp_num, mad);
+}
+
+static void
+ask_for_patience(const struct arrival *arrival)
+{
+	answer(arrival, (struct lbv_cm_message){LBV_CM_MRA, .timeout = SERVICE_TIMEOUT});
+}
+
+static void
+turn_down(const struct arrival *arrival, enum lbv_cm_reject_reason reason)
+{
+	uint32_t status = reason == LBV_CM_REJECT_NO_LISTENER ? LBV_CM_SIDR_NO_LISTENER
+							      : LBV_CM_SIDR_REJECTED;
+
+	if (arrival->message.kind == LBV_CM_SIDR_REQ)
+		answer(arrival, (struct lbv_cm_message){LBV_CM_SIDR_REP, .status = status});
+	else
+		answer(arrival, (struct lbv_cm_message){LBV_CM_REJ, .status = reason});
+}
+
+static void
+refuse_request(const struct arrival *arrival, enum lbv_cm_reject_reason reason, const char *why)
+{
+	lbv_error_log_add(arrival->cm->device,
+			  "connection manager: rejected a request from %s for port %u: %s",
+			  lbv_gid_text(&arrival->origin->path.remote_gid).text,
+			  (uint16_t)arrival->message.service, why);
+	turn_down(arrival, reason);
+}
+
+static void
+repeated_request(const struct arrival *arrival)
+{
+	struct lbv_cm_exchange *exchange = arrival->exchange;
+
+	if (exchange->state == LBV_CM_REQUEST_RECEIVED) {
+		if (exchange->qp_type != IBV_QPT_UD)
+			ask_for_patience(arrival);
+	} else if (exchange->state == LBV_CM_REPLY_SENT || exchange->last_kind == LBV_CM_REJ ||
+		   exchange->last_kind == LBV_CM_SIDR_REP) {
+		lbv_cm_exchange_send_again(exchange);
+	} else if (exchange->state >= LBV_CM_TIME_WAIT) {
+		turn_down(arrival, LBV_CM_REJECT_STALE);
+	}
+}
+
+/* The GIDs are the datagram's own, whatever the request claims. */
+static struct lbv_cm_route
+route_back(const struct arrival *arrival)
+{
+	const struct lbv_cm_route *theirs = &arrival->message.route;
+	struct lbv_cm_route route = {theirs->destination, theirs->source, arrival->origin->path};
+
+	route.path.mtu = arrival->cm->device->config.mtu;
+	if (arrival->message.kind == LBV_CM_REQ) {
+		route.path.flow_label = theirs->path.flow_label;
+		route.path.traffic_class = theirs->path.traffic_class;
+		route.path.mtu = theirs->path.mtu;
+		route.path.ack_timeout = theirs->path.ack_timeout;
+	}
+	return route;
+}
+
+static bool
+open_passive(const struct arrival *arrival, struct lbv_cm_id *listener,
+	     const struct lbv_cm_route *route)
+{
+	const struct lbv_cm_message *request = &arrival->message;
+	struct lbv_cm_exchange *exchange =
+		lbv_cm_exchange_new(arrival->cm, LBV_CM_REQUEST_RECEIVED);
+
+	if (exchange == NULL)
+		return false;
+	exchange->qp_type = request->terms.qp_type;
+	exchange->is_passive = true;
+	exchange->remote_id = request->sender_id;
+	exchange->remote_qp_num = request->terms.qp_num;
+	exchange->transaction = request->transaction;
+	exchange->service = request->service;
+	exchange->path = route->path;
+	exchange->manager_qp_num = arrival->origin->qp_num;
+	LIST_INSERT_HEAD(&arrival->cm->by_remote_id[exchange->remote_id % LBV_CM_BUCKETS], exchange,
+			 by_remote_id);
+	if (lbv_cm_id_adopt(listener, exchange, route, &request->terms) == 0)
+		return true;
+	lbv_cm_exchange_free(exchange);
+	return false;
+}
+
+static void
+receive_request(const struct arrival *arrival)
+{
+	const struct lbv_cm_message *request = &arrival->message;
+	struct lbv_cm_route route = route_back(arrival);
+	struct lbv_cm_id *listener = NULL;
+
+	if (arrival->exchange != NULL) {
+		repeated_request(arrival);
+		return;
+	}
+	if (request->has_ip_header)
+		listener = lbv_cm_find_listener(arrival->cm, request->service, &route);
+	if (listener == NULL)
+		refuse_request(arrival, LBV_CM_REJECT_NO_LISTENER, "nothing listens there");
+	else if (!lbv_cm_port_space_takes(listener->port_space, request->terms.qp_type))
+		refuse_request(arrival, LBV_CM_REJECT_INVALID_TRANSPORT,
+			       "the port space does not take its type of QP");
+	else if (route.path.mtu < IBV_MTU_256 || route.path.mtu > arrival->cm->device->config.mtu)
+		refuse_request(arrival, LBV_CM_REJECT_INVALID_MTU,
+			       "its MTU is beyond the port's; give both devices the same --mtu");
+	else if (listener->nb_untaken >= LBV_CM_BACKLOG)
+		return; /* The peer will ask again. */
+	else if (!open_passive(arrival, listener, &route))
+		refuse_request(arrival, LBV_CM_REJECT_NO_RESOURCES,
+			       "the device has no room for another connection");
+}
+
+static void
+receive_mra(const struct arrival *arrival)
+{
+	struct lbv_cm_exchange *exchange = arrival->exchange;
+	const struct lbv_cm_message *mra = &arrival->message;
+
+	if ((exchange->state == LBV_CM_REQUEST_SENT && mra->subject == LBV_CM_ABOUT_REQ) ||
+	    (exchange->state == LBV_CM_REPLY_SENT && mra->subject == LBV_CM_ABOUT_REP))
+		lbv_cm_timer_start(
+			exchange->cm, &exchange->timer,
+			lbv_cm_timeout_ns(RTE_MIN(mra->timeout, (uint32_t)LONGEST_TIMEOUT)) +
+				lbv_cm_timeout_ns(LBV_CM_RESPONSE_TIMEOUT));
+}
+
+/* To a program that has its connection, a peer that backs out has disconnected. */
+static void
+receive_rej(const struct arrival *arrival)
+{
+	struct lbv_cm_exchange *exchange = arrival->exchange;
+
+	if (exchange->state == LBV_CM_ESTABLISHED || exchange->state == LBV_CM_DREQ_SENT) {
+		lbv_cm_exchange_end(exchange, 0);
+	} else if (exchange->state < LBV_CM_ESTABLISHED) {
+		lbv_cm_exchange_enter(exchange, LBV_CM_TIME_WAIT);
+		lbv_cm_exchange_raise(exchange, RDMA_CM_EVENT_REJECTED,
+				      (int)arrival->message.status, &arrival->message.terms);
+	}
+}
+
+static void
+receive_rep(const struct arrival *arrival)
+{
+	struct lbv_cm_exchange *exchange = arrival->exchange;
+	struct lbv_cm_terms terms = arrival->message.terms;
+
+	if (exchange == NULL || exchange->is_passive) {
+		turn_down(arrival, LBV_CM_REJECT_INVALID_COMM_ID);
+	} else if (exchange->state == LBV_CM_REQUEST_SENT) {
+		if (exchange->qp_type == IBV_QPT_XRC_SEND)
+			terms.qp_num = arrival->message.xrc_qp_num;
+		exchange->remote_id = arrival->message.sender_id;
+		exchange->remote_qp_num = terms.qp_num;
+		lbv_cm_exchange_enter(exchange, LBV_CM_REPLY_RECEIVED);
+		lbv_cm_exchange_raise(exchange, RDMA_CM_EVENT_CONNECT_RESPONSE, 0, &terms);
+	} else if (exchange->state == LBV_CM_REPLY_RECEIVED) {
+		ask_for_patience(arrival);
+	} else if (exchange->state <= LBV_CM_DREQ_SENT) {
+		answer(arrival, (struct lbv_cm_message){LBV_CM_RTU});
+	} else {
+		turn_down(arrival, LBV_CM_REJECT_STALE);
+	}
+}
+
+static void
+receive_rtu(const struct arrival *arrival)
+{
+	if (arrival->exchange->state == LBV_CM_REPLY_SENT)
+		lbv_cm_exchange_confirm(arrival->exchange);
+}
+
+/* The DREP does not wait for the program, and goes out for a forgotten connection too. */
+static void
+receive_dreq(const struct arrival *arrival)
+{
+	struct lbv_cm_exchange *exchange = arrival->exchange;
+
+	if (exchange != NULL && exchange->state >= LBV_CM_REPLY_SENT &&
+	    exchange->state <= LBV_CM_DREQ_SENT) {
+		if (arrival->message.receiver_qp_num != exchange->local_qp_num)
+			return;
+		/* It stands for an RTU that was lost. */
+		if (exchange->state == LBV_CM_REPLY_SENT)
+			lbv_cm_exchange_raise(exchange, RDMA_CM_EVENT_ESTABLISHED, 0, NULL);
+		lbv_cm_exchange_end(exchange, 0);
+	}
+	answer(arrival, (struct lbv_cm_message){LBV_CM_DREP});
+}
+
+static void
+receive_drep(const struct arrival *arrival)
+{
+	if (arrival->exchange->state == LBV_CM_DREQ_SENT)
+		lbv_cm_exchange_end(arrival->exchange, 0);
+}
+
+static void
+receive_sidr_rep(const struct arrival *arrival)
+{
+	const struct lbv_cm_message *reply = &arrival->message;
+
+	if (arrival->exchange->state != LBV_CM_REQUEST_SENT)
+		return;
+	lbv_cm_exchange_enter(arrival->exchange, LBV_CM_TIME_WAIT);
+	lbv_cm_exchange_raise(arrival->exchange,
+			      reply->status == LBV_CM_SIDR_VALID ? RDMA_CM_EVENT_ESTABLISHED
+								 : RDMA_CM_EVENT_UNREACHABLE,
+			      (int)reply->status, &reply->terms);
+}
+
+static bool
+belongs_to(const struct arrival *arrival, const struct lbv_cm_exchange *exchange)
+{
+	const struct lbv_cm_message *message = &arrival->message;
+	bool is_sidr = message->kind == LBV_CM_SIDR_REQ || message->kind == LBV_CM_SIDR_REP;
+	bool peer_is_known = exchange->is_passive || exchange->remote_id != 0;
+
+	return is_sidr == (exchange->qp_type == IBV_QPT_UD) &&
+	       lbv_gid_equal(&exchange->path.remote_gid, &arrival->origin->path.remote_gid) &&
+	       (!peer_is_known || exchange->remote_id == message->sender_id);
+}
+
+/* A request has no receiver's id yet, nor has the REJ that takes one back. */
+static struct lbv_cm_exchange *
+find_exchange(const struct arrival *arrival)
+{
+	const struct lbv_cm_message *message = &arrival->message;
+	struct lbv_cm_exchange *exchange;
+
+	if (message->receiver_id != 0) {
+		exchange = lbv_cm_exchange_find(arrival->cm, message->receiver_id);
+		return exchange != NULL && belongs_to(arrival, exchange) ? exchange : NULL;
+	}
+	if (message->kind != LBV_CM_REQ && message->kind != LBV_CM_SIDR_REQ &&
+	    message->kind != LBV_CM_REJ)
+		return NULL;
+	LIST_FOREACH(exchange, &arrival->cm->by_remote_id[message->sender_id % LBV_CM_BUCKETS],
+		     by_remote_id)
+		if (belongs_to(arrival, exchange))
+			break;
+	return exchange;
+}
+
+static const struct {
+	void (*receive)(const struct arrival *arrival);
+	bool needs_exchange;
+} rules[] = {
+	[LBV_CM_REQ] = {receive_request},
+	[LBV_CM_MRA] = {receive_mra, true},
+	[LBV_CM_REJ] = {receive_rej, true},
+	[LBV_CM_REP] = {receive_rep},
+	[LBV_CM_RTU] = {receive_rtu, true},
+	[LBV_CM_DREQ] = {receive_dreq},
+	[LBV_CM_DREP] = {receive_drep, true},
+	[LBV_CM_SIDR_REQ] = {receive_request},
+	[LBV_CM_SIDR_REP] = {receive_sidr_rep, true},
+};
+
+void
+lbv_cm_receive(struct lbv_device *device, const struct lbv_gsi_origin *origin, const void *mad,
+	       size_t size)
+{
+	struct arrival arrival = {device->cm, origin};
+
+	if (lbv_cm_parse(mad, size, &arrival.message) < 0) {
+		lbv_error_log_add(device,
+				  "QP1 dropped %zu bytes from %s: they are no connection manager "
+				  "message that it knows",
+				  size, lbv_gid_text(&origin->path.remote_gid).text);
+		return;
+	}
+	arrival.exchange = find_exchange(&arrival);
+	if (arrival.exchange != NULL || !rules[arrival.message.kind].needs_exchange)
+		rules[arrival.message.kind].receive(&arrival);
+}
