@@ -1,0 +1,186 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include <queue/socket_path.h>
+
+#include "link.h"
+
+struct lbv_cma_link lbv_cma = {
+	.lock = PTHREAD_MUTEX_INITIALIZER,
+	.acknowledged = PTHREAD_COND_INITIALIZER,
+	.socket = -1,
+};
+
+/* Whatever another thread was changing belongs to the old generation, so fork need not wait. */
+static void
+after_fork_in_child(void)
+{
+	pthread_mutex_init(&lbv_cma.lock, NULL);
+	pthread_cond_init(&lbv_cma.acknowledged, NULL);
+	if (lbv_cma.socket >= 0)
+		close(lbv_cma.socket);
+	lbv_cma.socket = -1;
+	lbv_cma.generation++;
+}
+
+static void __attribute__((constructor)) watch_fork(void)
+{
+	pthread_atfork(NULL, NULL, after_fork_in_child);
+}
+
+int
+lbv_cma_lock(void)
+{
+	int cancel_state;
+
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+	pthread_mutex_lock(&lbv_cma.lock);
+	return cancel_state;
+}
+
+void
+lbv_cma_unlock(const int *cancel_state)
+{
+	pthread_mutex_unlock(&lbv_cma.lock);
+	pthread_setcancelstate(*cancel_state, NULL);
+}
+
+void
+lbv_cma_explain(const char *format, ...)
+{
+	const char *wanted = getenv("LBVERBS_EXPLAIN");
+	char line[2 * LBV_REASON_SIZE];
+	va_list args;
+
+	if (wanted == NULL || strcmp(wanted, "1") != 0)
+		return;
+	va_start(args, format);
+	vsnprintf(line, sizeof(line), format, args);
+	va_end(args);
+	fprintf(stderr, "lbverbs: %s\n", line);
+}
+
+static int
+open_context(void)
+{
+	struct ibv_device **list = ibv_get_device_list(NULL);
+	int ret = -ENODEV;
+
+	if (list == NULL)
+		return -errno;
+	if (list[0] != NULL) {
+		lbv_cma.verbs = ibv_open_device(list[0]);
+		ret = lbv_cma.verbs != NULL ? 0 : -errno;
+	}
+	ibv_free_device_list(list);
+	return ret;
+}
+
+int
+lbv_cma_open_device(void)
+{
+	struct ibv_device_attr attr;
+	int ret;
+
+	if (lbv_cma.pd != NULL)
+		return 0;
+	ret = lbv_cma.verbs != NULL ? 0 : open_context();
+	if (ret == 0)
+		ret = -ibv_query_device(lbv_cma.verbs, &attr);
+	if (ret != 0)
+		return ret;
+	lbv_cma.max_rd_atomic = attr.max_qp_rd_atom;
+	lbv_cma.pd = ibv_alloc_pd(lbv_cma.verbs);
+	return lbv_cma.pd != NULL ? 0 : -errno;
+}
+
+static int
+connect_device(void)
+{
+	char path[PATH_MAX];
+	int ret = lbv_cma_open_device();
+
+	if (ret == 0)
+		ret = lbv_socket_path(path, sizeof(path));
+	if (ret == 0)
+		ret = lbv_connect(path);
+	if (ret < 0)
+		return ret == -ENOENT || ret == -ECONNREFUSED ? -ENODEV : ret;
+	lbv_cma.socket = ret;
+	return 0;
+}
+
+static int
+lose_device(void)
+{
+	if (!lbv_cma.device_is_gone)
+		lbv_cma_explain("the device has ended; every id gets RDMA_CM_EVENT_DEVICE_REMOVAL");
+	lbv_cma.device_is_gone = true;
+	return -ENODEV;
+}
+
+/* A device that turns a connection away says why in a message of another size, and hangs up. */
+static int
+receive_reply(struct lbv_cm_reply *reply, int *fd)
+{
+	struct lbv_message_fds fds;
+	ssize_t size = lbv_message_receive(lbv_cma.socket, reply, sizeof(*reply), &fds);
+
+	if (fd != NULL)
+		*fd = fds.count != 0 ? fds.fd[0] : -1;
+	if (size == sizeof(*reply))
+		return reply->head.status;
+	if (size < (ssize_t)(sizeof(reply->head) + sizeof(reply->reason)) ||
+	    reply->head.status >= 0)
+		return lose_device();
+	close(lbv_cma.socket);
+	lbv_cma.socket = -1;
+	return reply->head.status;
+}
+
+int
+lbv_cma_call(const struct lbv_cm_request *request, struct lbv_cm_reply *reply, int *fd)
+{
+	int ret;
+
+	if (lbv_cma.device_is_gone)
+		return -ENODEV;
+	ret = lbv_cma.socket >= 0 ? 0 : connect_device();
+	if (ret < 0)
+		return ret;
+	ret = lbv_message_send(lbv_cma.socket, request, sizeof(*request), NULL, 0);
+	if (ret < 0 && ret != -EPIPE && ret != -ECONNRESET)
+		return ret;
+	ret = receive_reply(reply, fd);
+	if (ret < 0 && !lbv_cma.device_is_gone && request->head.code != LBV_CM_GET_EVENT)
+		lbv_cma_explain("%s", reply->reason);
+	return ret;
+}
+
+struct ibv_context **
+rdma_get_devices(int *num_devices)
+{
+	LBV_CMA_LOCKED;
+	struct ibv_context **list = NULL;
+
+	if (lbv_cma_result(lbv_cma_open_device()) == 0)
+		list = calloc(2, sizeof(struct ibv_context *));
+	if (list != NULL)
+		list[0] = lbv_cma.verbs;
+	if (num_devices != NULL)
+		*num_devices = list != NULL;
+	return list;
+}
+
+void
+rdma_free_devices(struct ibv_context **list)
+{
+	free(list);
+}
