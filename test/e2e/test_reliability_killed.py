@@ -14,14 +14,14 @@ import trials
 @pytest.mark.parametrize("mode", trials.MODES)
 def test_killed_clients(device, mode):
     count = trials.repeats(40, 1000)
+    before = trials.allocated(device)
     with trials.leaving_nothing(device), trials.bystander(device, mode):
-        trials.run(device, "kill_clients", 20, 0, mode=mode, seed=trials.SEED + 1)
-        before = trials.private_memory(device)
         kills = trials.run(device, "kill_clients", count, 0, mode=mode)
-    growth = trials.private_memory(device) - before
-    trials.show(**kills, device_growth_kib=growth // trials.KIB)
+    growth = trials.allocated(device) - before
+    resident = trials.resident(device.process.pid)
+    trials.show(**kills, growth_kib=growth // trials.KIB, resident_kib=resident // trials.KIB)
     assert sum(kills.values()) == count
-    assert growth < 2 * trials.MIB
+    assert growth < trials.MIB and resident < 64 * trials.MIB
 
 
 @pytest.mark.parametrize("mode", trials.MODES)

@@ -77,9 +77,17 @@ def resident(pid, fields=("VmRSS",)):
     return sum(int(re.search(rf"^{field}:\s+(\d+)", status, re.M)[1]) for field in fields) * KIB
 
 
-def private_memory(device):
-    """Return the device's resident memory, without the pages of its program and libraries."""
-    return resident(device.process.pid, ("RssAnon", "RssShmem"))
+def allocated(device):
+    """Return the bytes in the device's two heaps and its shared memory.
+
+    Resident memory would hide a leak: it rises for a while anyway, as new ids reach more pages of
+    the device's tables.
+    """
+    maps = pathlib.Path(f"/proc/{device.process.pid}/maps").read_text()
+    libc_heap = sum(int(end, 16) - int(start, 16)
+                    for start, end in re.findall(r"^(\w+)-(\w+) .*\[heap\]$", maps, re.M))
+    return (libc_heap + device.telemetry("/eal/heap_info,0")["Alloc_size"]
+            + resident(device.process.pid, ["RssShmem"]))
 
 
 def holdings(device):

@@ -5,8 +5,6 @@
 /* Clients whose bugs damage what they share with the device, or what they tell it. */
 
 #include <poll.h>
-#include <signal.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
@@ -140,7 +138,7 @@ scribble(void)
 			damage(&targets);
 		post_receive(pairs[round % RTE_DIM(pairs)].responder, piece_of(mr, 2 * KIB, KIB));
 	}
-	while (rig_wait(&rig, 5, &wc))
+	for (int i = 0; i < 4 * QUEUE_DEPTH && rig_wait(&rig, 5, &wc); i++)
 		;
 }
 
@@ -194,35 +192,34 @@ babble(void)
 	}
 }
 
-/* Gives how many offenders did not reach their own end. */
+/* Gives how many offenders had a call fail. None may crash or hang. */
 static uint64_t
 run_offenders(void (*offend)(void), unsigned long count)
 {
-	const struct rlimit no_core = {0, 0};
 	uint64_t failed = 0;
 
-	REQUIRE(setrlimit(RLIMIT_CORE, &no_core) == 0);
 	while (count-- > 0) {
 		uint64_t seed = random_bits();
 		pid_t child = fork();
 		int status;
 
 		if (child == 0) {
+			alarm(60);
 			seed_random(seed);
 			offend();
 			_exit(EXIT_SUCCESS);
 		}
 		REQUIRE(child > 0 && waitpid(child, &status, 0) == child);
+		REQUIRE(WIFEXITED(status));
 		failed += status != 0;
 	}
 	return failed;
 }
 
-/* A scribbler may crash on its own garbage, which is its own affair. */
 void
 trial_scribble(char **args)
 {
-	report("crashed", run_offenders(scribble, number(args[0])));
+	report("refused", run_offenders(scribble, number(args[0])));
 }
 
 void
