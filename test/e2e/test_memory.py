@@ -4,15 +4,16 @@
 """The device reaches every kind of memory that a program can register, in each of its ways."""
 
 import json
+import signal
 
 import pytest
 
 import trials
 
-#: The kinds whose regions consist only of pages that --map-memory moves.
-MOVED = ["aligned_heap", "static", "overlapping"]
+#: The kinds whose pages all move under --map-memory. The constant is staged, and its target moves.
+MOVED = ["aligned_heap", "static", "overlapping", "constant"]
 KINDS = MOVED + ["fields", "unaligned_heap", "stack", "sysv", "posix_shm", "shared_file",
-                 "private_file", "patchwork", "constant"]
+                 "private_file", "patchwork"]
 
 SUCCESS = "success"
 LOCAL_FAULT = "local protection error"
@@ -69,6 +70,31 @@ def test_memory_changes_under_traffic(device, mode, action, side, status):
         trials.finish(offender)
     assert offender.stdout.strip() == status
     assert (counters["errors"] == 0) == (status == SUCCESS)
+
+
+def test_staging_spares_the_device_a_copy(device):
+    copies = []
+    for options in [], ["--no-staging"]:
+        with device.counting() as counters:
+            trials.run(device, "prove", options=options)
+        copies.append(counters["process_copies"])
+    assert 0 < 2 * copies[0] == copies[1]
+
+
+@pytest.mark.parametrize("trial, messages", [("staging_wrap", 512), ("staging_fence", 4)])
+def test_staging_changes_no_byte(device, trial, messages):
+    with device.counting() as counters:
+        trials.run(device, trial)
+    assert counters["messages"] == messages
+
+
+@pytest.mark.parametrize("handler, status, output", [
+    ("none", -signal.SIGSEGV, ["faulting"]),
+    ("early", 0, ["faulting", "recovered"]),
+    ("late", 0, ["faulting", "recovered"]),
+])
+def test_a_programs_own_fault_stays_its_own(device, handler, status, output):
+    assert trials.start(device, "staging_fault", handler).wait(status).stdout.split() == output
 
 
 def test_proc_self_mem_serves_where_process_vm_is_refused(box):

@@ -62,7 +62,7 @@ def test_another_user_is_refused(device):
     assert stat.S_IMODE(device.socket.parent.stat().st_mode) == 0o700
     # The directory keeps out everyone but root, and only root can be another user than the device.
     if os.geteuid() == 0:
-        stranger = trials.start(device, "prove", keep_root=True).wait(status=1)
+        stranger = device.run(trials.command(device.box, "prove"), keep_root=True, status=1)
         assert "user" in stranger.stderr
     trials.run(device, "prove")
 

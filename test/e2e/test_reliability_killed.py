@@ -14,9 +14,10 @@ import trials
 @pytest.mark.parametrize("mode", trials.MODES)
 def test_killed_clients(device, mode):
     count = trials.repeats(40, 1000)
-    before = trials.allocated(device)
-    with trials.leaving_nothing(device), trials.bystander(device, mode):
-        kills = trials.run(device, "kill_clients", count, 0, mode=mode)
+    with trials.leaving_nothing(device):
+        before = trials.allocated(device)
+        with trials.bystander(device, mode):
+            kills = trials.run(device, "kill_clients", count, 0, mode=mode)
     growth = trials.allocated(device) - before
     resident = trials.resident(device.process.pid)
     trials.show(**kills, growth_kib=growth // trials.KIB, resident_kib=resident // trials.KIB)

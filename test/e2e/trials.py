@@ -31,10 +31,10 @@ def command(box, *words):
     return [box.tree.build / "test/reliability/trial", *words]
 
 
-def start(device, *words, mode="default", seed=SEED, wrapper=(), **start_args):
+def start(device, *words, mode="default", seed=SEED, wrapper=(), options=()):
     """Start a trial. It goes on from each of its pauses at resume() or finish()."""
-    return device.start([*wrapper, *command(device.box, *words)], run_options=MODES[mode],
-                        env={"LBVERBS_SEED": seed}, stdin=subprocess.PIPE, **start_args)
+    return device.start([*wrapper, *command(device.box, *words)], env={"LBVERBS_SEED": seed},
+                        run_options=[*MODES[mode], *options], stdin=subprocess.PIPE)
 
 
 def figures_of(process):

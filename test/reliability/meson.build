@@ -10,6 +10,6 @@ endif
 
 executable('trial',
         files('garbage.c', 'identity.c', 'killed.c', 'limits.c', 'main.c', 'memory.c',
-                'neglect.c', 'orphan.c', 'rig.c', 'stream.c'),
+                'neglect.c', 'orphan.c', 'rig.c', 'staging.c', 'stream.c'),
         include_directories: lib_includes,
         dependencies: [verbs, dpdk_headers, seccomp, threads])

@@ -19,6 +19,9 @@
 	X(memory_fresh, 0, "branch on bytes that only the device wrote") \
 	X(memory_sparse, 0, "use both ends of an untouched region of 64 GiB") \
 	X(memory_sabotage, 2, "unmap|protect source|target: change memory under traffic") \
+	X(staging_wrap, 0, "long writes that go round the staging area") \
+	X(staging_fence, 0, "write what a read has yet to bring in") \
+	X(staging_fault, 1, "none|early|late: fault, with a handler set before or after a post") \
 	X(stream, 1, "PAUSE_US: verified RC traffic until standard input ends") \
 	X(mixed_stream, 1, "PAUSE_US: the same on RC, UC and UD, with new QPs and regions") \
 	X(prove, 0, "one verified message") \

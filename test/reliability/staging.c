@@ -1,0 +1,128 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+/* Payloads that are copied as they are posted must not change what a program sees. */
+
+#include <setjmp.h>
+#include <signal.h>
+#include <sys/resource.h>
+
+#include "trials.h"
+
+#define SLOT (256 * KIB)
+#define SLOTS 64
+
+static sigjmp_buf recovery;
+
+/* Keeps more in flight than the staging area holds, and goes round it many times. */
+void
+trial_staging_wrap(char **args __rte_unused)
+{
+	size_t lengths[SLOTS];
+	struct ibv_mr *source, *target;
+	struct pair pair;
+	struct rig rig;
+
+	rig_open(&rig);
+	source = rig_buffer(&rig, SLOTS * SLOT);
+	target = rig_buffer(&rig, SLOTS * SLOT);
+	pair = rig_pair(&rig, IBV_QPT_RC);
+	for (size_t i = 0; i < (size_t)8 * SLOTS; i++) {
+		size_t slot = i % SLOTS;
+
+		if (i >= SLOTS) {
+			REQUIRE_STATUS(rig_next(&rig).status, IBV_WC_SUCCESS);
+			REQUIRE(is_filled(piece_of(target, slot * SLOT, lengths[slot]), i - SLOTS));
+		}
+		lengths[slot] = SLOT - random_below(SLOT / 2);
+		fill(piece_of(source, slot * SLOT, lengths[slot]), i);
+		post(pair.requester, IBV_WR_RDMA_WRITE,
+		     piece_of(source, slot * SLOT, lengths[slot]),
+		     piece_of(target, slot * SLOT, 0));
+	}
+	for (size_t i = 0; i < SLOTS; i++)
+		REQUIRE_STATUS(rig_next(&rig).status, IBV_WC_SUCCESS);
+}
+
+static void
+post_fenced_write(struct ibv_qp *qp, struct piece from, struct piece to)
+{
+	struct ibv_sge sge = {(uintptr_t)from.addr, from.length, from.lkey};
+	struct ibv_send_wr wr = {
+		.sg_list = &sge,
+		.num_sge = 1,
+		.opcode = IBV_WR_RDMA_WRITE,
+		.send_flags = IBV_SEND_SIGNALED | IBV_SEND_FENCE,
+		.wr.rdma = {(uintptr_t)to.addr, to.rkey},
+	};
+	struct ibv_send_wr *bad;
+
+	REQUIRE(ibv_post_send(qp, &wr, &bad) == 0);
+}
+
+/* A send that waits for its receive keeps the read from starting until all is posted. */
+void
+trial_staging_fence(char **args __rte_unused)
+{
+	struct piece pieces[5];
+	struct ibv_mr *mr;
+	struct pair pair;
+	struct rig rig;
+
+	rig_open(&rig);
+	mr = rig_buffer(&rig, RTE_DIM(pieces) * KIB);
+	for (size_t i = 0; i < RTE_DIM(pieces); i++)
+		pieces[i] = piece_of(mr, i * KIB, KIB);
+	pair = rig_pair(&rig, IBV_QPT_RC);
+	fill(pieces[0], 1);
+	post(pair.requester, IBV_WR_SEND, pieces[0], pieces[0]);
+	post(pair.requester, IBV_WR_RDMA_READ, pieces[1], pieces[0]);
+	post_fenced_write(pair.requester, pieces[1], pieces[2]);
+	post(pair.requester, IBV_WR_RDMA_WRITE, pieces[1], pieces[3]);
+	post_receive(pair.responder, pieces[4]);
+	for (size_t i = 0; i < RTE_DIM(pieces); i++)
+		REQUIRE_STATUS(rig_next(&rig).status, IBV_WC_SUCCESS);
+	for (size_t i = 0; i < RTE_DIM(pieces); i++)
+		REQUIRE(is_filled(pieces[i], 1));
+}
+
+static void
+recover(int number __rte_unused)
+{
+	siglongjmp(recovery, 1);
+}
+
+static void
+write_from_lost_page(struct rig *rig)
+{
+	struct piece lost = piece_of(rig_buffer(rig, KIB), 0, KIB);
+	struct piece target = piece_of(rig_buffer(rig, KIB), 0, KIB);
+	struct pair pair = rig_pair(rig, IBV_QPT_RC);
+
+	REQUIRE(mprotect(lost.addr, KIB, PROT_NONE) == 0);
+	REQUIRE_STATUS(rig_perform(rig, pair.requester, IBV_WR_RDMA_WRITE, lost, target),
+		       IBV_WC_LOC_PROT_ERR);
+}
+
+/* The program's handler, if it has one, must see the program's fault and no other. */
+void
+trial_staging_fault(char **args)
+{
+	const struct rlimit no_core = {0, 0};
+	volatile uint8_t *forbidden = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	static struct rig rig;
+
+	REQUIRE(setrlimit(RLIMIT_CORE, &no_core) == 0);
+	if (strcmp(args[0], "early") == 0)
+		signal(SIGSEGV, recover);
+	rig_open(&rig);
+	write_from_lost_page(&rig);
+	if (strcmp(args[0], "late") == 0)
+		signal(SIGSEGV, recover);
+	puts("faulting");
+	if (sigsetjmp(recovery, 1) == 0)
+		*forbidden = 1;
+	puts("recovered");
+	rig_prove(&rig);
+}
