@@ -60,4 +60,20 @@ int lbv_space_read(struct lbv_space *space, void *to, uint64_t addr, size_t leng
 int lbv_space_write(struct lbv_space *space, uint64_t addr, const void *from, size_t length,
 		    size_t tail);
 
+#define LBV_MAX_PARCELS 32
+
+/** One of several writes to a client. */
+struct lbv_parcel {
+	const void *from;
+	uint64_t addr;
+	uint32_t length;
+};
+
+/**
+ * Write up to LBV_MAX_PARCELS parcels in order, each with its tail last, in one system call.
+ * Returns how many arrived whole. lbv_space_write() can retry the next, and judge its fault.
+ */
+unsigned int lbv_space_write_parcels(struct lbv_space *space, const struct lbv_parcel *parcels,
+				     unsigned int count, size_t tail);
+
 #endif /* LBV_MEM_SPACE_H */

@@ -59,6 +59,13 @@ lbv_grant_covers(const struct lbv_grant *grant, uint64_t iova, uint64_t length)
 	return lbv_range_covers(grant->iova, grant->length, iova, length);
 }
 
+/** The owner's address of a byte that the grant covers. */
+static __rte_always_inline uint64_t
+lbv_grant_addr(const struct lbv_grant *grant, uint64_t iova)
+{
+	return grant->addr + (iova - grant->iova);
+}
+
 static __rte_always_inline bool
 lbv_grant_allows(const struct lbv_grant *grant, const struct lbv_claim *claim)
 {
@@ -81,7 +88,7 @@ lbv_access_span(struct lbv_worker *worker, const struct lbv_grant **last,
 		if (grant == NULL)
 			return false;
 	}
-	addr = grant->addr + (claim.iova - grant->iova);
+	addr = lbv_grant_addr(grant, claim.iova);
 	span->length = claim.length;
 	span->direct = lbv_memory_direct(grant->memory, addr, claim.length);
 	if (span->direct == NULL) {

@@ -80,8 +80,9 @@ lbv_requester_leave(struct lbv_worker *worker, struct lbv_qp *qp)
 {
 	lbv_responder_leave(worker);
 	if (worker->head_at_entry != qp->requester.fifo.head) {
-		lbv_fifo_release(&qp->requester.fifo);
 		lbv_completions_push(worker, &worker->sent);
+		/* After the completions: ibv_resize_cq() takes it to mean that they are there. */
+		lbv_fifo_release(&qp->requester.fifo);
 	}
 	worker->sent.qp = NULL;
 	lbv_unlock(&qp->requester.lock);

@@ -151,8 +151,6 @@ run(struct lbv_worker *worker, struct lbv_qp *qp, struct lbv_qp *peer,
 	};
 	uint32_t count, end;
 
-	/* No completion may be pushed before it is counted. */
-	most = RTE_MIN(most, LBV_BURST - worker->sent.count);
 	while (fifo->tail - fifo->head < most && lbv_fifo_refill(fifo))
 		;
 	end = fifo->head + RTE_MIN(fifo->tail - fifo->head, most);
@@ -166,6 +164,80 @@ run(struct lbv_worker *worker, struct lbv_qp *qp, struct lbv_qp *peer,
 	return count;
 }
 
+/* Whether the request is a write whose payload the device can read directly, under the same keys.
+ */
+static bool
+wrap_parcel(struct lbv_worker *worker, const struct lbv_qp *qp, const struct lbv_qp *peer,
+	    const struct lbv_request *request, struct lbv_parcel *parcel)
+{
+	const struct lbv_grant *local = worker->requester_grant, *remote = worker->responder_grant;
+	const struct lbv_wqe *wqe = &request->wqe;
+	const struct lbv_claim source = {qp->pd, request->sge[0].addr, wqe->length,
+					 request->sge[0].lkey, 0};
+	const struct lbv_claim target = {peer->pd, wqe->remote_addr, wqe->length, wqe->remote_key,
+					 IBV_ACCESS_REMOTE_WRITE};
+	bool is_inline = (wqe->flags & IBV_SEND_INLINE) != 0;
+
+	if (wqe->opcode != IBV_WR_RDMA_WRITE || wqe->length - 1 >= LBV_SLICE_BYTES ||
+	    !lbv_grant_allows(remote, &target) ||
+	    (!is_inline && (wqe->num_sge != 1 || !lbv_grant_allows(local, &source))))
+		return false;
+	*parcel = (struct lbv_parcel){request->payload, lbv_grant_addr(remote, target.iova),
+				      wqe->length};
+	if ((wqe->flags & (IBV_SEND_INLINE | LBV_WQE_STAGED)) == 0)
+		parcel->from = lbv_memory_direct(local->memory, lbv_grant_addr(local, source.iova),
+						 wqe->length);
+	return parcel->from != NULL;
+}
+
+/* Writes to memory that takes a system call share one. */
+static unsigned int
+run_parcels(struct lbv_worker *worker, struct lbv_qp *qp, struct lbv_qp *peer, unsigned int most)
+{
+	struct lbv_fifo *fifo = &qp->requester.fifo;
+	struct lbv_parcel parcels[LBV_MAX_PARCELS];
+	struct lbv_request request = {0};
+	uint32_t count, packets = 0;
+	uint64_t signalled = 0;
+	int64_t bytes = 0;
+
+	most = RTE_MIN(most, (unsigned int)LBV_MAX_PARCELS);
+	for (count = 0;
+	     count < most && bytes < worker->byte_budget && lbv_fifo_has(fifo, fifo->head + count);
+	     count++) {
+		if (lbv_request_load(worker, qp, fifo->head + count, &request) != IBV_WC_SUCCESS ||
+		    !wrap_parcel(worker, qp, peer, &request, &parcels[count]))
+			break;
+		signalled |= (uint64_t)((request.wqe.flags & IBV_SEND_SIGNALED) != 0) << count;
+		bytes += request.wqe.length;
+	}
+	if (count == 0)
+		return 0;
+	LBV_COUNT(worker, process_copies, 1);
+	count = lbv_space_write_parcels(worker->responder_grant->memory->space, parcels, count,
+					LBV_TAIL_SIZE);
+	bytes = 0;
+	for (uint32_t i = 0; i < count; i++) {
+		if ((signalled >> i & 1) != 0)
+			lbv_completer_signal(worker, qp, fifo->head + i, IBV_WR_RDMA_WRITE,
+					     parcels[i].length);
+		packets += lbv_packets_for(qp, parcels[i].length);
+		bytes += parcels[i].length;
+	}
+	store(worker, qp, peer, count, packets, bytes);
+	return count;
+}
+
+static unsigned int
+run_writes(struct lbv_worker *worker, struct lbv_qp *qp, struct lbv_qp *peer, unsigned int most)
+{
+	const struct lbv_memory *target = worker->responder_grant->memory;
+
+	if (target != NULL && target->direct.length == 0)
+		return run_parcels(worker, qp, peer, most);
+	return run(worker, qp, peer, IBV_WR_RDMA_WRITE, 0, IBV_ACCESS_REMOTE_WRITE, most);
+}
+
 unsigned int
 lbv_streak_run(struct lbv_worker *worker, struct lbv_qp *qp, struct lbv_qp *peer,
 	       const struct lbv_wqe *model, unsigned int most)
@@ -176,9 +248,11 @@ lbv_streak_run(struct lbv_worker *worker, struct lbv_qp *qp, struct lbv_qp *peer
 	    lbv_qp_state(peer) == IBV_QPS_ERR || peer->pd == NULL ||
 	    peer->mtu_shift != qp->mtu_shift || responder->in_message || responder->receive.held)
 		return 0;
+	/* No completion may be pushed before it is counted. */
+	most = RTE_MIN(most, LBV_BURST - worker->sent.count);
 	if (model->opcode == IBV_WR_RDMA_WRITE &&
 	    (peer->attr.qp_access_flags & IBV_ACCESS_REMOTE_WRITE) != 0)
-		return run(worker, qp, peer, IBV_WR_RDMA_WRITE, 0, IBV_ACCESS_REMOTE_WRITE, most);
+		return run_writes(worker, qp, peer, most);
 	if (model->opcode == IBV_WR_RDMA_READ)
 		return run(worker, qp, peer, IBV_WR_RDMA_READ, IBV_ACCESS_LOCAL_WRITE,
 			   IBV_ACCESS_REMOTE_READ, most);

@@ -119,7 +119,7 @@ bind_locked(struct lbv_worker *worker, const struct lbv_qp *qp, struct lbv_mw *m
 	mw->grant.access = bind->access & LBV_REMOTE_ACCESS;
 	mw->grant.iova = (bind->access & IBV_ACCESS_ZERO_BASED) != 0 ? 0 : bind->addr;
 	mw->grant.length = bind->length;
-	mw->grant.addr = region->grant.addr + (bind->addr - region->grant.iova);
+	mw->grant.addr = lbv_grant_addr(&region->grant, bind->addr);
 	mw->grant.memory = &region->memory;
 	lbv_table_entry_set(&mw->grant.entry, key, true);
 	return true;
