@@ -187,6 +187,16 @@ poll_cq(struct ibv_cq *cq, int max, struct ibv_wc *wc)
 	return lbv_user_poll(LBV_USER(cq, cq), max, wc, NULL);
 }
 
+/* UCX polls, arms and sleeps, with no poll in between: ConnectX notifies of unpolled entries. */
+static __rte_noinline void
+notify_of_waiting(struct lbv_user_cq *cq)
+{
+	struct lbv_request request = LBV_REQUEST(LBV_REQ_NOTIFY_CQ, cq->object.handle);
+	struct lbv_reply reply;
+
+	lbv_link_call(cq->object.link, &request, &reply);
+}
+
 static int
 req_notify_cq(struct ibv_cq *verbs, int solicited_only)
 {
@@ -194,7 +204,8 @@ req_notify_cq(struct ibv_cq *verbs, int solicited_only)
 
 	if (unlikely(cq->object.link->inherited))
 		return lbv_as_errno(lbv_refuse_inherited(cq->object.link));
-	lbv_poster_arm(&cq->queue, solicited_only != 0);
+	if (lbv_poster_arm(&cq->queue, solicited_only != 0) && verbs->channel != NULL)
+		notify_of_waiting(cq);
 	return 0;
 }
 

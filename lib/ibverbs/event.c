@@ -148,6 +148,7 @@ ibv_get_cq_event(struct ibv_comp_channel *channel, struct ibv_cq **verbs, void *
 	object = (struct lbv_object *)(uintptr_t)event.cookie;
 	*verbs = &container_of(object, struct lbv_user_cq, object)->verbs;
 	*cq_context = (*verbs)->cq_context;
+	__atomic_store_n(&LBV_USER(cq, *verbs)->queue.seen_empty, false, __ATOMIC_RELAXED);
 	return 0;
 }
 

@@ -196,16 +196,18 @@ lbv_poster_poll(struct lbv_poster_cq *cq, int max, struct ibv_wc *wc, uint64_t *
 	while (count < max && (cq->index != cq->published || find_batch(cq)))
 		count += take_entries(cq, max - count, &wc[count],
 				      times_ns != NULL ? &times_ns[count] : NULL);
+	__atomic_store_n(&cq->seen_empty, count < max, __ATOMIC_RELAXED);
 	if (count == 0 && unlikely(poster_is_orphaned(cq->poster)))
 		count = flush_orphans(cq, max, wc, times_ns);
 	poster_unlock(cq->poster, &cq->lock);
 	return count;
 }
 
-void
+bool
 lbv_poster_arm(struct lbv_poster_cq *cq, bool solicited_only)
 {
 	uint32_t unarmed = LBV_CQ_UNARMED;
+	bool slipped_in;
 
 	/* The lock holds the status in place against a resize. */
 	poster_lock(cq->poster, &cq->lock);
@@ -216,7 +218,10 @@ lbv_poster_arm(struct lbv_poster_cq *cq, bool solicited_only)
 		__atomic_store_n(&cq->status->arm, LBV_CQ_ARMED, __ATOMIC_RELAXED);
 	/* Either the device sees the request, or the next poll sees its entry. */
 	rte_atomic_thread_fence(__ATOMIC_SEQ_CST);
+	slipped_in = __atomic_exchange_n(&cq->seen_empty, false, __ATOMIC_RELAXED) &&
+		     (cq->index != cq->published || find_batch(cq));
 	poster_unlock(cq->poster, &cq->lock);
+	return slipped_in;
 }
 
 /* Published entries belong to the poller, so it can close the gaps by moving older ones up. */

@@ -94,6 +94,8 @@ struct lbv_poster_cq {
 	struct lbv_ring ring;
 	uint32_t index;	    /**< The next entry to poll. */
 	uint32_t published; /**< The end of the entries known to be there. */
+	/** A poll found no more entries, since the last arming or event. Any thread; relaxed. */
+	bool seen_empty;
 	struct lbv_cq_status *status;
 	struct lbv_poster *poster;
 	LIST_HEAD(, lbv_work_queue) queues;
@@ -170,7 +172,10 @@ void lbv_poster_batch_abort(struct lbv_poster_qp *qp);
  */
 int lbv_poster_poll(struct lbv_poster_cq *cq, int max, struct ibv_wc *wc, uint64_t *times_ns);
 
-/** Ask for one event on the CQ's channel at its next completion, or next solicited one. */
-void lbv_poster_arm(struct lbv_poster_cq *cq, bool solicited_only);
+/**
+ * Ask for one event on the CQ's channel at its next completion, or next solicited one.
+ * Returns true if a completion slipped in between a poll that found the CQ empty and this call.
+ */
+bool lbv_poster_arm(struct lbv_poster_cq *cq, bool solicited_only);
 
 #endif /* LBV_QUEUE_POSTER_H */

@@ -63,6 +63,7 @@ enum lbv_request_code {
 	LBV_REQ_CREATE_AH,	   /**< PD; ah; created.address */
 	LBV_REQ_AH_FROM_WC,	   /**< -; datagram; ah_attr */
 	LBV_REQ_UPDATE_SYSFS,	   /**< -; -; -. See sysfs.h. It needs no LBV_REQ_OPEN. */
+	LBV_REQ_NOTIFY_CQ,	   /**< CQ; -; -. Its arming applies to the unpolled entries too. */
 	LBV_REQ_COUNT,
 
 	/**

@@ -275,6 +275,18 @@ notify(struct lbv_cq *cq, bool solicited)
 	cq->events += lbv_event_pipe_post(&cq->channel->events, &event);
 }
 
+void
+lbv_cq_notify_of_waiting(struct lbv_cq *cq)
+{
+	uint32_t waiting;
+
+	lbv_lock(&cq->lock);
+	waiting = lbv_fifo_count_unconsumed(&cq->fifo);
+	if (cq->channel != NULL && waiting != 0)
+		notify(cq, cq->fifo.tail - cq->solicited_end < waiting);
+	lbv_unlock(&cq->lock);
+}
+
 static __rte_cold void
 overrun(struct lbv_cq *cq)
 {
@@ -307,8 +319,11 @@ lbv_cq_push(struct lbv_cq *cq, const struct lbv_cqe *cqes, uint32_t count, bool 
 
 		if (likely(fitting != 0))
 			write_entries(cq, cqes, fitting);
-		if (cq->channel != NULL && fitting != 0)
+		if (cq->channel != NULL && fitting != 0) {
+			if (solicited)
+				cq->solicited_end = cq->fifo.tail;
 			notify(cq, solicited);
+		}
 		if (unlikely(fitting < count))
 			overrun(cq);
 	}

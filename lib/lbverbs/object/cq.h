@@ -28,7 +28,8 @@ struct lbv_cq {
 	struct lbv_lock lock __rte_cache_aligned; /**< Guards the rest, up to the poster. */
 	struct lbv_fifo fifo;
 	struct lbv_cq_status *status;
-	uint32_t events; /**< Posted to the channel. */
+	uint32_t events;	/**< Posted to the channel. */
+	uint32_t solicited_end; /**< The tail after the latest solicited entry. */
 	bool overrun;
 
 	struct lbv_poster_cq poster; /**< Only in a native context. */
@@ -40,5 +41,8 @@ struct lbv_cq {
  * @return false if the CQ has overrun, now or earlier, so that some are lost.
  */
 bool lbv_cq_push(struct lbv_cq *cq, const struct lbv_cqe *cqes, uint32_t count, bool solicited);
+
+/** Notify an armed CQ's channel as if the unpolled entries came now. Safe from any thread. */
+void lbv_cq_notify_of_waiting(struct lbv_cq *cq);
 
 #endif /* LBV_OBJECT_CQ_H */

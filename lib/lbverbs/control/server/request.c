@@ -350,6 +350,13 @@ ah_from_wc(struct lbv_exchange *exchange)
 }
 
 static int
+notify_cq(struct lbv_exchange *exchange)
+{
+	lbv_cq_notify_of_waiting(exchange->object);
+	return 0;
+}
+
+static int
 update_sysfs(struct lbv_exchange *exchange)
 {
 	struct lbv_server *server = exchange->session->device->server;
@@ -387,4 +394,5 @@ const struct lbv_request_rule lbv_request_rules[LBV_REQ_COUNT] = {
 	[LBV_REQ_CREATE_AH] = {create_ah, TYPE(PD)},
 	[LBV_REQ_AH_FROM_WC] = {ah_from_wc},
 	[LBV_REQ_UPDATE_SYSFS] = {update_sysfs, .before_open = true},
+	[LBV_REQ_NOTIFY_CQ] = {notify_cq, TYPE(CQ)},
 };
