@@ -39,6 +39,8 @@ struct lbv_wire_qp {
 	bool path_is_known;
 	uint32_t path_generation; /**< Of the neighbour table, when the path was found. */
 	uint32_t window;
+	bool is_lossy;	   /**< The peer has answered after a retry. */
+	uint32_t last_psn; /**< Of the request that came last. */
 	/** The ACK or NAK that follows the queued answers; LBV_SILENCE for none. */
 	struct lbv_answer notice;
 	uint32_t first_answer;

@@ -184,9 +184,14 @@ take_request(struct lbv_worker *worker, struct lbv_qp *qp, const struct lbv_roce
 	enum lbv_verdict verdict;
 
 	read_segment(frame, &segment);
-	/* If it can, an earlier read takes its data before this request changes any. */
-	if (unlikely(connection->nb_answers != 0) && segment.operation != LBV_OP_READ)
+	/*
+	 * If it can, an earlier read takes its data before this request changes any.
+	 * A request that was sent twice to be sure gets two answers.
+	 */
+	if (unlikely((connection->nb_answers != 0 && segment.operation != LBV_OP_READ) ||
+		     segment.psn == connection->last_psn))
 		send_answers(worker, qp);
+	connection->last_psn = segment.psn;
 	if (unlikely(lbv_operation_returns_data(segment.operation))) {
 		/* A peer that asks for too much at once will have to ask again. */
 		if (connection->nb_answers == LBV_ANSWER_SLOTS) {
@@ -252,8 +257,10 @@ take_response(struct lbv_worker *worker, struct lbv_qp *qp, const struct lbv_roc
 	}
 	lbv_spans_set_direct(&data, frame->payload, packet->payload_length);
 	lbv_completer_take(worker, qp, &response);
-	if (qp->requester.acked_psn != acked_psn && qp->wire->window < LBV_MAX_WINDOW)
+	if (qp->requester.acked_psn != acked_psn && qp->wire->window < LBV_MAX_WINDOW) {
 		qp->wire->window++;
+		qp->wire->is_lossy = true;
+	}
 }
 
 static void

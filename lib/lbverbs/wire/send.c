@@ -8,6 +8,12 @@
 #include "respond.h"
 #include "transport/completer.h"
 
+/*
+ * At 6% loss each way, eight tries in a row would fail once in some twenty million requests. So on
+ * a link that is known to lose frames, the last tries send their first packet twice.
+ */
+#define RETRIES_BEFORE_DOUBLING 3
+
 static __rte_always_inline void
 describe_request(const struct lbv_segment *segment, uint32_t dest_qpn,
 		 struct lbv_roce_packet *packet)
@@ -58,8 +64,13 @@ send_request(struct lbv_worker *worker, const struct lbv_qp *qp, const struct lb
 
 /* The first packet of a retry: there was too much in flight, or the peer has moved. */
 static __rte_cold void
-back_off(struct lbv_wire_qp *connection)
+back_off(struct lbv_worker *worker, const struct lbv_qp *qp, const struct lbv_roce_packet *packet,
+	 const struct lbv_spans *payload)
 {
+	struct lbv_wire_qp *connection = qp->wire;
+
+	if (connection->is_lossy && qp->requester.retries_used >= RETRIES_BEFORE_DOUBLING)
+		send_request(worker, qp, &connection->path, packet, payload);
 	connection->window = RTE_MAX(connection->window / 2, LBV_MIN_WINDOW);
 	connection->path_is_known = false;
 }
@@ -100,7 +111,7 @@ send_requests(struct lbv_worker *worker, struct lbv_qp *qp)
 		worker->byte_budget -= packet.payload_length;
 		if (unlikely(segment.psn != requester->sent_psn) &&
 		    segment.psn == requester->acked_psn)
-			back_off(qp->wire);
+			back_off(worker, qp, &packet, &segment.payload);
 		if (likely(reliable))
 			lbv_requester_sent(qp, &segment);
 		else

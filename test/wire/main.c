@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+#include <stdio.h>
+
+#include <support/rig.h>
+
+#include "groups.h"
+
+int
+main(int argc, char **argv)
+{
+	bool streams = argc == 2 && strcmp(argv[1], "streams") == 0;
+	int failed;
+
+	if (!streams && (argc != 2 || strcmp(argv[1], "protocol") != 0)) {
+		fprintf(stderr, "Usage: %s protocol|streams\n", argv[0]);
+		return 2;
+	}
+	test_eal_start();
+	if (streams)
+		failed = run_stream_tests();
+	else
+		failed = run_attach_tests() + run_requester_tests() + run_responder_tests() +
+			 run_bad_frame_tests() + run_neighbour_tests();
+	test_eal_stop();
+	return failed != 0;
+}

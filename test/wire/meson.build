@@ -1,0 +1,23 @@
+# SPDX-License-Identifier: BSD-3-Clause
+# Copyright(c) 2026 The lbverbs authors
+
+wire_tests = executable('test_wire',
+        'attach.c',
+        'bad_frames.c',
+        'main.c',
+        'neighbours.c',
+        'peer.c',
+        'requester.c',
+        'responder.c',
+        'streams.c',
+        override_options: ['optimization=g'],
+        dependencies: [test_support,
+                cc.find_library('rte_net_ring', dirs: dpdk.get_variable(pkgconfig: 'libdir'))])
+
+test('wire_protocol', wire_tests, args: 'protocol', suite: 'wire')
+test('wire_streams', wire_tests, args: 'streams', suite: 'wire', timeout: 120)
+
+# For test/e2e/test_wire_capture.py.
+executable('every_opcode', 'every_opcode.c',
+        override_options: ['optimization=g'],
+        dependencies: test_support)
