@@ -52,7 +52,7 @@ def test_suite(module_box, suite, path):
     assert f"\nRan {len(results)} tests" in result.stderr
 
     expected = {line for line in MUST_PASS.read_text().splitlines() if not line.startswith("#")}
-    assert len(expected) >= 100
+    assert len(expected) >= 110
     assert {name for name in expected if results.get(name) != "ok"} == set()
     stats = device.stats()
     assert stats["messages"] > 1000
