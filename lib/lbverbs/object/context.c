@@ -157,7 +157,7 @@ lbv_context_open_own(struct lbv_device *device)
 void
 lbv_context_close_begin(struct lbv_context *context)
 {
-	context->closing = true;
+	__atomic_store_n(&context->closing, true, __ATOMIC_SEQ_CST);
 	for (int type = 0; type < LBV_OBJECT_CONTEXT; type++)
 		while (!LIST_EMPTY(&context->objects[type]))
 			lbv_object_retire(LIST_FIRST(&context->objects[type]));
