@@ -20,3 +20,4 @@ verbs_tests = executable('test_verbs',
         dependencies: test_support)
 
 test('verbs_direct', verbs_tests, args: 'direct', timeout: 120)
+test('verbs_wire', verbs_tests, args: 'wire', timeout: 120)
