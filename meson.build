@@ -37,5 +37,7 @@ subdir('lib/preload')
 subdir('app')
 subdir('usertools')
 subdir('examples')
-subdir('test')
+if get_option('tests')
+    subdir('test')
+endif
 subdir('doc')
