@@ -237,8 +237,13 @@ add_memory(struct eal_args *args, uint64_t buffer_bytes)
 int
 eal_args_complete(struct eal_args *args, uint64_t buffer_bytes, const char *file_prefix)
 {
-	int ret = add_floating_lcores(args);
+	const char *type = args->said[EAL_PROC_TYPE];
+	int ret;
 
+	if (type != NULL && strcasecmp(type, "primary") != 0)
+		return log_error(EINVAL,
+				 "the device is a primary process; leave out --proc-type %s", type);
+	ret = add_floating_lcores(args);
 	if (ret == 0)
 		ret = add_memory(args, buffer_bytes);
 	if (ret == 0 && args->said[EAL_ALLOW] == NULL)

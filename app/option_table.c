@@ -6,6 +6,7 @@
 #include <queue/caps.h>
 
 #include "address.h"
+#include "bench/channel.h"
 #include "bench/load.h"
 #include "option.h"
 #include "text.h"
@@ -128,9 +129,11 @@ const struct app_option app_options[] = {
 	{GROUP_BENCH, "csv", NULL, OPTION_SWITCH, AT(csv),
 		"Print the results as CSV."},
 	{GROUP_BENCH, "peer", "HOST:PORT", OPTION_STRING, AT(peer),
-		"Send the load to the host that runs --respond at this TCP address."},
+		"Send the load to the host that runs --respond at this TCP address.",
+		.objection = channel_object_to_address},
 	{GROUP_BENCH, "respond", "HOST:PORT", OPTION_STRING, AT(respond),
-		"Be the far end of one benchmark, which is arranged at this TCP address."},
+		"Be the far end of one benchmark, which is arranged at this TCP address.",
+		.objection = channel_object_to_address},
 	{.name = NULL},
 };
 /* clang-format on */

@@ -117,7 +117,7 @@ bench_run(const struct node *node, const struct settings *settings)
 	int ret = 0;
 
 	if (settings->peer != NULL) {
-		if (channel_connect(&peer, settings->peer) < 0)
+		if (peer_begin(&peer, node, settings->peer) < 0)
 			return -EIO;
 		bench.peer = &peer;
 	}

@@ -25,29 +25,30 @@
 #define PATIENCE_S 30
 #define MAX_MESSAGE_BYTES (4 * MIB)
 
+const char *
+channel_object_to_address(const char *address)
+{
+	const char *colon = strrchr(address, ':');
+	uint64_t port;
+
+	if (colon == NULL || colon == address || strlen(address) >= NI_MAXHOST ||
+	    text_to_number(colon + 1, &port) < 0 || port == 0 || port > UINT16_MAX)
+		return "give HOST:PORT, such as 10.0.0.2:18600";
+	return NULL;
+}
+
 static struct addrinfo *
 resolve(const char *address)
 {
 	const struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
-	char text[NI_MAXHOST], *host = text, *colon;
+	size_t colon = strrchr(address, ':') - address;
+	size_t brackets = address[0] == '[' && address[colon - 1] == ']';
+	char host[NI_MAXHOST];
 	struct addrinfo *found;
-	uint64_t port;
 	int ret;
 
-	strlcpy(text, address, sizeof(text));
-	colon = strrchr(text, ':');
-	if (colon == NULL || colon == text || text_to_number(colon + 1, &port) < 0 || port == 0 ||
-	    port > UINT16_MAX) {
-		log_line("'%s' is not a TCP address; give HOST:PORT, as in 10.0.0.2:18600",
-			 address);
-		return NULL;
-	}
-	*colon = '\0';
-	if (host[0] == '[' && colon[-1] == ']') {
-		host++;
-		colon[-1] = '\0';
-	}
-	ret = getaddrinfo(host, colon + 1, &hints, &found);
+	strlcpy(host, address + brackets, colon - 2 * brackets + 1);
+	ret = getaddrinfo(host, &address[colon + 1], &hints, &found);
 	if (ret != 0) {
 		log_line("cannot find %s: %s", address, gai_strerror(ret));
 		return NULL;

@@ -21,6 +21,9 @@ struct channel {
 	bool is_lost;	     /**< And that has been said. */
 };
 
+/** NULL for an address that the calls below may be given, and otherwise what would be one. */
+const char *channel_object_to_address(const char *address);
+
 /** Connect, allowing the other host some seconds to start. */
 int channel_connect(struct channel *channel, const char *address);
 

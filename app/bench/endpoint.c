@@ -22,6 +22,7 @@
 
 /* In the encodings of ibv_modify_qp(3). */
 #define ACK_TIMEOUT_67_MS 14
+#define ACK_TIMEOUT_268_MS 16
 #define RNR_WAIT_10_US 1
 #define MOST_RETRIES 7
 #define HOP_LIMIT 64
@@ -202,6 +203,9 @@ endpoint_connect(struct endpoint *endpoint, json_t *card)
 	    inet_pton(AF_INET6, address, attr.ah_attr.grh.dgid.raw) != 1)
 		return refuse_card();
 	attr.path_mtu = RTE_MIN((int)attr.path_mtu, mtu);
+	/* Another host may be held up while this one runs on. */
+	if (endpoint->load->remote)
+		attr.timeout = ACK_TIMEOUT_268_MS;
 	endpoint->remote_key = rkey;
 	for (unsigned int i = 0; i < endpoint->load->qps; i++) {
 		if (json_unpack(json_array_get(links, i), "[iI]", &partner, &area) < 0)

@@ -11,9 +11,9 @@
 #include <sched.h>
 #include <string.h>
 
-#include <rte_cycles.h>
+#include <rte_ethdev.h>
 
-#include <queue/caps.h>
+#include <lbv_wire.h>
 
 #include "log.h"
 #include "loop.h"
@@ -23,6 +23,35 @@
 #define VERSION 1
 #define LOAD_FORMAT "{si si si si si si si sb}"
 #define STEPS_PER_LOOK 1024
+#define LINK_PATIENCE_MS 15000
+#define LINK_PAUSE_MS 10
+
+static bool
+link_is_down(const struct node *node)
+{
+	struct lbv_wire_info wire;
+	struct rte_eth_link link;
+
+	lbv_wire_get_info(node->device, &wire);
+	return rte_eth_link_get_nowait(wire.external_port, &link) == 0 &&
+	       link.link_status == RTE_ETH_LINK_DOWN;
+}
+
+/* A NIC takes seconds to bring its link up, which is longer than a QP's retries. */
+int
+peer_begin(struct channel *peer, const struct node *node, const char *address)
+{
+	if (channel_connect(peer, address) < 0)
+		return -EIO;
+	for (int waited = 0; link_is_down(node); waited += LINK_PAUSE_MS) {
+		if (waited >= LINK_PATIENCE_MS ||
+		    loop_wait_for(LOOP_NO_FD, LINK_PAUSE_MS) == -EINTR) {
+			peer_end(peer);
+			return log_error(ENETDOWN, "the port's link is down; check the cable");
+		}
+	}
+	return 0;
+}
 
 /* Returns the answer if it is a yes, and otherwise NULL. */
 static json_t *

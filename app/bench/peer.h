@@ -16,6 +16,9 @@
 #include "node.h"
 #include "requester.h"
 
+/** Reach the peer, and wait for the port's link. If this succeeds, call peer_end(). */
+int peer_begin(struct channel *peer, const struct node *node, const char *address);
+
 /** Have the peer open a responder for the requester's load, and connect the two. */
 int peer_open_load(struct channel *peer, struct requester *requester);
 

@@ -62,6 +62,8 @@ def test_version(box):
     ("-- --bench write --json --csv", "choose one"),
     ("-- --latency", "add --bench"),
     ("-- --idle \033[2J", "'?[2J'; give one of auto, poll, sleep"),
+    ("--proc-type secondary --", "is a primary process"),
+    ("-- --peer nowhere", "give HOST:PORT"),
     ("-- --mtu 1500", "1024, 2048, 4096"),
 ])
 def test_wrong_usage_gets_one_line(box, arguments, words):
