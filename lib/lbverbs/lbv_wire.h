@@ -31,7 +31,10 @@ struct lbv_wire_config {
 	 */
 	uint8_t prefix_length;
 	union ibv_gid gateway;
-	/** The active MTU. Default: the device's, or less if the port advertises less. */
+	/**
+	 * The active MTU. Default: the device's, or less if the port advertises less. For more than
+	 * they advertise, af_packet and memif ports are probed anew with larger buffers.
+	 */
 	enum ibv_mtu mtu;
 	/** As for lbv_wire_set_faults(). */
 	const char *faults;

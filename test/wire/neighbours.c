@@ -18,8 +18,8 @@ expect_arp(struct peer *peer, uint16_t opcode, uint8_t host)
 
 	assert_int_equal(peer_take(peer), RTE_ETHER_HDR_LEN + sizeof(*arp));
 	assert_int_equal(be16toh(arp->arp_opcode), opcode);
-	assert_int_equal(be32toh(arp->arp_data.arp_sip), RTE_IPV4(192, 0, 2, DEVICE_HOST));
-	assert_int_equal(be32toh(arp->arp_data.arp_tip), RTE_IPV4(192, 0, 2, host));
+	assert_int_equal(be32toh(arp->arp_data.arp_sip), RTE_IPV4(192U, 0, 2, DEVICE_HOST));
+	assert_int_equal(be32toh(arp->arp_data.arp_tip), RTE_IPV4(192U, 0, 2, host));
 	assert_memory_equal(&arp->arp_data.arp_sha, &peer->route.dest_mac, RTE_ETHER_ADDR_LEN);
 }
 

@@ -169,8 +169,8 @@ peer_send_arp(struct peer *peer, uint16_t opcode, uint8_t host, struct rte_ether
 		 sizeof(rte_be32_t),
 		 htobe16(opcode),
 		 {.arp_sha = mac,
-		  .arp_sip = htobe32(RTE_IPV4(192, 0, 2, host)),
-		  .arp_tip = htobe32(RTE_IPV4(192, 0, 2, DEVICE_HOST))}},
+		  .arp_sip = htobe32(RTE_IPV4(192U, 0, 2, host)),
+		  .arp_tip = htobe32(RTE_IPV4(192U, 0, 2, DEVICE_HOST))}},
 	};
 
 	peer_inject(peer, &frame, sizeof(frame));

@@ -161,6 +161,8 @@ build_wire(struct lbv_device *device, const struct lbv_wire_config *config)
 	int ret = choose_ports(device, config);
 	enum ibv_mtu mtu = choose_mtu(device, config);
 
+	if (ret == 0 && lbv_link_exists(&wire->links[LBV_LINK_EXTERNAL]))
+		ret = lbv_link_allow_long_frames(&wire->links[LBV_LINK_EXTERNAL], mtu);
 	for (int kind = 0; ret == 0 && kind < LBV_LINKS; kind++)
 		if (lbv_link_exists(&wire->links[kind]))
 			ret = lbv_link_start(&wire->links[kind], device->config.workers, mtu);

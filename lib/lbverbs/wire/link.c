@@ -26,6 +26,8 @@
 #define TX_DESCRIPTORS 128
 /* Received frames that are outside a port's rings; on a loopback, the duplicates. */
 #define SPARE_RX_FRAMES 255
+/* af_packet insists on mbufs as large as its own buffers. */
+#define JUMBO_FRAME 9216
 #define IP_OVERHEAD (LBV_ROCE_MAX_OVERHEAD - RTE_ETHER_HDR_LEN - RTE_VLAN_HLEN)
 
 /* Names of pools and ports are shared by all devices in the process. */
@@ -106,8 +108,8 @@ largest_ip_packet(const struct rte_eth_dev_info *info)
 		       info->max_rx_pktlen - RTE_ETHER_HDR_LEN - RTE_ETHER_CRC_LEN);
 }
 
-static uint32_t
-ip_packet_for(enum ibv_mtu mtu)
+uint32_t
+lbv_link_ip_packet_for(enum ibv_mtu mtu)
 {
 	return (1U << lbv_mtu_shift(mtu)) + IP_OVERHEAD;
 }
@@ -119,7 +121,7 @@ lbv_link_advertised_mtu(const struct lbv_link *link)
 	struct rte_eth_dev_info info;
 
 	if (rte_eth_dev_info_get(link->port, &info) == 0)
-		while (mtu > IBV_MTU_256 && ip_packet_for(mtu) > largest_ip_packet(&info))
+		while (mtu > IBV_MTU_256 && lbv_link_ip_packet_for(mtu) > largest_ip_packet(&info))
 			mtu--;
 	return mtu;
 }
@@ -145,7 +147,7 @@ configure(struct lbv_link *link, unsigned int workers, enum ibv_mtu mtu)
 	}
 	link->steered = workers == 1 || is_loopback_roce(link->port);
 	/* Some ports carry more than they advertise, but none may be asked to. */
-	conf.rxmode.mtu = RTE_MIN(RTE_MAX(ip_packet_for(mtu), (uint32_t)RTE_ETHER_MTU),
+	conf.rxmode.mtu = RTE_MIN(RTE_MAX(lbv_link_ip_packet_for(mtu), (uint32_t)RTE_ETHER_MTU),
 				  largest_ip_packet(&info));
 	return rte_eth_dev_configure(link->port, link->nb_queues, link->nb_queues, &conf);
 }
@@ -155,12 +157,13 @@ set_up_queues(struct lbv_link *link)
 {
 	uint16_t rx = RX_DESCRIPTORS, tx = TX_DESCRIPTORS;
 	int ret = rte_eth_dev_adjust_nb_rx_tx_desc(link->port, &rx, &tx);
-	uint32_t in_rings = link->kind == LBV_LINK_EXTERNAL ? link->nb_queues * rx : 0;
+	bool external = link->kind == LBV_LINK_EXTERNAL;
 
 	if (ret < 0)
 		return ret;
-	link->rx_pool = lbv_frame_pool_create(in_rings + SPARE_RX_FRAMES,
-					      LBV_ROCE_MAX_FRAME + RTE_ETHER_CRC_LEN);
+	link->rx_pool =
+		lbv_frame_pool_create((external ? link->nb_queues * rx : 0) + SPARE_RX_FRAMES,
+				      external ? JUMBO_FRAME : LBV_ROCE_MAX_FRAME);
 	if (link->rx_pool == NULL)
 		return -ENOMEM;
 	for (uint16_t queue = 0; ret == 0 && queue < link->nb_queues; queue++) {

@@ -50,6 +50,12 @@ int lbv_link_create_loopback(struct lbv_link *link);
 /** The largest RoCE MTU whose frames the port says that it carries. */
 enum ibv_mtu lbv_link_advertised_mtu(const struct lbv_link *link);
 
+/** The longest IP packet at a RoCE MTU. */
+uint32_t lbv_link_ip_packet_for(enum ibv_mtu mtu);
+
+/** Prepare a software port for the frames of an MTU. It may be probed anew, under another id. */
+int lbv_link_allow_long_frames(struct lbv_link *link, enum ibv_mtu mtu);
+
 /** Configure and start link->port. After a failure the link can still be closed. */
 int lbv_link_start(struct lbv_link *link, unsigned int workers, enum ibv_mtu mtu);
 

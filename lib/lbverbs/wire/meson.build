@@ -10,6 +10,7 @@ lbverbs_sources += files(
         'faults.c',
         'host.c',
         'link.c',
+        'long_frames.c',
         'neighbours.c',
         'respond.c',
         'rx.c',
