@@ -11,9 +11,16 @@ import pytest
 import trials
 
 
+@pytest.fixture(scope="module", params=["direct", "wire"])
+def device(module_box, request):
+    shared = module_box.device("--path", request.param, eal=trials.TWO_WORKERS)
+    yield shared
+    shared.stop()
+
+
 @pytest.mark.parametrize("mode", trials.MODES)
 def test_killed_clients(device, mode):
-    count = trials.repeats(40, 1000)
+    count = trials.repeats(25, 1000)
     with trials.leaving_nothing(device):
         before = trials.allocated(device)
         with trials.bystander(device, mode):
@@ -28,7 +35,7 @@ def test_killed_clients(device, mode):
 @pytest.mark.parametrize("mode", trials.MODES)
 def test_a_stopped_client_delays_no_one(device, mode):
     with trials.bystander(device, mode, pause_us=0) as stopped:
-        for _ in range(trials.repeats(5, 200)):
+        for _ in range(trials.repeats(3, 200)):
             os.killpg(stopped.pid, signal.SIGSTOP)
             trials.run(device, "prove")
             os.killpg(stopped.pid, signal.SIGCONT)

@@ -75,7 +75,7 @@ def test_one_object_too_many(device, kind):
 def test_a_device_out_of_memory(box):
     device = box.device()
     with trials.bystander(device):
-        limit = trials.resident(device.process.pid, ["VmSize"]) + 64 * trials.MIB
+        limit = trials.size_of(device.process.pid, "VmSize") + 64 * trials.MIB
         box.run(["prlimit", "--pid", device.process.pid, f"--as={limit}"])
         figures = trials.run(device, "exhaust", "qp")
     assert figures["errno"] == errno.ENOMEM

@@ -12,7 +12,6 @@ import trials
 SECONDS = float(os.environ.get("LBVERBS_SOAK_SECONDS", "2"))
 PAUSE_US = int(os.environ.get("LBVERBS_SOAK_PAUSE_US", "1000"))
 FAULTS = f"drop=0.002,reorder=0.002,dup=0.002,corrupt=0.001,seed={trials.SEED}"
-TWO_WORKERS = ["--lcores", f"(0-2)@({','.join(map(str, sorted(os.sched_getaffinity(0))))})"]
 
 
 def kib_by_quarter(sizes):
@@ -23,8 +22,8 @@ def kib_by_quarter(sizes):
 
 
 def test_soak(box):
-    devices = {"direct": box.device(eal=TWO_WORKERS),
-               "wire": box.device("--faults", FAULTS, eal=TWO_WORKERS)}
+    devices = {"direct": box.device(eal=trials.TWO_WORKERS),
+               "wire": box.device("--faults", FAULTS, eal=trials.TWO_WORKERS)}
     streams = {(path, mode): trials.start(device, "mixed_stream", PAUSE_US, mode=mode,
                                           seed=trials.SEED + index)
                for path, device in devices.items() for index, mode in enumerate(trials.MODES)}

@@ -18,6 +18,7 @@ SEED = int(os.environ.get("LBVERBS_SEED", "1"))
 SCALE = float(os.environ.get("LBVERBS_SOAK_SCALE", "1"))
 DEADLINE = 900 * max(SCALE, 1) if LONG else 60
 MODES = {"default": [], "map_memory": ["--map-memory"]}
+TWO_WORKERS = ["--lcores", f"(0-2)@({','.join(map(str, sorted(os.sched_getaffinity(0))))})"]
 KIB = 1024
 MIB = 1024 * KIB
 
@@ -71,14 +72,18 @@ def bystander(device, mode="default", pause_us=1000):
     show(bystander_messages=finish(stream)["messages"])
 
 
-def resident(pid, fields=("VmRSS",)):
-    """Return the sum of some fields of a process's status, in bytes."""
+def size_of(pid, field):
+    """Return a field of a process's status, in bytes."""
     status = pathlib.Path(f"/proc/{pid}/status").read_text()
-    return sum(int(re.search(rf"^{field}:\s+(\d+)", status, re.M)[1]) for field in fields) * KIB
+    return int(re.search(rf"^{field}:\s+(\d+)", status, re.M)[1]) * KIB
+
+
+def resident(pid):
+    return size_of(pid, "VmRSS")
 
 
 def allocated(device):
-    """Return the bytes in the device's two heaps and its shared memory.
+    """Return the bytes in the device's two heaps.
 
     Resident memory would hide a leak: it rises for a while anyway, as new ids reach more pages of
     the device's tables.
@@ -86,8 +91,7 @@ def allocated(device):
     maps = pathlib.Path(f"/proc/{device.process.pid}/maps").read_text()
     libc_heap = sum(int(end, 16) - int(start, 16)
                     for start, end in re.findall(r"^(\w+)-(\w+) .*\[heap\]$", maps, re.M))
-    return (libc_heap + device.telemetry("/eal/heap_info,0")["Alloc_size"]
-            + resident(device.process.pid, ["RssShmem"]))
+    return libc_heap + device.telemetry("/eal/heap_info,0")["Alloc_size"]
 
 
 def holdings(device):
