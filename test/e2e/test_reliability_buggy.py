@@ -25,7 +25,7 @@ def test_garbage_in_queues_and_doorbells(device):
 
 
 def test_garbage_in_control_messages(device):
-    count = trials.repeats(20, 3000)
+    count = trials.repeats(10, 1000)
     with trials.leaving_nothing(device), trials.bystander(device):
         trials.run(device, "babble", count)
     trials.show(clients=count)

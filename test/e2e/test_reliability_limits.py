@@ -42,7 +42,7 @@ def test_16384_connected_qps_and_as_many_cqs(device):
 @pytest.mark.parametrize("mode", trials.MODES)
 def test_many_regions(device, mode):
     count = 262144 if trials.LONG else 8192
-    assert hold(device, ["grow", "mr", count, 1], "step 1.", mode)["mr"] > count
+    assert hold(device, ["grow", "mr", count - 1, 1], "step 1.", mode)["mr"] == count
 
 
 @pytest.mark.parametrize("mode", trials.MODES)
