@@ -25,8 +25,8 @@
 #define LBV_USER_PORT 1
 
 struct lbv_user_context {
-	struct lbv_link *link; /**< Under lbv_links_lock(). */
-	struct verbs_context verbs;
+	struct verbs_context verbs; /**< First, so that librdmacm can point at the allocation. */
+	struct lbv_link *link;	    /**< Under lbv_links_lock(). */
 };
 
 /** A protection domain, or a parent domain over one. */

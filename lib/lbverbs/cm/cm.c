@@ -118,6 +118,8 @@ lbv_cm_destroy(struct lbv_device *device)
 
 	if (cm == NULL)
 		return;
+	if (cm->gsi != NULL && device->wire != NULL)
+		lbv_gsi_flush(cm->gsi);
 	for (unsigned int i = 0; i < LBV_CM_BUCKETS; i++)
 		while (!LIST_EMPTY(&cm->by_local_id[i]))
 			lbv_cm_exchange_free(LIST_FIRST(&cm->by_local_id[i]));

@@ -53,7 +53,10 @@ extern const struct lbv_extension lbv_cm_extension;
 /** Create device->cm, and with it QP1, unless that is done. */
 int lbv_cm_start(struct lbv_device *device);
 
-/** Does nothing without a connection manager. Every client's connection has ended. */
+/**
+ * Send other hosts the last messages, and free the connection manager, if there is one.
+ * Every client's connection has ended, and no worker runs.
+ */
 void lbv_cm_destroy(struct lbv_device *device);
 
 /** Start a timer, or start it again. */

@@ -15,6 +15,8 @@
 #define MAX_WAITING 65536
 #define LARGEST_DATAGRAM 4096
 #define BURST 64
+#define WORKER 0
+#define MOST_FLUSH_TURNS 4096
 #define SEND_WR_ID UINT64_MAX
 
 struct outgoing {
@@ -189,6 +191,15 @@ completions_ready(struct lbv_watch *watch, uint32_t events __rte_unused)
 	post_waiting(gsi);
 }
 
+void
+lbv_gsi_flush(struct lbv_gsi *gsi)
+{
+	for (int turn = 0; turn < MOST_FLUSH_TURNS && gsi->nb_posted != 0; turn++) {
+		lbv_worker_step(gsi->device, WORKER);
+		completions_ready(&gsi->completions, EPOLLIN);
+	}
+}
+
 static int
 create_objects(struct lbv_gsi *gsi)
 {
@@ -198,6 +209,7 @@ create_objects(struct lbv_gsi *gsi)
 		.type = IBV_QPT_UD,
 		.cap = {SEND_DEPTH, RECEIVE_DEPTH, 1, 2, LBV_MAD_SIZE},
 		.flags = LBV_QP_GSI | LBV_QP_ON_WORKER,
+		.worker = WORKER,
 	};
 	int ret = lbv_pd_alloc(context, &gsi->pd);
 

@@ -30,6 +30,9 @@ typedef void lbv_gsi_receive_fn(struct lbv_device *device, const struct lbv_gsi_
 
 int lbv_gsi_create(struct lbv_device *device, lbv_gsi_receive_fn *receive, struct lbv_gsi **gsi);
 
+/** Send what is queued, by stepping QP1's worker, which must not be running. Bounded. */
+void lbv_gsi_flush(struct lbv_gsi *gsi);
+
 /** Blocks for a grace period. */
 void lbv_gsi_destroy(struct lbv_gsi *gsi);
 

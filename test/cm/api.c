@@ -1,0 +1,512 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+/* librdmacm's calls as a program sees them. Run it under lbverbs-run. */
+
+#include <arpa/inet.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <setjmp.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/time.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cmocka.h>
+#include <rdma/rdma_verbs.h>
+#include <rdma/rsocket.h>
+
+#define DEADLINE_MS 30000
+#define THREADS 4
+
+#define assert_done(call) assert_return_code(call, errno)
+#define assert_fails(call, error)               \
+	do {                                    \
+		assert_int_equal(call, -1);     \
+		assert_int_equal(errno, error); \
+	} while (0)
+#define TEST(name) static void name(void **state __attribute__((unused)))
+
+static struct rdma_event_channel *server_channel, *client_channel;
+static struct rdma_cm_id *listener, *client, *server;
+
+static struct sockaddr *
+address(const char *text, __be16 port)
+{
+	static __thread union {
+		struct sockaddr any;
+		struct sockaddr_in ipv4;
+		struct sockaddr_in6 ipv6;
+	} result;
+
+	result.ipv6 = (struct sockaddr_in6){AF_INET6, port};
+	if (inet_pton(AF_INET, text, &result.ipv4.sin_addr) == 1)
+		result.any.sa_family = AF_INET;
+	else
+		assert_int_equal(inet_pton(AF_INET6, text, &result.ipv6.sin6_addr), 1);
+	return &result.any;
+}
+
+static bool
+is_readable(const struct rdma_event_channel *channel, int timeout_ms)
+{
+	struct pollfd fd = {channel->fd, POLLIN};
+
+	return poll(&fd, 1, timeout_ms) == 1;
+}
+
+static struct rdma_cm_event *
+take(struct rdma_event_channel *channel, enum rdma_cm_event_type type)
+{
+	struct rdma_cm_event *event;
+
+	assert_true(is_readable(channel, DEADLINE_MS));
+	assert_done(rdma_get_cm_event(channel, &event));
+	assert_string_equal(rdma_event_str(event->event), rdma_event_str(type));
+	return event;
+}
+
+/* Returns the status. */
+static int
+expect(struct rdma_event_channel *channel, enum rdma_cm_event_type type)
+{
+	struct rdma_cm_event *event = take(channel, type);
+	int status = event->status;
+
+	if (type == RDMA_CM_EVENT_CONNECT_REQUEST)
+		server = event->id;
+	assert_done(rdma_ack_cm_event(event));
+	return status;
+}
+
+static struct rdma_cm_id *
+new_id(struct rdma_event_channel *channel, enum rdma_port_space space)
+{
+	struct rdma_cm_id *id;
+
+	assert_done(rdma_create_id(channel, &id, NULL, space));
+	return id;
+}
+
+static void
+add_qp(struct rdma_cm_id *id, enum ibv_qp_type type)
+{
+	struct ibv_qp_init_attr attr = {.cap = {4, 4, 1, 1}, .qp_type = type, .sq_sig_all = 1};
+
+	assert_done(rdma_create_qp(id, NULL, &attr));
+}
+
+static void
+resolve(void)
+{
+	assert_done(rdma_resolve_addr(client, NULL,
+				      address("127.0.0.1", rdma_get_src_port(listener)), 1000));
+	expect(client_channel, RDMA_CM_EVENT_ADDR_RESOLVED);
+	assert_done(rdma_resolve_route(client, 1000));
+	expect(client_channel, RDMA_CM_EVENT_ROUTE_RESOLVED);
+}
+
+static int
+set_up(void **state __attribute__((unused)))
+{
+	server_channel = rdma_create_event_channel();
+	client_channel = rdma_create_event_channel();
+	assert_true(server_channel != NULL && client_channel != NULL);
+	listener = new_id(server_channel, RDMA_PS_TCP);
+	client = new_id(client_channel, RDMA_PS_TCP);
+	server = NULL;
+	assert_done(rdma_listen(listener, 0));
+	return 0;
+}
+
+static int
+tear_down(void **state __attribute__((unused)))
+{
+	if (server != NULL)
+		rdma_destroy_ep(server);
+	if (listener != NULL)
+		rdma_destroy_ep(listener);
+	rdma_destroy_ep(client);
+	rdma_destroy_event_channel(client_channel);
+	rdma_destroy_event_channel(server_channel);
+	return 0;
+}
+
+static void
+establish(enum ibv_qp_type type)
+{
+	resolve();
+	add_qp(client, type);
+	assert_done(rdma_connect(client, NULL));
+	expect(server_channel, RDMA_CM_EVENT_CONNECT_REQUEST);
+	add_qp(server, server->qp_type);
+	assert_done(rdma_accept(server, NULL));
+	expect(client_channel, RDMA_CM_EVENT_ESTABLISHED);
+	expect(server_channel, RDMA_CM_EVENT_ESTABLISHED);
+}
+
+static void
+send_text(void)
+{
+	char buffers[2][8] = {"hello"};
+	struct ibv_mr *mr = rdma_reg_msgs(client, buffers, sizeof(buffers));
+	struct ibv_wc wc;
+
+	assert_done(rdma_post_recv(server, NULL, buffers[1], sizeof(buffers[1]), mr));
+	assert_done(rdma_post_send(client, NULL, buffers[0], sizeof(buffers[0]), mr, 0));
+	assert_int_equal(rdma_get_send_comp(client, &wc), 1);
+	assert_int_equal(rdma_get_recv_comp(server, &wc), 1);
+	assert_string_equal(buffers[1], "hello");
+	assert_done(rdma_dereg_mr(mr));
+}
+
+static struct ibv_qp_attr
+attributes_of(const struct rdma_cm_id *id)
+{
+	struct ibv_qp_init_attr init;
+	struct ibv_qp_attr attr;
+
+	assert_int_equal(ibv_query_qp(id->qp, &attr, IBV_QP_STATE, &init), 0);
+	return attr;
+}
+
+TEST(parameters_and_private_data_reach_the_peer)
+{
+	char data[197];
+	struct rdma_conn_param param = {data, 57, 2, 3, .retry_count = 15, .rnr_retry_count = 4};
+	struct rdma_cm_event *event;
+	uint8_t tos = 0x20, timeout = 21;
+
+	memset(data, 'x', sizeof(data));
+	assert_done(rdma_set_option(client, RDMA_OPTION_ID, RDMA_OPTION_ID_TOS, &tos, 1));
+	assert_done(
+		rdma_set_option(client, RDMA_OPTION_ID, RDMA_OPTION_ID_ACK_TIMEOUT, &timeout, 1));
+	resolve();
+	add_qp(client, IBV_QPT_RC);
+	assert_fails(rdma_connect(client, &param), EINVAL);
+	param.private_data_len = 56;
+	assert_done(rdma_connect(client, &param));
+
+	event = take(server_channel, RDMA_CM_EVENT_CONNECT_REQUEST);
+	server = event->id;
+	assert_ptr_equal(event->listen_id, listener);
+	assert_int_equal(event->param.conn.private_data_len, 56);
+	assert_memory_equal(event->param.conn.private_data, data, 56);
+	assert_int_equal(event->param.conn.responder_resources, 3);
+	assert_int_equal(event->param.conn.initiator_depth, 2);
+	assert_memory_equal(rdma_get_peer_addr(server), rdma_get_local_addr(client),
+			    sizeof(struct sockaddr_in));
+	assert_done(rdma_ack_cm_event(event));
+
+	add_qp(server, IBV_QPT_RC);
+	param = (struct rdma_conn_param){data, 197, 3, 1, .rnr_retry_count = 5};
+	assert_fails(rdma_accept(server, &param), EINVAL);
+	param.private_data_len = 196;
+	assert_done(rdma_accept(server, &param));
+	event = take(client_channel, RDMA_CM_EVENT_ESTABLISHED);
+	assert_memory_equal(event->param.conn.private_data, data, 196);
+	assert_done(rdma_ack_cm_event(event));
+
+	assert_int_equal(attributes_of(client).rnr_retry, 5);
+	assert_int_equal(attributes_of(client).max_rd_atomic, 3);
+	assert_int_equal(attributes_of(client).max_dest_rd_atomic, 1);
+	assert_int_equal(attributes_of(server).rnr_retry, 4);
+	assert_int_equal(attributes_of(server).retry_cnt, 7);
+	assert_int_equal(attributes_of(server).timeout, timeout);
+	assert_int_equal(attributes_of(server).ah_attr.grh.traffic_class, tos);
+	send_text();
+}
+
+TEST(both_sides_learn_of_a_disconnect)
+{
+	establish(IBV_QPT_UC);
+	send_text();
+	assert_fails(rdma_notify(server, IBV_EVENT_COMM_EST), EISCONN);
+	assert_done(rdma_disconnect(server));
+	assert_int_equal(attributes_of(server).qp_state, IBV_QPS_ERR);
+	assert_int_equal(expect(client_channel, RDMA_CM_EVENT_DISCONNECTED), 0);
+	assert_int_equal(expect(server_channel, RDMA_CM_EVENT_DISCONNECTED), 0);
+	assert_done(rdma_disconnect(client));
+}
+
+TEST(a_rejection_carries_its_data)
+{
+	struct rdma_cm_event *event;
+
+	resolve();
+	assert_done(rdma_connect(client, NULL));
+	expect(server_channel, RDMA_CM_EVENT_CONNECT_REQUEST);
+	assert_done(rdma_reject(server, "busy", 5));
+	event = take(client_channel, RDMA_CM_EVENT_REJECTED);
+	assert_int_equal(event->status, 28);
+	assert_string_equal(event->param.conn.private_data, "busy");
+	assert_done(rdma_ack_cm_event(event));
+	assert_fails(rdma_accept(server, NULL), EINVAL);
+}
+
+TEST(an_id_without_a_qp_establishes_itself)
+{
+	struct ibv_ece ece = {0x123456, 0x89abcdef}, got;
+	struct ibv_qp_attr attr = {.qp_state = IBV_QPS_RTR};
+	int mask;
+
+	resolve();
+	assert_fails(rdma_init_qp_attr(client, &attr, &mask), EINVAL);
+	assert_done(rdma_set_local_ece(client, &ece));
+	assert_done(rdma_connect(client, &(struct rdma_conn_param){.qp_num = 100}));
+	expect(server_channel, RDMA_CM_EVENT_CONNECT_REQUEST);
+	assert_done(rdma_get_remote_ece(server, &got));
+	assert_done(rdma_set_local_ece(server, &got));
+	assert_done(rdma_accept(server, &(struct rdma_conn_param){.qp_num = 200}));
+	expect(client_channel, RDMA_CM_EVENT_CONNECT_RESPONSE);
+	assert_done(rdma_get_remote_ece(client, &got));
+	assert_memory_equal(&got, &ece, sizeof(ece));
+	assert_done(rdma_init_qp_attr(client, &attr, &mask));
+	assert_int_equal(attr.dest_qp_num, 200);
+	assert_true(attr.ah_attr.is_global && (mask & IBV_QP_AV) != 0);
+	assert_done(rdma_establish(client));
+	expect(server_channel, RDMA_CM_EVENT_ESTABLISHED);
+}
+
+TEST(calls_out_of_order_are_refused)
+{
+	struct ibv_qp_init_attr attr = {.qp_type = IBV_QPT_RC};
+	struct rdma_cm_id *id;
+
+	assert_fails(rdma_create_id(client_channel, &id, NULL, 77), EINVAL);
+	assert_fails(rdma_resolve_route(client, 1), EINVAL);
+	assert_fails(rdma_connect(client, NULL), EINVAL);
+	assert_fails(rdma_accept(client, NULL), EINVAL);
+	assert_fails(rdma_reject(client, NULL, 0), EINVAL);
+	assert_fails(rdma_disconnect(client), EINVAL);
+	assert_fails(rdma_create_qp(client, NULL, &attr), EINVAL);
+	assert_fails(rdma_get_request(listener, &id), EINVAL);
+	assert_fails(rdma_bind_addr(listener, address("127.0.0.1", 0)), EINVAL);
+	assert_fails(rdma_bind_addr(client, &(struct sockaddr){AF_UNIX}), EAFNOSUPPORT);
+	assert_fails(rdma_bind_addr(client, address("198.51.100.7", 0)), EADDRNOTAVAIL);
+	assert_fails(rsocket(AF_INET, SOCK_STREAM, 0), EOPNOTSUPP);
+	establish(IBV_QPT_RC);
+}
+
+TEST(ports_are_shared_only_as_sockets_share_them)
+{
+	struct rdma_cm_id *datagram = new_id(client_channel, RDMA_PS_UDP);
+	struct rdma_cm_id *other = new_id(client_channel, RDMA_PS_TCP);
+	__be16 port = rdma_get_src_port(listener);
+	int on = 1;
+
+	assert_int_not_equal(port, 0);
+	assert_null(listener->verbs);
+	assert_done(rdma_bind_addr(datagram, address("127.0.0.1", port)));
+	assert_non_null(datagram->pd);
+	assert_fails(rdma_bind_addr(client, address("127.0.0.1", port)), EADDRINUSE);
+	assert_fails(rdma_bind_addr(client, address("::", port)), EADDRINUSE);
+	assert_done(
+		rdma_set_option(client, RDMA_OPTION_ID, RDMA_OPTION_ID_AFONLY, &on, sizeof(on)));
+	assert_done(
+		rdma_set_option(client, RDMA_OPTION_ID, RDMA_OPTION_ID_REUSEADDR, &on, sizeof(on)));
+	assert_done(
+		rdma_set_option(other, RDMA_OPTION_ID, RDMA_OPTION_ID_REUSEADDR, &on, sizeof(on)));
+	assert_done(rdma_bind_addr(client, address("::", port)));
+	assert_done(rdma_bind_addr(other, address("::1", port)));
+	assert_fails(rdma_listen(client, 1), EADDRINUSE);
+	assert_done(rdma_destroy_id(other));
+	assert_done(rdma_listen(client, 1));
+	assert_done(rdma_destroy_id(datagram));
+}
+
+TEST(unread_requests_move_and_die_with_their_listener)
+{
+	struct rdma_event_channel *third = rdma_create_event_channel();
+
+	resolve();
+	assert_done(rdma_connect(client, NULL));
+	assert_true(is_readable(server_channel, DEADLINE_MS));
+	assert_done(rdma_migrate_id(listener, third));
+	assert_false(is_readable(server_channel, 0));
+	assert_true(is_readable(third, 0));
+	assert_done(rdma_destroy_id(listener));
+	listener = NULL;
+	assert_false(is_readable(third, 0));
+	assert_int_equal(expect(client_channel, RDMA_CM_EVENT_REJECTED), 28);
+	rdma_destroy_event_channel(third);
+}
+
+static void
+ignore(int number __attribute__((unused)))
+{
+}
+
+static void *
+wait_for_ever(void *channel)
+{
+	struct rdma_cm_event *event;
+
+	rdma_get_cm_event(channel, &event);
+	return NULL;
+}
+
+TEST(a_wait_obeys_signals_cancellation_and_o_nonblock)
+{
+	const struct sigaction action = {.sa_handler = ignore};
+	const struct itimerval often = {{0, 10000}, {0, 10000}}, never = {0};
+	struct rdma_cm_event *event;
+	pthread_t thread;
+	void *result;
+
+	assert_done(sigaction(SIGALRM, &action, NULL));
+	assert_done(setitimer(ITIMER_REAL, &often, NULL));
+	assert_fails(rdma_get_cm_event(client_channel, &event), EINTR);
+	assert_done(setitimer(ITIMER_REAL, &never, NULL));
+	assert_int_equal(pthread_create(&thread, NULL, wait_for_ever, client_channel), 0);
+	assert_int_equal(pthread_cancel(thread), 0);
+	assert_int_equal(pthread_join(thread, &result), 0);
+	assert_ptr_equal(result, PTHREAD_CANCELED);
+	assert_done(fcntl(client_channel->fd, F_SETFL, O_NONBLOCK));
+	assert_fails(rdma_get_cm_event(client_channel, &event), EAGAIN);
+	establish(IBV_QPT_RC);
+}
+
+/* Returns NULL if all went well. Only the main thread may assert. */
+static void *
+connect_synchronously(void *port)
+{
+	struct sockaddr_in peer = {AF_INET, *(__be16 *)port, {htonl(INADDR_LOOPBACK)}};
+	struct rdma_addrinfo info = {.ai_qp_type = IBV_QPT_RC,
+				     .ai_port_space = RDMA_PS_TCP,
+				     .ai_dst_addr = (struct sockaddr *)&peer};
+	struct ibv_qp_init_attr attr = {.cap = {1, 1, 1, 1}};
+	struct rdma_cm_id *id;
+	bool failed;
+
+	if (rdma_create_ep(&id, &info, NULL, &attr) != 0)
+		return port;
+	failed = rdma_connect(id, NULL) != 0 || id->event->event != RDMA_CM_EVENT_ESTABLISHED ||
+		 rdma_disconnect(id) != 0 || id->event->event != RDMA_CM_EVENT_DISCONNECTED ||
+		 rdma_disconnect(id) != 0;
+	rdma_destroy_ep(id);
+	return failed ? port : NULL;
+}
+
+static void
+serve(unsigned int clients)
+{
+	while (clients > 0) {
+		struct rdma_cm_event *event;
+		enum rdma_cm_event_type type;
+		struct rdma_cm_id *id;
+
+		assert_true(is_readable(server_channel, DEADLINE_MS));
+		assert_done(rdma_get_cm_event(server_channel, &event));
+		id = event->id;
+		type = event->event;
+		assert_done(rdma_ack_cm_event(event));
+		if (type == RDMA_CM_EVENT_CONNECT_REQUEST) {
+			add_qp(id, IBV_QPT_RC);
+			assert_done(rdma_accept(id, NULL));
+		} else if (type == RDMA_CM_EVENT_DISCONNECTED) {
+			rdma_destroy_ep(id);
+			clients--;
+		}
+	}
+}
+
+TEST(threads_connect_at_once)
+{
+	__be16 port = rdma_get_src_port(listener);
+	pthread_t threads[THREADS];
+	void *result;
+
+	for (int i = 0; i < THREADS; i++)
+		assert_int_equal(pthread_create(&threads[i], NULL, connect_synchronously, &port),
+				 0);
+	serve(THREADS);
+	for (int i = 0; i < THREADS; i++) {
+		assert_int_equal(pthread_join(threads[i], &result), 0);
+		assert_null(result);
+	}
+}
+
+TEST(a_forked_child_starts_afresh_and_leaves_the_parents_ids_alone)
+{
+	__be16 port = rdma_get_src_port(listener);
+	pid_t child = fork();
+	int status;
+
+	if (child == 0) {
+		bool refused = rdma_listen(client, 1) == -1 && errno == EINVAL;
+
+		rdma_destroy_id(listener);
+		rdma_destroy_event_channel(server_channel);
+		/* Not an exit, at which a leak checker would judge the parent's memory. */
+		execl(refused && connect_synchronously(&port) == NULL ? "/bin/true" : "/bin/false",
+		      "child", NULL);
+		abort();
+	}
+	serve(1);
+	assert_int_equal(waitpid(child, &status, 0), child);
+	assert_int_equal(status, 0);
+}
+
+TEST(a_group_can_be_left_before_its_event)
+{
+	struct rdma_cm_id *id = new_id(client_channel, RDMA_PS_UDP);
+	struct rdma_cm_event *event;
+
+	assert_fails(rdma_join_multicast(id, address("ff0e::1", 0), NULL), EINVAL);
+	assert_done(rdma_bind_addr(id, address("::1", 0)));
+	add_qp(id, IBV_QPT_UD);
+	assert_fails(rdma_join_multicast(id, address("::1", 0), NULL), EINVAL);
+	assert_done(rdma_join_multicast(id, address("ff0e::1", 0), NULL));
+	assert_done(rdma_leave_multicast(id, address("ff0e::1", 0)));
+	assert_fails(rdma_leave_multicast(id, address("ff0e::1", 0)), EADDRNOTAVAIL);
+	assert_done(rdma_join_multicast(id, address("ff0e::2", 0), id));
+	event = take(client_channel, RDMA_CM_EVENT_MULTICAST_JOIN);
+	assert_ptr_equal(event->param.ud.private_data, id);
+	assert_int_equal(event->param.ud.ah_attr.grh.dgid.raw[15], 2);
+	assert_done(rdma_ack_cm_event(event));
+	rdma_destroy_ep(id);
+}
+
+TEST(an_srq_and_the_one_context_serve_an_id)
+{
+	struct ibv_context **devices = rdma_get_devices(NULL);
+	struct ibv_srq_init_attr attr = {.attr = {4, 1}};
+
+	resolve();
+	assert_ptr_equal(devices[0], client->verbs);
+	assert_null(devices[1]);
+	rdma_free_devices(devices);
+	assert_done(rdma_create_srq(client, NULL, &attr));
+	add_qp(client, IBV_QPT_RC);
+	assert_ptr_equal(client->qp->srq, client->srq);
+	assert_ptr_equal(client->recv_cq->cq_context, client);
+}
+
+#define CASE(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+
+int
+main(void)
+{
+	const struct CMUnitTest tests[] = {
+		CASE(parameters_and_private_data_reach_the_peer),
+		CASE(both_sides_learn_of_a_disconnect),
+		CASE(a_rejection_carries_its_data),
+		CASE(an_id_without_a_qp_establishes_itself),
+		CASE(calls_out_of_order_are_refused),
+		CASE(ports_are_shared_only_as_sockets_share_them),
+		CASE(unread_requests_move_and_die_with_their_listener),
+		CASE(a_wait_obeys_signals_cancellation_and_o_nonblock),
+		CASE(threads_connect_at_once),
+		CASE(a_forked_child_starts_afresh_and_leaves_the_parents_ids_alone),
+		CASE(a_group_can_be_left_before_its_event),
+		CASE(an_srq_and_the_one_context_serve_an_id),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,14 @@
+# SPDX-License-Identifier: BSD-3-Clause
+# Copyright(c) 2026 The lbverbs authors
+
+executable('api', 'api.c', dependencies: [cmocka, verbs, rdmacm, threads])
+
+test('cm_mad',
+        executable('test_mad', 'test_mad.c',
+                c_args: '-DREFERENCE_PCAP="@0@"'.format(
+                        meson.current_source_dir() / '../roce/rxe-reference.pcap'),
+                dependencies: [test_support, dependency('libpcap', include_type: 'system')]),
+        suite: 'cm')
+
+test('cm_exchange', executable('test_exchange', 'test_exchange.c', dependencies: test_support),
+        suite: 'cm')
