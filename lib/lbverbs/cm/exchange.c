@@ -5,13 +5,19 @@
 #include <stdlib.h>
 
 #include "id.h"
+#include "object/cq.h"
+#include "object/qp.h"
 
 #define MAX_EXCHANGES (4 * LBV_CM_MAX_IDS)
 #define MAX_RETRIES 15
 /* 2.1 s. */
 #define TIME_WAIT_TIMEOUT 19
+/* How long DISCONNECTED waits for the program to poll: 1 ms at a time, 0.25 s in all. */
+#define DRAIN_INTERVAL_NS 1000000
+#define DRAIN_CHECKS 250
 
 static void timer_expired(struct lbv_cm_timer *timer);
+static void announce_when_drained(struct lbv_cm_timer *timer);
 
 struct lbv_cm_exchange *
 lbv_cm_exchange_find(const struct lbv_cm *cm, uint32_t local_id)
@@ -41,6 +47,7 @@ lbv_cm_exchange_new(struct lbv_cm *cm, enum lbv_cm_state state)
 		.transaction = cm->last_comm_id,
 		.manager_qp_num = LBV_GSI_QPN,
 		.timer.expired = timer_expired,
+		.drain_timer.expired = announce_when_drained,
 	};
 	LIST_INSERT_HEAD(&cm->by_local_id[exchange->local_id % LBV_CM_BUCKETS], exchange,
 			 by_local_id);
@@ -52,6 +59,7 @@ void
 lbv_cm_exchange_free(struct lbv_cm_exchange *exchange)
 {
 	lbv_cm_timer_stop(exchange->cm, &exchange->timer);
+	lbv_cm_timer_stop(exchange->cm, &exchange->drain_timer);
 	LIST_REMOVE(exchange, by_local_id);
 	if (exchange->is_passive)
 		LIST_REMOVE(exchange, by_remote_id);
@@ -81,12 +89,47 @@ lbv_cm_exchange_raise(struct lbv_cm_exchange *exchange, enum rdma_cm_event_type 
 		lbv_cm_id_raise(exchange->owner, &event);
 }
 
+static bool
+has_unpolled(struct lbv_cq *cq)
+{
+	uint32_t count;
+
+	if (cq == NULL)
+		return false;
+	lbv_lock(&cq->lock);
+	count = lbv_fifo_count_unconsumed(&cq->fifo);
+	lbv_unlock(&cq->lock);
+	return count != 0;
+}
+
+/*
+ * The peer's disconnection must not overtake its last messages. libfabric's rxm answers the event
+ * by destroying the QP, which purges their completions, and then waits for them for ever.
+ */
+static void
+announce_when_drained(struct lbv_cm_timer *timer)
+{
+	struct lbv_cm_exchange *exchange = container_of(timer, struct lbv_cm_exchange, drain_timer);
+	const struct lbv_qp *qp = lbv_qp_find(exchange->cm->device, exchange->local_qp_num);
+
+	if (qp != NULL && (has_unpolled(qp->recv_cq) || has_unpolled(qp->send_cq)) &&
+	    exchange->drain_checks++ < DRAIN_CHECKS)
+		lbv_cm_timer_start(exchange->cm, timer, DRAIN_INTERVAL_NS);
+	else
+		lbv_cm_exchange_raise(exchange, RDMA_CM_EVENT_DISCONNECTED, 0, NULL);
+}
+
 void
 lbv_cm_exchange_end(struct lbv_cm_exchange *exchange, int status)
 {
+	bool by_peer = exchange->state == LBV_CM_ESTABLISHED && status == 0;
+
 	exchange->was_disconnected = true;
 	lbv_cm_exchange_enter(exchange, LBV_CM_TIME_WAIT);
-	lbv_cm_exchange_raise(exchange, RDMA_CM_EVENT_DISCONNECTED, status, NULL);
+	if (by_peer)
+		announce_when_drained(&exchange->drain_timer);
+	else
+		lbv_cm_exchange_raise(exchange, RDMA_CM_EVENT_DISCONNECTED, status, NULL);
 }
 
 void

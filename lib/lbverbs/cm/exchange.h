@@ -48,6 +48,8 @@ struct lbv_cm_exchange {
 	uint32_t manager_qp_num; /**< Where the peer's connection manager listens. */
 
 	struct lbv_cm_timer timer;
+	struct lbv_cm_timer drain_timer; /**< Runs while DISCONNECTED waits for the CQs. */
+	uint32_t drain_checks;
 	uint32_t retries_left;
 	enum lbv_cm_kind last_kind;
 	uint8_t last_sent[LBV_MAD_SIZE];
@@ -91,7 +93,8 @@ void lbv_cm_exchange_enter(struct lbv_cm_exchange *exchange, enum lbv_cm_state s
 void lbv_cm_exchange_raise(struct lbv_cm_exchange *exchange, enum rdma_cm_event_type type,
 			   int status, const struct lbv_cm_terms *terms);
 
-/** Enter TIME_WAIT and raise DISCONNECTED. */
+/** Enter TIME_WAIT and raise DISCONNECTED: the peer's, once the CQs are polled or 0.25 s is over.
+ */
 void lbv_cm_exchange_end(struct lbv_cm_exchange *exchange, int status);
 
 void lbv_cm_exchange_send_again(struct lbv_cm_exchange *exchange);
