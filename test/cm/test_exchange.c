@@ -7,6 +7,8 @@
  * loses messages between two local ids by taking the port down.
  */
 
+#include <rte_cycles.h>
+
 #include <queue/gid.h>
 #include <support/rig.h>
 
@@ -94,13 +96,19 @@ set_up(void **state __rte_unused)
 }
 
 static void
-wait_for_timeouts(unsigned int count)
+wait_in_steps(unsigned int count, uint64_t step_ns)
 {
 	for (rig_settle(f.rig); count > 0; count--) {
-		f.rig->now_ns += RESPONSE_NS;
+		f.rig->now_ns += step_ns;
 		lbv_cm_run_timers(f.client.cm);
 		rig_settle(f.rig);
 	}
+}
+
+static void
+wait_for_timeouts(unsigned int count)
+{
+	wait_in_steps(count, RESPONSE_NS);
 }
 
 /* Whatever state a test leaves an exchange in, it frees itself. */
@@ -314,6 +322,33 @@ TEST(a_disconnect_waits_for_the_rtu_and_ends_without_a_drep)
 	expect(RDMA_CM_EVENT_DISCONNECTED, -ETIMEDOUT);
 }
 
+TEST(a_peers_disconnect_waits_a_while_for_completions_to_be_polled)
+{
+	const struct lbv_cm_terms terms = {IBV_QPT_RC, lbv_qp_num(f.qp)};
+
+	for (int polls = 0; polls < 2; polls++) {
+		struct lbv_cm_message message;
+		struct lbv_cm_id *id;
+
+		peer_sends(request(LBV_CM_REQ));
+		id = expect(RDMA_CM_EVENT_CONNECT_REQUEST, 0);
+		assert_ok(lbv_cm_exchange_accept(id->exchange, &terms));
+		peer_sends(about(LBV_CM_RTU, id));
+		expect(RDMA_CM_EVENT_ESTABLISHED, 0);
+		message = about(LBV_CM_DREQ, id);
+		message.receiver_qp_num = terms.qp_num;
+		peer_sends(message);
+		assert_int_equal(id->nb_events, 0);
+		wait_in_steps(polls ? 1 : 250, NS_PER_S / MS_PER_S);
+		assert_int_equal(id->nb_events, !polls);
+		peer_gets(LBV_CM_REP);
+		peer_gets(LBV_CM_DREP);
+		wait_in_steps(1, NS_PER_S / MS_PER_S);
+		lbv_cm_id_destroy(expect(RDMA_CM_EVENT_DISCONNECTED, 0));
+		wait_for_timeouts(4);
+	}
+}
+
 TEST(messages_with_wrong_numbers_change_nothing)
 {
 	struct lbv_cm_id *id = accept_peer();
@@ -432,6 +467,7 @@ main(void)
 		CASE(an_unanswered_reply_is_repeated_and_given_up),
 		CASE(a_dreq_stands_for_a_lost_rtu),
 		CASE(a_disconnect_waits_for_the_rtu_and_ends_without_a_drep),
+		CASE(a_peers_disconnect_waits_a_while_for_completions_to_be_polled),
 		CASE(messages_with_wrong_numbers_change_nothing),
 		CASE(bad_requests_are_rejected_with_their_reasons),
 		CASE(qp1_survives_any_datagram),

@@ -150,7 +150,7 @@ lbv_cm_bind(struct lbv_cm_id *id, const struct lbv_cm_endpoint *source, uint32_t
 void
 lbv_cm_unbind(struct lbv_cm_id *id)
 {
-	lbv_cm_timer_stop(id->cm, &id->resolve_timer);
+	lbv_cm_timer_stop(&id->resolve_timer);
 	if (id->stage == LBV_CM_LISTENING)
 		id->cm->nb_listeners--;
 	if (id->holds_port)

@@ -13,39 +13,56 @@
 #include "exchange.h"
 
 static void
-set_alarm(struct lbv_cm *cm, uint64_t delay_ns)
+ring_by(struct lbv_cm *cm, uint64_t deadline_ns, uint64_t now_ns)
 {
+	uint64_t delay_ns = deadline_ns - now_ns;
 	const struct itimerspec once = {.it_value = {delay_ns / NS_PER_S, delay_ns % NS_PER_S}};
 
+	if (deadline_ns >= cm->alarm_ns)
+		return;
+	cm->alarm_ns = deadline_ns;
 	timerfd_settime(cm->alarm.fd, 0, &once, NULL);
 }
 
 void
-lbv_cm_timer_stop(struct lbv_cm *cm, struct lbv_cm_timer *timer)
+lbv_cm_timer_stop(struct lbv_cm_timer *timer)
 {
-	if (timer->deadline_ns != 0)
-		TAILQ_REMOVE(&cm->timers, timer, link);
-	timer->deadline_ns = 0;
+	if (timer->list != NULL)
+		TAILQ_REMOVE(timer->list, timer, link);
+	timer->list = NULL;
 }
 
-/* Most delays are alike, so the place is sought from the end. */
 void
 lbv_cm_timer_start(struct lbv_cm *cm, struct lbv_cm_timer *timer, uint64_t delay_ns)
 {
+	uint64_t now = lbv_device_time_ns(cm->device);
 	struct lbv_cm_timer *earlier;
 
-	lbv_cm_timer_stop(cm, timer);
-	delay_ns = RTE_MAX(delay_ns, UINT64_C(1));
-	timer->deadline_ns = lbv_device_time_ns(cm->device) + delay_ns;
-	earlier = TAILQ_LAST(&cm->timers, lbv_cm_timers);
+	lbv_cm_timer_stop(timer);
+	timer->deadline_ns = now + delay_ns;
+	timer->list = &cm->timers[rte_fls_u64(delay_ns) - 1];
+	earlier = TAILQ_LAST(timer->list, lbv_cm_timers);
 	while (earlier != NULL && earlier->deadline_ns > timer->deadline_ns)
 		earlier = TAILQ_PREV(earlier, lbv_cm_timers, link);
-	if (earlier != NULL) {
-		TAILQ_INSERT_AFTER(&cm->timers, earlier, timer, link);
-	} else {
-		TAILQ_INSERT_HEAD(&cm->timers, timer, link);
-		set_alarm(cm, delay_ns);
+	if (earlier != NULL)
+		TAILQ_INSERT_AFTER(timer->list, earlier, timer, link);
+	else
+		TAILQ_INSERT_HEAD(timer->list, timer, link);
+	ring_by(cm, timer->deadline_ns, now);
+}
+
+static struct lbv_cm_timer *
+first_timer(const struct lbv_cm *cm)
+{
+	struct lbv_cm_timer *first = NULL;
+
+	for (unsigned int i = 0; i < LBV_CM_TIMER_LISTS; i++) {
+		struct lbv_cm_timer *timer = TAILQ_FIRST(&cm->timers[i]);
+
+		if (timer != NULL && (first == NULL || timer->deadline_ns < first->deadline_ns))
+			first = timer;
 	}
+	return first;
 }
 
 void
@@ -54,12 +71,13 @@ lbv_cm_run_timers(struct lbv_cm *cm)
 	uint64_t now = lbv_device_time_ns(cm->device);
 	struct lbv_cm_timer *first;
 
-	while ((first = TAILQ_FIRST(&cm->timers)) != NULL && first->deadline_ns <= now) {
-		lbv_cm_timer_stop(cm, first);
+	cm->alarm_ns = UINT64_MAX;
+	while ((first = first_timer(cm)) != NULL && first->deadline_ns <= now) {
+		lbv_cm_timer_stop(first);
 		first->expired(first);
 	}
 	if (first != NULL)
-		set_alarm(cm, first->deadline_ns - now);
+		ring_by(cm, first->deadline_ns, now);
 }
 
 static void
@@ -97,7 +115,9 @@ lbv_cm_start(struct lbv_device *device)
 		return lbv_fail(ENOMEM, "out of memory for the connection manager");
 	device->cm = cm;
 	cm->device = device;
-	TAILQ_INIT(&cm->timers);
+	cm->alarm_ns = UINT64_MAX;
+	for (unsigned int i = 0; i < LBV_CM_TIMER_LISTS; i++)
+		TAILQ_INIT(&cm->timers[i]);
 	choose_numbers(cm);
 	cm->alarm = (struct lbv_watch){timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK),
 				       alarm_rang};

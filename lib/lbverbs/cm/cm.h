@@ -17,11 +17,13 @@
 #include "gsi.h"
 
 #define LBV_CM_BUCKETS 4096
+#define LBV_CM_TIMER_LISTS 64
 
 /** A deadline on the device's clock. */
 struct lbv_cm_timer {
 	TAILQ_ENTRY(lbv_cm_timer) link;
-	uint64_t deadline_ns; /**< 0 while it is stopped. */
+	struct lbv_cm_timers *list; /**< NULL while it is stopped. */
+	uint64_t deadline_ns;
 	void (*expired)(struct lbv_cm_timer *timer);
 };
 
@@ -30,7 +32,9 @@ struct lbv_cm {
 	struct lbv_gsi *gsi;
 	uint64_t guid;
 	struct lbv_watch alarm; /**< A timerfd, which rings no later than the first timer. */
-	TAILQ_HEAD(lbv_cm_timers, lbv_cm_timer) timers; /**< The earliest first. */
+	uint64_t alarm_ns;	/**< When it rings, or UINT64_MAX. */
+	/** By the delay's highest bit, so that a new timer belongs near the end; earliest first. */
+	TAILQ_HEAD(lbv_cm_timers, lbv_cm_timer) timers[LBV_CM_TIMER_LISTS];
 
 	/* These three go round, so a stale number does not hit a fresh object. */
 	uint32_t last_comm_id;
@@ -59,9 +63,9 @@ int lbv_cm_start(struct lbv_device *device);
  */
 void lbv_cm_destroy(struct lbv_device *device);
 
-/** Start a timer, or start it again. */
+/** Start a timer, or start it again. The delay is not 0. */
 void lbv_cm_timer_start(struct lbv_cm *cm, struct lbv_cm_timer *timer, uint64_t delay_ns);
-void lbv_cm_timer_stop(struct lbv_cm *cm, struct lbv_cm_timer *timer);
+void lbv_cm_timer_stop(struct lbv_cm_timer *timer);
 
 /** Run the timers that are due. Control's turns do; so may a test that moves the clock. */
 void lbv_cm_run_timers(struct lbv_cm *cm);

@@ -58,8 +58,8 @@ lbv_cm_exchange_new(struct lbv_cm *cm, enum lbv_cm_state state)
 void
 lbv_cm_exchange_free(struct lbv_cm_exchange *exchange)
 {
-	lbv_cm_timer_stop(exchange->cm, &exchange->timer);
-	lbv_cm_timer_stop(exchange->cm, &exchange->drain_timer);
+	lbv_cm_timer_stop(&exchange->timer);
+	lbv_cm_timer_stop(&exchange->drain_timer);
 	LIST_REMOVE(exchange, by_local_id);
 	if (exchange->is_passive)
 		LIST_REMOVE(exchange, by_remote_id);
@@ -71,7 +71,7 @@ void
 lbv_cm_exchange_enter(struct lbv_cm_exchange *exchange, enum lbv_cm_state state)
 {
 	exchange->state = state;
-	lbv_cm_timer_stop(exchange->cm, &exchange->timer);
+	lbv_cm_timer_stop(&exchange->timer);
 	if (state == LBV_CM_TIME_WAIT)
 		lbv_cm_timer_start(exchange->cm, &exchange->timer,
 				   lbv_cm_timeout_ns(TIME_WAIT_TIMEOUT));

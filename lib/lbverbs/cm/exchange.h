@@ -93,8 +93,7 @@ void lbv_cm_exchange_enter(struct lbv_cm_exchange *exchange, enum lbv_cm_state s
 void lbv_cm_exchange_raise(struct lbv_cm_exchange *exchange, enum rdma_cm_event_type type,
 			   int status, const struct lbv_cm_terms *terms);
 
-/** Enter TIME_WAIT and raise DISCONNECTED: the peer's, once the CQs are polled or 0.25 s is over.
- */
+/** Enter TIME_WAIT and raise DISCONNECTED; the peer's waits a while for the CQs to be polled. */
 void lbv_cm_exchange_end(struct lbv_cm_exchange *exchange, int status);
 
 void lbv_cm_exchange_send_again(struct lbv_cm_exchange *exchange);
