@@ -96,7 +96,7 @@ lbv_cma_open_device(void)
 		ret = -ibv_query_device(lbv_cma.verbs, &attr);
 	if (ret != 0)
 		return ret;
-	lbv_cma.context_start = verbs_get_ctx(lbv_cma.verbs);
+	lbv_cma.context_start = container_of(lbv_cma.verbs, struct verbs_context, context);
 	lbv_cma.max_rd_atomic = attr.max_qp_rd_atom;
 	lbv_cma.pd = ibv_alloc_pd(lbv_cma.verbs);
 	return lbv_cma.pd != NULL ? 0 : -errno;

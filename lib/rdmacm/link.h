@@ -29,6 +29,7 @@ struct lbv_cma_link {
 	bool device_is_gone;
 	struct ibv_context *verbs; /**< Set once, and never closed. */
 	struct ibv_pd *pd;	   /**< Likewise. */
+	struct ibv_xrcd *xrcd;	   /**< Likewise, at first need. */
 	void *context_start;	   /**< Shows leak checkers that the context is in use. */
 	uint32_t max_rd_atomic;
 };

@@ -4,6 +4,8 @@
 
 /* The queues that an id owns, and the attributes that connect a QP. */
 
+#include <fcntl.h>
+
 #include <rdma/rdma_verbs.h>
 
 #include "id.h"
@@ -169,16 +171,33 @@ check_pd(const struct rdma_cm_id *id, const char *verb, const struct ibv_pd *pd)
 	return 0;
 }
 
+/* Unless @p bit says that the program names an XRC domain, name the process's own. */
+static int
+provide_xrcd(uint32_t bit, uint32_t *comp_mask, struct ibv_xrcd **xrcd)
+{
+	LBV_CMA_LOCKED;
+	struct ibv_xrcd_init_attr attr = {IBV_XRCD_INIT_ATTR_FD | IBV_XRCD_INIT_ATTR_OFLAGS, -1,
+					  O_CREAT};
+
+	if ((*comp_mask & bit) != 0 && *xrcd != NULL)
+		return 0;
+	if (lbv_cma.xrcd == NULL)
+		lbv_cma.xrcd = ibv_open_xrcd(lbv_cma.verbs, &attr);
+	*comp_mask |= bit;
+	*xrcd = lbv_cma.xrcd;
+	return *xrcd != NULL ? 0 : -errno;
+}
+
 static int
 complete_qp_attr(struct rdma_cm_id *id, struct ibv_qp_init_attr_ex *attr)
 {
-	bool sends = attr->qp_type != IBV_QPT_XRC_RECV;
-	int ret = 0;
+	int ret;
 
-	if (sends)
-		ret = provide_cq(id, attr->cap.max_send_wr, &id->send_cq_channel, &id->send_cq,
-				 &attr->send_cq);
-	if (ret < 0 || !sends || attr->qp_type == IBV_QPT_XRC_SEND)
+	if (attr->qp_type == IBV_QPT_XRC_RECV)
+		return provide_xrcd(IBV_QP_INIT_ATTR_XRCD, &attr->comp_mask, &attr->xrcd);
+	ret = provide_cq(id, attr->cap.max_send_wr, &id->send_cq_channel, &id->send_cq,
+			 &attr->send_cq);
+	if (ret < 0 || attr->qp_type == IBV_QPT_XRC_SEND)
 		return ret;
 	if (attr->srq == NULL)
 		attr->srq = id->srq;
@@ -268,6 +287,19 @@ rdma_destroy_qp(struct rdma_cm_id *id)
 	release_cqs(id);
 }
 
+static int
+complete_xrc_srq_attr(struct rdma_cm_id *id, struct ibv_srq_init_attr_ex *attr)
+{
+	int ret = provide_xrcd(IBV_SRQ_INIT_ATTR_XRCD, &attr->comp_mask, &attr->xrcd);
+
+	if (ret < 0)
+		return ret;
+	if ((attr->comp_mask & IBV_SRQ_INIT_ATTR_CQ) == 0)
+		attr->cq = NULL;
+	attr->comp_mask |= IBV_SRQ_INIT_ATTR_CQ;
+	return provide_cq(id, attr->attr.max_wr, &id->recv_cq_channel, &id->recv_cq, &attr->cq);
+}
+
 int
 rdma_create_srq_ex(struct rdma_cm_id *id, struct ibv_srq_init_attr_ex *attr)
 {
@@ -280,13 +312,8 @@ rdma_create_srq_ex(struct rdma_cm_id *id, struct ibv_srq_init_attr_ex *attr)
 	attr->comp_mask |= IBV_SRQ_INIT_ATTR_PD;
 	ret = check_pd(id, "create SRQ", attr->pd);
 	if (ret == 0 && (attr->comp_mask & IBV_SRQ_INIT_ATTR_TYPE) != 0 &&
-	    attr->srq_type == IBV_SRQT_XRC) {
-		if ((attr->comp_mask & IBV_SRQ_INIT_ATTR_CQ) == 0)
-			attr->cq = NULL;
-		attr->comp_mask |= IBV_SRQ_INIT_ATTR_CQ;
-		ret = provide_cq(id, attr->attr.max_wr, &id->recv_cq_channel, &id->recv_cq,
-				 &attr->cq);
-	}
+	    attr->srq_type == IBV_SRQT_XRC)
+		ret = complete_xrc_srq_attr(id, attr);
 	if (ret == 0) {
 		id->srq = ibv_create_srq_ex(id->verbs, attr);
 		ret = id->srq != NULL ? 0 : -errno;
@@ -301,8 +328,13 @@ rdma_create_srq_ex(struct rdma_cm_id *id, struct ibv_srq_init_attr_ex *attr)
 int
 rdma_create_srq(struct rdma_cm_id *id, struct ibv_pd *pd, struct ibv_srq_init_attr *attr)
 {
-	struct ibv_srq_init_attr_ex extended = {attr->srq_context, attr->attr, IBV_SRQ_INIT_ATTR_PD,
-						.pd = pd};
+	struct ibv_srq_init_attr_ex extended = {
+		.srq_context = attr->srq_context,
+		.attr = attr->attr,
+		.comp_mask = IBV_SRQ_INIT_ATTR_TYPE | IBV_SRQ_INIT_ATTR_PD,
+		.srq_type = id->qp_type == IBV_QPT_XRC_RECV ? IBV_SRQT_XRC : IBV_SRQT_BASIC,
+		.pd = pd,
+	};
 	int ret = rdma_create_srq_ex(id, &extended);
 
 	attr->attr = extended.attr;

@@ -101,8 +101,10 @@ def test_rdma_server_and_client(device):
     assert (result.counters["messages"], result.counters["bytes"]) == (2, 32)
 
 
-def test_rdma_xserver_and_xclient(device):
-    result = pair(device, ["rdma_xserver", "-c", "r"], ["rdma_xclient", "-s", "127.0.0.1"])
+@pytest.mark.parametrize("kind", ["r", "x"])
+def test_rdma_xserver_and_xclient(device, kind):
+    result = pair(device, ["rdma_xserver", "-c", kind],
+                  ["rdma_xclient", "-c", kind, "-s", "127.0.0.1"])
     assert result.counters["messages"] == 1
 
 
