@@ -87,7 +87,7 @@ def test_a_device_out_of_memory(box):
 def test_a_device_out_of_descriptors(box, spare):
     device = box.device()
     with trials.bystander(device):
-        limit = trials.holdings(device)["descriptors"] - 1 + spare
+        limit = len(trials.descriptors(device)) + spare
         box.run(["prlimit", "--pid", device.process.pid, f"--nofile={limit}:"])
         trials.start(device, "crowd", 4).wait(status=1, deadline=10)
         box.run(["prlimit", "--pid", device.process.pid, "--nofile=1024:"])

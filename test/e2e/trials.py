@@ -94,11 +94,24 @@ def allocated(device):
     return libc_heap + device.telemetry("/eal/heap_info,0")["Alloc_size"]
 
 
+def descriptors(device):
+    """Return what the device has open, but for telemetry, which closes just after it answers."""
+    proc = pathlib.Path(f"/proc/{device.process.pid}")
+    targets = []
+    for link in (proc / "fd").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            targets.append(os.readlink(link))
+    paths = {f"socket:[{row[6]}]": row[-1]
+             for row in map(str.split, (proc / "net/unix").read_text().splitlines())}
+    return [target for target in targets if not target.startswith("socket:")
+            or "telemetry" not in paths.get(target, "telemetry")]
+
+
 def holdings(device):
     """Return what the device holds that must return exactly to its earlier amount."""
-    proc = pathlib.Path(f"/proc/{device.process.pid}")
-    maps = (proc / "maps").read_text().splitlines()
-    return {"descriptors": len(os.listdir(proc / "fd")),
+    maps = pathlib.Path(f"/proc/{device.process.pid}/maps").read_text().splitlines()
+    # The tree that stands in for /sys is opened once, for the first client that asks for it.
+    return {"descriptors": sum(not target.endswith(".sysfs") for target in descriptors(device)),
             "shared mappings": sum(line.split()[1].endswith("s") for line in maps),
             "heap blocks": device.telemetry("/eal/heap_info,0")["Alloc_count"],
             **device.resources()}
@@ -110,12 +123,11 @@ def leaving_nothing(device):
     for mode in MODES:
         run(device, "mixed_stream", 0, mode=mode)
     device.wait_until_unused()
-    # A telemetry query holds a descriptor until a moment after its answer.
-    samples = [holdings(device) for _ in range(3)]
-    before = {name: min(sample[name] for sample in samples) for name in samples[0]}
+    before = holdings(device)
     yield
     device.wait_until_unused()
     end = time.monotonic() + 10
     while excess := {name: count - before[name] for name, count in holdings(device).items()
                      if count > before[name]}:
         assert time.monotonic() < end, f"the device still holds {excess}"
+        time.sleep(0.02)
