@@ -1,2 +1,15 @@
 # SPDX-License-Identifier: BSD-3-Clause
 # Copyright(c) 2026 The lbverbs authors
+
+test('unit', executable('test_unit',
+        'copy.c',
+        'event_pipe.c',
+        'ids.c',
+        'main.c',
+        'posting.c',
+        'queue_memory.c',
+        'rings.c',
+        'table.c',
+        'timers.c',
+        override_options: ['optimization=g'],
+        dependencies: test_support))
