@@ -29,6 +29,8 @@ static const struct {
 	{"cq", test_cq},
 	{"objects", test_objects},
 	{"limits", test_limits},
+	{"paths", test_paths},
+	{"races", test_races},
 };
 
 int
