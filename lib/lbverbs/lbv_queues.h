@@ -63,7 +63,10 @@ int lbv_cq_poll(struct lbv_cq *cq, int max, struct ibv_wc *wc);
 /** Likewise, with the time of each, or 0 on a CQ without LBV_CQ_TIMESTAMPS. */
 int lbv_cq_poll_timed(struct lbv_cq *cq, int max, struct ibv_wc *wc, uint64_t *times_ns);
 
-/** Ask for one channel event at the next completion, or the next solicited or failed one. */
+/**
+ * Ask for one channel event at the next completion, or the next solicited or failed one. One that
+ * came after the last poll found the CQ empty counts as the next.
+ */
 void lbv_cq_notify(struct lbv_cq *cq, bool solicited_only);
 
 /**

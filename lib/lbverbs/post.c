@@ -70,5 +70,6 @@ lbv_cq_poll_timed(struct lbv_cq *cq, int max, struct ibv_wc *wc, uint64_t *times
 void
 lbv_cq_notify(struct lbv_cq *cq, bool solicited_only)
 {
-	lbv_poster_arm(&cq->poster, solicited_only);
+	if (lbv_poster_arm(&cq->poster, solicited_only))
+		lbv_cq_notify_of_waiting(cq);
 }

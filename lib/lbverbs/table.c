@@ -133,5 +133,7 @@ lbv_table_lookup_id(const struct lbv_table *table, uint32_t key)
 
 	if (rte_hash_lookup_with_hash_data(table->hash, &id, hash_of(id), &entry) < 0)
 		return NULL;
+	/* Orders the entry's fields after its attach, in a way that ThreadSanitizer can follow. */
+	(void)lbv_table_entry_is_valid(entry);
 	return entry;
 }
