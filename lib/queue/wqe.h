@@ -99,21 +99,6 @@ struct lbv_timed_cqe {
 #define LBV_READ_ONCE(field) __atomic_load_n(&(field), __ATOMIC_RELAXED)
 
 /** Copy out of a ring. The poster can change a slot at any time, so each field is read once. */
-static __rte_always_inline struct lbv_wqe
-lbv_wqe_read(const struct lbv_wqe *slot)
-{
-	return (struct lbv_wqe){
-		.opcode = LBV_READ_ONCE(slot->opcode),
-		.flags = LBV_READ_ONCE(slot->flags),
-		.num_sge = LBV_READ_ONCE(slot->num_sge),
-		.length = LBV_READ_ONCE(slot->length),
-		.immediate = LBV_READ_ONCE(slot->immediate),
-		.remote_addr = LBV_READ_ONCE(slot->remote_addr),
-		.remote_key = LBV_READ_ONCE(slot->remote_key),
-		.remote_queue = LBV_READ_ONCE(slot->remote_queue),
-	};
-}
-
 static __rte_always_inline struct ibv_sge
 lbv_sge_read(const struct ibv_sge *slot)
 {

@@ -48,7 +48,16 @@ lbv_wqe_operation(const struct lbv_wqe *wqe)
 static __rte_always_inline void
 lbv_request_peek(const struct lbv_qp *qp, uint32_t index, struct lbv_wqe *wqe)
 {
-	*wqe = lbv_wqe_read(lbv_fifo_entry(&qp->requester.fifo, index));
+	const struct lbv_wqe *slot = lbv_fifo_entry(&qp->requester.fifo, index);
+
+	wqe->opcode = LBV_READ_ONCE(slot->opcode);
+	wqe->flags = LBV_READ_ONCE(slot->flags);
+	wqe->num_sge = LBV_READ_ONCE(slot->num_sge);
+	wqe->length = LBV_READ_ONCE(slot->length);
+	wqe->immediate = LBV_READ_ONCE(slot->immediate);
+	wqe->remote_addr = LBV_READ_ONCE(slot->remote_addr);
+	wqe->remote_key = LBV_READ_ONCE(slot->remote_key);
+	wqe->remote_queue = LBV_READ_ONCE(slot->remote_queue);
 }
 
 /** The staged copy that follows an SGE in the ring, or NULL if it lies outside the area. */
