@@ -124,16 +124,15 @@ lbv_registration_begin(struct lbv_registration *reg, void *addr, size_t length, 
 	pages = lbv_span_touched_pages(span_of(reg));
 	if (length > UINTPTR_MAX - reg->addr || pages.end == 0)
 		return -EINVAL;
-	ret = lbv_check_pages(pages, write);
-	if (ret != 0)
-		return ret;
-	if (write)
-		lbv_checkers_mark_defined(addr, length);
 
+	/* While another thread moves pages, the list of mappings can show a hole in their place. */
 	lock_and_decide();
-	if (has_file())
+	ret = lbv_check_pages(pages, write);
+	if (ret == 0 && has_file())
 		ret = hold_and_move(reg);
 	pthread_mutex_unlock(&process.lock);
+	if (ret == 0 && write)
+		lbv_checkers_mark_defined(addr, length);
 	return ret;
 }
 
