@@ -86,7 +86,8 @@ lbv_move_tail_last(char *to, const char *from, size_t length)
 	if (unlikely(length < LBV_TAIL_SIZE)) {
 		char bytes[LBV_TAIL_SIZE];
 
-		memcpy(bytes, from, length);
+		for (size_t i = 0; i < length; i++)
+			bytes[i] = from[i];
 		__atomic_signal_fence(__ATOMIC_SEQ_CST);
 		for (size_t i = 0; i < length; i++)
 			__atomic_store_n(&to[i], bytes[i], __ATOMIC_RELEASE);
