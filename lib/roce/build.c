@@ -47,18 +47,21 @@ static inline void
 write_bth(uint8_t **cursor, unsigned int flags, const struct lbv_roce_packet *packet,
 	  rte_be16_t pkey)
 {
-	struct lbv_roce_bth *bth = put(cursor, sizeof(*bth));
-
-	bth->opcode = packet->opcode;
+	bool is_cnp = (flags & LBV_ROCE_HAS_CNP) != 0;
 	/* A QP without an alternate path is in the migrated state. */
-	bth->flags = (packet->solicited ? LBV_ROCE_BTH_SOLICITED : 0) |
-		     ((flags & LBV_ROCE_HAS_CNP) ? 0 : LBV_ROCE_BTH_MIGRATED) |
-		     lbv_roce_padding(packet->payload_length) << LBV_ROCE_BTH_PAD_SHIFT;
-	bth->pkey = pkey;
-	bth->dest_qpn = rte_cpu_to_be_32(((flags & LBV_ROCE_HAS_CNP) ? LBV_ROCE_BTH_BECN : 0) |
-					 (packet->dest_qpn & LBV_ROCE_NUMBER_MASK));
-	bth->psn = rte_cpu_to_be_32((packet->ack_request ? LBV_ROCE_BTH_ACK_REQUEST : 0) |
-				    (packet->psn & LBV_PSN_MASK));
+	const struct lbv_roce_bth bth = {
+		.opcode = packet->opcode,
+		.flags = (packet->solicited ? LBV_ROCE_BTH_SOLICITED : 0) |
+			 (is_cnp ? 0 : LBV_ROCE_BTH_MIGRATED) |
+			 lbv_roce_padding(packet->payload_length) << LBV_ROCE_BTH_PAD_SHIFT,
+		.pkey = pkey,
+		.dest_qpn = rte_cpu_to_be_32((is_cnp ? LBV_ROCE_BTH_BECN : 0) |
+					     (packet->dest_qpn & LBV_ROCE_NUMBER_MASK)),
+		.psn = rte_cpu_to_be_32((packet->ack_request ? LBV_ROCE_BTH_ACK_REQUEST : 0) |
+					(packet->psn & LBV_PSN_MASK)),
+	};
+
+	*(struct lbv_roce_bth *)put(cursor, sizeof(bth)) = bth;
 }
 
 /* The headers that say where a request goes. */

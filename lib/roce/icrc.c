@@ -14,7 +14,6 @@
 
 #include <limits.h>
 
-#include <isa-l/crc.h>
 #include <rte_common.h>
 
 #include "headers.h"
@@ -98,12 +97,6 @@ initial_value(const uint8_t *ip, const struct variant_byte *variants,
 	for (size_t i = 0; i < count; i++)
 		crc ^= corrections[i].by_value[ip[variants[i].offset]];
 	return crc;
-}
-
-uint32_t
-lbv_roce_crc32(uint32_t crc, const void *data, size_t length)
-{
-	return crc32_gzip_refl(crc, data, length);
 }
 
 uint32_t

@@ -1,10 +1,10 @@
 # SPDX-License-Identifier: BSD-3-Clause
 # Copyright(c) 2026 The lbverbs authors
 
-roce_test_deps = [cmocka, dpdk_headers, lbv_roce]
+roce_test_deps = [cmocka, dpdk_headers, isal, lbv_roce]
 roce_test_frames = static_library('test_frames', 'frames.c', dependencies: roce_test_deps)
 
-foreach name: ['psn', 'build', 'parse']
+foreach name: ['psn', 'crc32', 'build', 'parse']
     test('roce_' + name,
             executable('test_' + name, 'test_@0@.c'.format(name),
                     link_with: roce_test_frames,

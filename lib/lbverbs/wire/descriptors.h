@@ -46,15 +46,20 @@ lbv_descriptors_available(const struct lbv_descriptors *descriptors)
 	return descriptors->cache->len != 0 || !rte_mempool_empty(descriptors->pool);
 }
 
-/** An empty mbuf, or NULL if all are in use. */
+/** An mbuf, whose lengths are still to be set; or NULL if all are in use. */
 static __rte_always_inline struct rte_mbuf *
 lbv_descriptor_take(struct lbv_descriptors *descriptors)
 {
-	void *frame;
+	struct rte_mbuf *frame;
+	void *object;
 
-	if (unlikely(rte_mempool_generic_get(descriptors->pool, &frame, 1, descriptors->cache) < 0))
+	if (unlikely(rte_mempool_generic_get(descriptors->pool, &object, 1, descriptors->cache) <
+		     0))
 		return NULL;
-	rte_pktmbuf_reset(frame);
+	frame = object;
+	/* Without offloads, no port reads the rest of what rte_pktmbuf_reset() clears. */
+	frame->data_off = RTE_PKTMBUF_HEADROOM;
+	frame->ol_flags = 0;
 	return frame;
 }
 
