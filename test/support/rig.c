@@ -45,7 +45,9 @@ rig_clear(struct rig *rig)
 	while (rig->ends != NULL)
 		end_close(rig->ends);
 	rig->ends_opened = 0;
+	lbv_lock(&rig->device->error_log.lock);
 	rig->log_start = rig->device->error_log.last_serial;
+	lbv_unlock(&rig->device->error_log.lock);
 	lbv_stats_reset(rig->device);
 }
 

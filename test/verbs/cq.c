@@ -76,6 +76,24 @@ TEST(one_request_gives_one_notification)
 	expect_writes(0, 4);
 }
 
+TEST(a_completion_between_an_empty_poll_and_the_request_notifies)
+{
+	connect_pair(NULL);
+	expect_nothing(responder);
+	send_flagged(IBV_WR_SEND, 0);
+	rig_settle(rig);
+	lbv_cq_notify(responder->recv_cq, true);
+	assert_int_equal(notification(responder), 0);
+	expect_recv(responder, 1, IBV_WC_SUCCESS);
+	expect_nothing(responder);
+	send_flagged(IBV_WR_SEND, 0);
+	rig_settle(rig);
+	lbv_cq_notify(responder->recv_cq, false);
+	assert_int_equal(notification(responder), END_RECV_CQ);
+	lbv_cq_notify(responder->recv_cq, false);
+	assert_int_equal(notification(responder), 0);
+}
+
 TEST(solicited_only_waits_for_the_senders_flag)
 {
 	const enum ibv_wr_opcode opcodes[] = {IBV_WR_SEND, IBV_WR_SEND_WITH_IMM,
@@ -234,6 +252,7 @@ test_cq(void)
 	const struct CMUnitTest cq[] = {
 		ONCE(a_poll_takes_at_most_what_it_asks_for),
 		ONCE(one_request_gives_one_notification),
+		ONCE(a_completion_between_an_empty_poll_and_the_request_notifies),
 		ON_ALL(solicited_only_waits_for_the_senders_flag),
 		ONCE(a_failure_counts_as_solicited),
 		ONCE(a_request_for_any_completion_outranks_solicited_only),
