@@ -248,6 +248,8 @@ few_descriptors_lose_nothing(void **state __rte_unused)
 	assert_int_equal(stats.tx_packets, stats.rx_packets);
 }
 
+#ifdef LBV_HAVE_LOOPBACK_ROCE
+
 static void
 every_request_survives_the_faults(void **state __rte_unused)
 {
@@ -277,14 +279,18 @@ a_seed_gives_the_same_faults_again(void **state __rte_unused)
 	assert_memory_equal(&first, &second, sizeof(first));
 }
 
+#endif /* LBV_HAVE_LOOPBACK_ROCE */
+
 int
 run_stream_tests(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(few_descriptors_lose_nothing),
+#ifdef LBV_HAVE_LOOPBACK_ROCE
 		cmocka_unit_test(every_request_survives_the_faults),
 		cmocka_unit_test(few_descriptors_starve_nobody_under_faults),
 		cmocka_unit_test(a_seed_gives_the_same_faults_again),
+#endif
 	};
 
 	return cmocka_run_group_tests_name("streams", tests, NULL, NULL);

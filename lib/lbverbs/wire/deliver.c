@@ -201,9 +201,8 @@ take_request(struct lbv_worker *worker, struct lbv_qp *qp, const struct lbv_roce
 		read_fetch_operands(qp, &frame->packet, &segment);
 	}
 	verdict = lbv_responder_take(worker, qp, &segment, &response);
-	if (verdict >= LBV_SILENCE || !lbv_service_is_reliable(qp->service) ||
-	    (verdict == LBV_ACK && !frame->packet.ack_request &&
-	     (segment.flags & LBV_SEGMENT_LAST) == 0))
+	/* An ACK is due even unasked: a requester that pauses in mid-message must not time out. */
+	if (verdict >= LBV_SILENCE || !lbv_service_is_reliable(qp->service))
 		return;
 	lbv_responder_answer(qp, &segment, verdict, &response);
 	if (verdict == LBV_READ_DATA || verdict == LBV_ATOMIC_ACK) {
