@@ -65,7 +65,7 @@ write_bth(uint8_t **cursor, unsigned int flags, const struct lbv_roce_packet *pa
 }
 
 /* The headers that say where a request goes. */
-static inline void
+static __rte_always_inline void
 write_target_headers(uint8_t **cursor, unsigned int flags, const struct lbv_roce_packet *packet)
 {
 	if (flags & LBV_ROCE_HAS_DETH) {
@@ -141,10 +141,14 @@ lbv_roce_build(const struct lbv_roce_template *tmpl, const struct lbv_roce_packe
 
 	write_network_headers(tmpl, frame, sizeof(struct rte_udp_hdr) + transport_length);
 	write_bth(&cursor, flags, packet, tmpl->pkey);
-	write_target_headers(&cursor, flags, packet);
-	write_completion_headers(&cursor, flags, packet);
-	if (flags & LBV_ROCE_HAS_CNP)
-		memset(cursor, 0, sizeof(struct lbv_roce_cnp));
+	if ((flags & LBV_ROCE_RARE_HEADERS) == 0) {
+		write_target_headers(&cursor, flags & LBV_ROCE_HAS_RETH, packet);
+	} else {
+		write_target_headers(&cursor, flags, packet);
+		write_completion_headers(&cursor, flags, packet);
+		if (flags & LBV_ROCE_HAS_CNP)
+			memset(cursor, 0, sizeof(struct lbv_roce_cnp));
+	}
 	/* One store clears any padding; its excess falls on the ICRC. */
 	memset(cursor + packet->payload_length, 0, LBV_ROCE_ICRC_LENGTH);
 	return tmpl->bth_offset + transport_length;

@@ -60,6 +60,12 @@ enum lbv_roce_opcode_flag {
 /** The flags that tell an operation's opcodes apart. */
 #define LBV_ROCE_VARIANT_MASK (LBV_ROCE_ONLY | LBV_ROCE_HAS_IMMDT | LBV_ROCE_HAS_IETH)
 
+/** The extension headers that most frames lack, so that one test can rule them out. */
+#define LBV_ROCE_RARE_HEADERS                                                               \
+	(LBV_ROCE_HAS_IMMDT | LBV_ROCE_HAS_IETH | LBV_ROCE_HAS_DETH | LBV_ROCE_HAS_XRCETH | \
+	 LBV_ROCE_HAS_FETH | LBV_ROCE_HAS_ATOMICETH | LBV_ROCE_HAS_AETH |                   \
+	 LBV_ROCE_HAS_ATOMICACKETH | LBV_ROCE_HAS_CNP)
+
 struct lbv_roce_opcode_info {
 	const char *name;      /**< Such as "rc_send_first". NULL if the opcode is not defined. */
 	uint16_t flags;	       /**< Of enum lbv_roce_opcode_flag. */

@@ -163,7 +163,7 @@ take(const uint8_t **cursor, size_t size)
 }
 
 /* The headers that say where a request goes. */
-static inline void
+static __rte_always_inline void
 read_target_headers(const uint8_t **cursor, unsigned int flags, struct lbv_roce_packet *packet)
 {
 	if (flags & LBV_ROCE_HAS_DETH) {
@@ -259,8 +259,12 @@ read_transport(const uint8_t *cursor, uint32_t length, struct lbv_roce_frame *fr
 	packet->psn = rte_be_to_cpu_32(bth.psn) & LBV_PSN_MASK;
 	packet->payload_length = padded_length - padding;
 	cursor += sizeof(bth);
-	read_target_headers(&cursor, flags, packet);
-	read_completion_headers(&cursor, flags, packet);
+	if ((flags & LBV_ROCE_RARE_HEADERS) == 0) {
+		read_target_headers(&cursor, flags & LBV_ROCE_HAS_RETH, packet);
+	} else {
+		read_target_headers(&cursor, flags, packet);
+		read_completion_headers(&cursor, flags, packet);
+	}
 	return LBV_ROCE_GOOD;
 }
 

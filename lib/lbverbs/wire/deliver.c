@@ -18,7 +18,7 @@
 struct run {
 	struct lbv_worker *worker;
 	enum lbv_link_kind link;
-	struct lbv_qp *qp; /* NULL if no side is held. */
+	struct lbv_qp *qp; /* A connected QP whose side is held, or NULL. */
 	bool of_requests;
 };
 
@@ -35,16 +35,14 @@ end_run(struct run *run)
 	struct lbv_worker *worker = run->worker;
 	struct lbv_qp *qp = run->qp;
 
-	if (qp == NULL)
-		return;
 	run->qp = NULL;
-	if (!run->of_requests) {
+	if (qp != NULL && !run->of_requests) {
 		lbv_requester_leave(worker, qp);
 		lbv_worker_activate(worker, lbv_object_handle(&qp->object));
 		return;
 	}
 	/* The ACK goes first: a program that sees the receive complete may destroy the QP. */
-	if (qp->wire != NULL && lbv_answers_are_due(qp->wire)) {
+	if (qp != NULL && qp->wire != NULL && lbv_answers_are_due(qp->wire)) {
 		send_answers(worker, qp);
 		if (lbv_answers_are_due(qp->wire))
 			lbv_worker_activate(worker, lbv_object_handle(&qp->object));
@@ -113,9 +111,8 @@ admit_stranger(const struct run *run, struct lbv_qp *qp, const struct lbv_roce_f
 	if (qp != NULL && qp->wire != NULL && run->link == LBV_LINK_LOOPBACK &&
 	    is_for_device(run, &source) && is_for_device(run, &qp->address.gid))
 		return true;
-	if (qp != NULL && !lbv_gid_is_zero(&qp->attr.ah_attr.grh.dgid)) {
-		LBV_COUNT(worker, rx_misaddressed, 1);
-	} else if ((frame->info->flags & LBV_ROCE_REQUEST) == 0) {
+	if ((qp != NULL && !lbv_gid_is_zero(&qp->attr.ah_attr.grh.dgid)) ||
+	    (frame->info->flags & LBV_ROCE_REQUEST) == 0) {
 		LBV_COUNT(worker, rx_misaddressed, 1);
 	} else if (qp == NULL) {
 		lbv_because(worker, "there is no such QP");
@@ -302,7 +299,9 @@ take_datagram(struct run *run, const struct lbv_roce_frame *frame)
 	}
 	read_ip_fields(frame, &datagram->destination);
 	read_segment(frame, &segment);
-	end_run(run);
+	/* Datagrams in a row keep their receive side, which the next end_run() leaves. */
+	if (run->qp != NULL)
+		end_run(run);
 	lbv_responder_deliver_datagram(worker, &segment);
 }
 
@@ -323,8 +322,6 @@ take_frame(struct run *run, const struct lbv_roce_frame *frame)
 		take_datagram(run, frame);
 		return;
 	}
-	if (run->qp == NULL)
-		lbv_responder_leave(run->worker);
 	qp = enter(run, frame->packet.dest_qpn, is_request);
 	if (unlikely(!admit(run, qp, frame)))
 		return;
@@ -369,5 +366,4 @@ lbv_deliver_burst(struct lbv_worker *worker, struct lbv_link_end *end, struct rt
 		lbv_tx_free(worker->wire, frame);
 	}
 	end_run(&run);
-	lbv_responder_leave(worker);
 }
