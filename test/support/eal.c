@@ -32,6 +32,8 @@ test_eal_start(void)
 	if (rte_eal_init(argc, argv) < 0)
 		rte_exit(EXIT_FAILURE, "the EAL did not start\n");
 	sched_setaffinity(0, sizeof(cpus), &cpus);
+	/* The EAL makes it even when it has nothing to put there. */
+	rmdir(rte_eal_get_runtime_dir());
 }
 
 void
