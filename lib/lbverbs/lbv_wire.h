@@ -57,7 +57,7 @@ int lbv_wire_attach(struct lbv_device *device, const struct lbv_wire_config *con
  * @param spec
  *   Such as "drop=0.01,reorder=0.01,dup=0.01,corrupt=0.001,delay_us=50,seed=7"; "" for none.
  * @return
- *   0, -EINVAL for a bad list, or -EOPNOTSUPP if no frames pass through net_loopback_roce.
+ *   0, -EINVAL for a bad list, or -EOPNOTSUPP unless all frames pass through net_loopback_roce.
  */
 int lbv_wire_set_faults(struct lbv_device *device, const char *spec);
 

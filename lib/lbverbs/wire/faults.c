@@ -43,6 +43,11 @@ lbv_wire_set_faults(struct lbv_device *device, const char *spec)
 
 	if (ret < 0)
 		return ret;
+	if (wire != NULL && lbv_link_exists(&wire->links[LBV_LINK_EXTERNAL]))
+		return lbv_fail(
+			EOPNOTSUPP,
+			"faults need the loopback port, and cannot reach other hosts' traffic; "
+			"leave out --port, or damage the link itself, as with tc netem");
 	if (wire == NULL || !lbv_link_exists(&wire->links[LBV_LINK_LOOPBACK]) ||
 	    lbv_loopback_set_faults(wire->links[LBV_LINK_LOOPBACK].port, &faults) < 0)
 		return lbv_fail(EOPNOTSUPP,
