@@ -133,7 +133,7 @@ run_atomic(struct lbv_worker *worker, const struct lbv_segment *segment,
 	struct lbv_lock *lock =
 		&worker->device->atomic_locks[addr / sizeof(uint64_t) % LBV_ATOMIC_LOCKS].lock;
 	struct lbv_spans value_span;
-	uint64_t value;
+	uint64_t value = 0;
 	bool done;
 
 	lbv_spans_set_direct(&value_span, &value, sizeof(value));
