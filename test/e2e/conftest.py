@@ -10,6 +10,10 @@ import pytest
 import harness
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "alone: changes the machine, so no test may run beside it")
+
+
 @pytest.fixture(scope="session")
 def tree():
     """The Tree: a copy of the checkout and the build that every user can read."""

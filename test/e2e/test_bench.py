@@ -53,13 +53,13 @@ def reserved_hugepages(count):
         HUGEPAGES.write_text(str(before))
 
 
-@pytest.mark.parametrize("hugepages", [False, True])
+@pytest.mark.parametrize("hugepages", [False, pytest.param(True, marks=pytest.mark.alone)])
 def test_every_operation_and_size_verifies(box, hugepages):
     with reserved_hugepages(128) if hugepages else contextlib.nullcontext():
         result = bench(box, "--bench all --size 8,64,4k,64k,1M --verify",
                        PINNED + ([] if hugepages else ["--no-huge"]))
     if hugepages and not result["machine"]["hugepages"] and not os.access(HUGEPAGES, os.W_OK):
-        pytest.skip("no hugepages are free, and only root can reserve them")
+        pytest.skip("this machine has no free hugepages, and this user cannot reserve any")
     assert result["machine"]["hugepages"] == hugepages
     assert [(row["op"], row["size"]) for row in result["results"]] == \
         [(op, size) for op in OPS[:3] for size in (8, 64, 4096, 65536, 1 << 20)] + \

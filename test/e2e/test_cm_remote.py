@@ -76,7 +76,11 @@ def test_rping_in_both_directions(hosts):
 
 
 def test_rping_over_ipv6(box):
-    ping(*with_devices(two_hosts(box), "2001:db8::{}/64"), "2001:db8::2")
+    hosts = two_hosts(box)
+    # getaddrinfo() wants the kernel to have an IPv6 address, and the link-local one comes late.
+    for number, host in enumerate(hosts, 1):
+        host.ip(f"address add 2001:db8:1::{number}/64 dev cable nodad")
+    ping(*with_devices(hosts, "2001:db8::{}/64"), "2001:db8::2")
 
 
 def test_rping_with_drops(box):
