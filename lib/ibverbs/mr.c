@@ -7,11 +7,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include <ibverbs/memory/registration.h>
 #include <queue/staging.h>
 
 #include "user.h"
-
-#define WRITING_ACCESS (IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC)
 
 struct lbv_user_mr {
 	struct ibv_mr verbs;
@@ -39,7 +38,7 @@ begin_registration(struct lbv_link *link, struct lbv_registration *registration,
 		return lbv_refuse(link, EFAULT,
 				  "register MR: not all of the %zu bytes at %p are mapped and %s",
 				  length, addr,
-				  (access & WRITING_ACCESS) != 0 ? "writable" : "readable");
+				  (access & LBV_WRITING_ACCESS) != 0 ? "writable" : "readable");
 	if (ret < 0)
 		return lbv_refuse(link, -ret, "register MR of %zu bytes at %p: %s", length, addr,
 				  ret == -EINVAL ? "the range wraps around" : strerror(-ret));

@@ -2,8 +2,7 @@
  * Copyright(c) 2026 The lbverbs authors
  */
 
-/* Verbs that the device lacks. The system's versions would follow private pointers in our objects.
- */
+/* Verbs that the device lacks. The system's would follow private pointers in our objects. */
 
 #include "user.h"
 

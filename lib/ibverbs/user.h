@@ -13,8 +13,6 @@
 
 #include <infiniband/verbs.h>
 
-#include <ibverbs/memory/registration.h>
-
 #include "object.h"
 
 /* The header wraps these in macros; the library defines the functions behind them. */

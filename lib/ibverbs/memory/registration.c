@@ -4,11 +4,8 @@
 
 #include <fcntl.h>
 #include <pthread.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-#include <infiniband/verbs.h>
 
 #include "check.h"
 #include "checkers.h"
@@ -16,11 +13,6 @@
 #include "pages.h"
 #include "raw.h"
 #include "registration.h"
-
-/* A window that is bound to the region may allow writes. */
-#define WRITE_ACCESS                                                                   \
-	(IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC | \
-	 IBV_ACCESS_MW_BIND)
 
 /* The lock covers these fields, the page counts and every move. */
 static struct {
@@ -114,7 +106,7 @@ hold_and_move(struct lbv_registration *reg)
 int
 lbv_registration_begin(struct lbv_registration *reg, void *addr, size_t length, unsigned int access)
 {
-	bool write = (access & WRITE_ACCESS) != 0;
+	bool write = (access & LBV_WRITING_ACCESS) != 0;
 	struct lbv_span pages;
 	int ret;
 

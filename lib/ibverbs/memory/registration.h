@@ -18,8 +18,14 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/** One registered range. The caller keeps it from begin to end and only reads it. It may be copied.
- */
+#include <infiniband/verbs.h>
+
+/** The flags that need writable memory. A window that is bound to the region may allow writes. */
+#define LBV_WRITING_ACCESS                                                             \
+	(IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC | \
+	 IBV_ACCESS_MW_BIND)
+
+/** One registered range. The caller keeps it, or a copy, from begin to end and only reads it. */
 struct lbv_registration {
 	uintptr_t addr;
 	size_t length;
