@@ -249,6 +249,8 @@ migrate(struct lbv_cma_id *id, struct rdma_event_channel *channel)
 
 	if (ret != 0)
 		return ret;
+	if (lbv_cma_channel(channel)->generation != lbv_cma.generation)
+		return refuse_inherited();
 	request.channel = lbv_cma_channel(channel)->handle;
 	ret = lbv_cma_id_call(id, &request, NULL);
 	if (ret < 0) {
