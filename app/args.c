@@ -23,14 +23,13 @@ static const struct settings defaults = {
 static const struct app_option *
 option_named_by(const char *argument)
 {
-	const struct app_option *option;
-
 	if (strncmp(argument, "--", 2) == 0)
 		return option_find(argument + 2, strcspn(argument + 2, "="));
-	if (argument[0] == '-' && strlen(argument) == 2)
-		OPTION_FOREACH(option)
-	if (option->letter == argument[1])
-		return option;
+	if (argument[0] != '-' || strlen(argument) != 2)
+		return NULL;
+	for (const struct app_option *option = app_options; option->name != NULL; option++)
+		if (option->letter == argument[1])
+			return option;
 	return NULL;
 }
 
@@ -145,10 +144,8 @@ args_parse(int argc, char **argv, struct settings *settings, struct eal_args *ea
 void
 args_free(struct settings *settings, struct eal_args *eal)
 {
-	const struct app_option *option;
-
-	OPTION_FOREACH(option)
-	option_release(option, settings);
+	for (const struct app_option *option = app_options; option->name != NULL; option++)
+		option_release(option, settings);
 	eal_args_free(eal);
 }
 
@@ -171,15 +168,13 @@ args_print_help(void)
 		[GROUP_WIRE] = "The wire",	 [GROUP_LOAD] = "The load",
 		[GROUP_BENCH] = "The benchmark",
 	};
-	const struct app_option *option;
 
 	puts("Usage: " APP_NAME " [EAL options] -- [options]\n\n"
 	     "An RDMA (RoCEv2) device made of software. It serves verbs programs until SIGINT or\n"
 	     "SIGTERM, unless --bench or -i is given.\n\n"
 	     "EAL options are those of dpdk-testpmd, and all are optional. The main lcore is the\n"
 	     "control lcore and runs the generator; the others are workers.");
-	OPTION_FOREACH(option)
-	{
+	for (const struct app_option *option = app_options; option->name != NULL; option++) {
 		if (option == app_options || option->group != option[-1].group)
 			printf("\n%s:\n", titles[option->group]);
 		print_option(option);

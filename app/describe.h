@@ -27,7 +27,10 @@ struct topic {
 	const char *argument; /**< The name of its number, or NULL. */
 	/** The reply is {"items", "next"}, and the optional number is the last reply's "next". */
 	bool paged;
-	/** Returns an object, or NULL if there is no such thing. Safe from any thread. */
+	/**
+	 * Returns an object of integers, strings and such objects, or NULL if there is no such
+	 * thing. Safe from any thread.
+	 */
 	json_t *(*describe)(const struct node *node, uint64_t argument);
 	const char *help;
 };

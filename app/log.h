@@ -10,8 +10,6 @@
  * Lines on standard error. Control characters in them are shown as '?'.
  */
 
-#include <stdbool.h>
-
 #include <rte_common.h>
 
 #define APP_NAME "dpdk-lbverbs"

@@ -22,11 +22,9 @@ union value {
 const struct app_option *
 option_find(const char *name, size_t length)
 {
-	const struct app_option *option;
-
-	OPTION_FOREACH(option)
-	if (strlen(option->name) == length && strncmp(option->name, name, length) == 0)
-		return option;
+	for (const struct app_option *option = app_options; option->name != NULL; option++)
+		if (strlen(option->name) == length && strncmp(option->name, name, length) == 0)
+			return option;
 	return NULL;
 }
 

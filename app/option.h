@@ -54,8 +54,6 @@ struct app_option {
 /** Ends with a NULL name. */
 extern const struct app_option app_options[];
 
-#define OPTION_FOREACH(option) for ((option) = app_options; (option)->name != NULL; (option)++)
-
 /** The option whose name is the first @p length characters of @p name, or NULL. */
 const struct app_option *option_find(const char *name, size_t length);
 

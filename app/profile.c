@@ -91,15 +91,14 @@ find_eal_option(const char *key)
 static int
 refuse_key(enum section section, const char *key)
 {
-	const struct app_option *option;
 	char keys[512] = "";
 
 	if (section == SECTION_NONE)
 		return log_error(EINVAL, "unknown key '%s' outside any section; begin " SECTIONS,
 				 key);
-	OPTION_FOREACH(option)
-	if (section_of_group[option->group] == section)
-		text_append(keys, sizeof(keys), ", ", "%s", option->name);
+	for (const struct app_option *option = app_options; option->name != NULL; option++)
+		if (section_of_group[option->group] == section)
+			text_append(keys, sizeof(keys), ", ", "%s", option->name);
 	if (section == SECTION_EAL)
 		for (const struct eal_option *eal = eal_options; eal->name != NULL; eal++)
 			if (eal == find_eal_option(eal->name))

@@ -7,7 +7,7 @@
 
 /**
  * @file
- * What the user asked for. The table in options.c describes each field. A number is 0, and a
+ * What the user asked for. The table in option_table.c describes each field. A number is 0, and a
  * string NULL, where the choice is left to the program. Only the main lcore reads or writes them.
  */
 

@@ -27,18 +27,10 @@ static void
 add_container(struct rte_tel_data *dict, const char *key, json_t *value)
 {
 	struct rte_tel_data *container = rte_tel_data_alloc();
-	json_t *item;
-	size_t i;
 
 	if (container == NULL)
 		return;
-	if (json_is_object(value)) {
-		fill_dict(container, value);
-	} else {
-		rte_tel_data_start_array(container, RTE_TEL_U64_VAL);
-		json_array_foreach(value, i, item)
-			rte_tel_data_add_array_u64(container, json_integer_value(item));
-	}
+	fill_dict(container, value);
 	if (rte_tel_data_add_dict_container(dict, key, container, 0) < 0)
 		rte_tel_data_free(container);
 }

@@ -12,7 +12,6 @@
 #include <rte_mempool.h>
 
 #include "endpoint.h"
-#include "host.h"
 #include "log.h"
 #include "text.h"
 

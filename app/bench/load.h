@@ -15,7 +15,7 @@
 
 #include "settings.h"
 
-/** A responder keeps three times as many receives posted, and those must fit a queue. */
+/** A responder keeps up to three times as many receives posted, and those must fit a queue. */
 #define LOAD_MAX_DEPTH 8192
 #define LOAD_MAX_REPEAT 1000
 

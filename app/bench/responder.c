@@ -47,7 +47,7 @@ responder_open(struct responder *responder, const struct placement *placement,
 		chain[i].wr.next = i + 1 < load->batch ? &chain[i + 1].wr : NULL;
 	}
 	if (load->verify)
-		verify_prime(&responder->endpoint, LOAD_RESPONDER);
+		verify_prime(&responder->endpoint);
 	return 0;
 }
 

@@ -76,10 +76,8 @@ static json_t *
 describe_settings(const struct node *node, const struct settings *settings)
 {
 	json_t *described = json_object(), *eal = json_array();
-	const struct app_option *option;
 
-	OPTION_FOREACH(option)
-	{
+	for (const struct app_option *option = app_options; option->name != NULL; option++) {
 		struct text key = {""};
 
 		if (option->group == GROUP_PROGRAM)
@@ -100,8 +98,8 @@ describe_settings(const struct node *node, const struct settings *settings)
 static void
 warn_of_placement(json_t *result, const struct node *node)
 {
-	unsigned int lcore, nb_numa_nodes = 0;
-	bool siblings = false;
+	unsigned int lcore;
+	bool siblings = false, remote = false;
 	cpu_set_t cores;
 
 	CPU_ZERO(&cores);
@@ -111,7 +109,7 @@ warn_of_placement(json_t *result, const struct node *node)
 
 		siblings |= CPU_ISSET(core, &cores);
 		CPU_SET(core, &cores);
-		nb_numa_nodes += rte_lcore_to_socket_id(lcore) != rte_socket_id();
+		remote |= rte_lcore_to_socket_id(lcore) != rte_socket_id();
 	}
 	if (!node->pinned)
 		result_warn(result, "the lcores are not pinned; give each a CPU, as with -l 0-1");
@@ -119,7 +117,7 @@ warn_of_placement(json_t *result, const struct node *node)
 		result_warn(result, "lcores share a CPU; give each its own, as with -l 0-1");
 	else if (siblings)
 		result_warn(result, "lcores are hyperthreads of one core; lscpu -e shows others");
-	if (node->pinned && nb_numa_nodes != 0 && !node->colocated)
+	if (node->pinned && remote && !node->colocated)
 		result_warn(result, "a worker is on a remote NUMA node; lscpu -e shows near CPUs");
 }
 

@@ -117,19 +117,20 @@ found_by_atomic(const struct load *load, unsigned int qp, uint64_t number)
 }
 
 void
-verify_prime(const struct endpoint *endpoint, enum load_end end)
+verify_prime(const struct endpoint *responder)
 {
-	const struct load *load = endpoint->load;
+	const struct load *load = responder->load;
 
 	for (unsigned int qp = 0; qp < load->qps; qp++) {
-		for (uint32_t slot = 0; slot < load->slots[end]; slot++) {
+		for (uint32_t slot = 0; slot < load->slots[LOAD_RESPONDER]; slot++) {
 			struct pattern pattern = pattern_of(load, qp, slot);
 
 			if (load_op_is_atomic(load->op))
 				pattern = found_by_atomic(load, qp, slot);
 			else if (load->op != LOAD_READ)
 				pattern = inverse(pattern);
-			fill(endpoint_slot(endpoint, end, qp, slot), load->size, pattern);
+			fill(endpoint_slot(responder, LOAD_RESPONDER, qp, slot), load->size,
+			     pattern);
 		}
 	}
 }

@@ -16,8 +16,8 @@
 
 #include "endpoint.h"
 
-/** Give a new endpoint's memory its first contents. */
-void verify_prime(const struct endpoint *endpoint, enum load_end end);
+/** Give a new responder's memory its first contents. */
+void verify_prime(const struct endpoint *responder);
 
 /** Set up the memory, and the operands in @p wr, of a message that is about to be posted. */
 void verify_prepare(const struct endpoint *requester, const struct endpoint *responder,

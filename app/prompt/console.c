@@ -5,7 +5,6 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include <rte_cycles.h>
@@ -146,12 +145,12 @@ COMMAND(do_set)
 COMMAND(do_show_load)
 {
 	json_t *values = json_object();
-	const struct app_option *option;
 	struct load load;
 
-	OPTION_FOREACH(option)
-	if (option->group == GROUP_LOAD)
-		json_object_set_new(values, option->name, option_get(option, console->settings));
+	for (const struct app_option *option = app_options; option->name != NULL; option++)
+		if (option->group == GROUP_LOAD)
+			json_object_set_new(values, option->name,
+					    option_get(option, console->settings));
 	show_object(values);
 	json_decref(values);
 	if (console->traffic != NULL) {
@@ -261,8 +260,6 @@ add_command(struct console *console, const char *verb, const char *noun, struct 
 void
 console_init(struct console *console, const struct node *node, struct settings *settings)
 {
-	const struct app_option *option;
-
 	*console = (struct console){.node = node, .settings = settings};
 	if (settings->ops.count == 0)
 		settings->ops = (struct list){1, {LOAD_WRITE}};
@@ -272,11 +269,11 @@ console_init(struct console *console, const struct node *node, struct settings *
 		add_command(console, "show", topic->noun,
 			    (struct command){"", topic->paged ? NULL : topic->argument, topic->help,
 					     do_show, topic});
-	OPTION_FOREACH(option)
-	if (option->group == GROUP_LOAD)
-		add_command(console, "set", option->name,
-			    (struct command){"", option->argument ?: "on|off", option->help, do_set,
-					     option});
+	for (const struct app_option *option = app_options; option->name != NULL; option++)
+		if (option->group == GROUP_LOAD)
+			add_command(console, "set", option->name,
+				    (struct command){"", option->argument ?: "on|off", option->help,
+						     do_set, option});
 }
 
 /* Name what could have followed the line's first word. */

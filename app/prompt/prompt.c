@@ -5,7 +5,6 @@
 /* Line editing, history and completion, on rte_cmdline's rdline. */
 
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 #include <termios.h>
 #include <unistd.h>
