@@ -3,13 +3,11 @@
  */
 
 #include <linux/membarrier.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
 #include <time.h>
 
 #include <rte_cycles.h>
-#include <rte_string_fns.h>
 
 #include <queue/doorbell.h>
 #include <queue/gid.h>

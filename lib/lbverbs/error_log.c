@@ -9,6 +9,9 @@
 
 #include "device.h"
 
+_Static_assert(RTE_SIZEOF_FIELD(struct lbv_error, text) == LBV_REASON_SIZE,
+	       "an entry holds one reason");
+
 struct last_error {
 	char text[LBV_REASON_SIZE];
 };

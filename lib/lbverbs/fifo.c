@@ -37,8 +37,7 @@ lbv_fifo_init(struct lbv_fifo *fifo, void *memory, uint32_t capacity, uint32_t s
 	ring->prod.tail = first_index;
 	lbv_ring_release(&fifo->ring, first_index);
 
-	/* Just below the wrap, a zero mark lies ahead of its slot. Elsewhere pages stay untouched.
-	 */
+	/* Only just below the wrap does a zero mark lie ahead of its slot. */
 	if (first_index > UINT32_MAX - 2 * layout->slots)
 		for (uint32_t index = first_index; index != first_index + layout->slots; index++)
 			lbv_ring_mark_unpublished(lbv_fifo_entry(fifo, index), index);

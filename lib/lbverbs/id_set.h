@@ -16,8 +16,8 @@
 
 struct lbv_id_set {
 	uint64_t *taken;
-	uint32_t
-		first; /**< The lowest id that is offered. Lower ones can still be taken by name. */
+	/** The lowest id that is offered. Lower ones can still be taken by name. */
+	uint32_t first;
 	uint32_t last;
 	uint32_t cursor;
 };

@@ -2,7 +2,7 @@
 # Copyright(c) 2026 The lbverbs authors
 
 lbv_queue_lib = static_library('lbv_queue',
-        files('arena.c', 'message.c', 'guarded_copy.c', 'poll.c', 'post.c', 'poster.c', 
+        files('arena.c', 'guarded_copy.c', 'message.c', 'poll.c', 'post.c', 'poster.c',
                 'socket_path.c', 'staging.c'),
         include_directories: lib_includes,
         dependencies: [dpdk_headers, threads, verbs_headers],

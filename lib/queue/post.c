@@ -8,7 +8,6 @@
 #include <string.h>
 
 #include <rte_atomic.h>
-#include <rte_bitops.h>
 
 #include "doorbell.h"
 #include "names.h"

@@ -2,7 +2,6 @@
  * Copyright(c) 2026 The lbverbs authors
  */
 
-#include <string.h>
 #include <sys/eventfd.h>
 #include <sys/timerfd.h>
 #include <unistd.h>

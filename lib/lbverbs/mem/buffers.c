@@ -4,7 +4,6 @@
 
 /* A registered mempool. */
 
-#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>

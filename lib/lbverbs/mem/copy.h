@@ -25,7 +25,7 @@
 #define LBV_TAIL_SIZE 8
 
 struct lbv_span {
-	char *direct; /**< NULL unless all of the span is direct; then the next two are unused. */
+	char *direct; /**< Set if all of the span is direct, and then the next two are unused. */
 	const struct lbv_memory *memory;
 	uint64_t addr;
 	uint32_t length; /**< Never 0. */

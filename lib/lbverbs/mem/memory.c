@@ -18,12 +18,11 @@
 static bool
 is_safe_to_map(int fd, struct lbv_range range, const struct lbv_range *moved)
 {
-	uint64_t offset = moved->addr - range.addr;
 	int seals = fcntl(fd, F_GET_SEALS);
 	struct stat file;
 
-	return offset <= range.length && moved->length <= range.length - offset && seals >= 0 &&
-	       (seals & F_SEAL_SHRINK) != 0 && fstat(fd, &file) == 0 &&
+	return lbv_range_covers(range.addr, range.length, moved->addr, moved->length) &&
+	       seals >= 0 && (seals & F_SEAL_SHRINK) != 0 && fstat(fd, &file) == 0 &&
 	       moved->addr + moved->length <= (uint64_t)file.st_size;
 }
 

@@ -30,8 +30,8 @@ struct lbv_context {
 	struct lbv_poster poster; /**< Only in a native context: a client has its own. */
 	LIST_HEAD(, lbv_object) objects[LBV_OBJECT_TYPES];
 	uint32_t nb_objects[LBV_OBJECT_TYPES];
-	bool closing; /**< Control, before it unlinks anything; workers read it after a failed
-			 lookup. */
+	/** Control, before it unlinks anything; workers read it after a failed lookup. */
+	bool closing;
 };
 
 struct lbv_pd {

@@ -17,7 +17,6 @@
 #define LBV_MAX_GROUPS 256
 #define LBV_MAX_GROUP_MEMBERS 64
 
-struct lbv_device;
 struct lbv_qp;
 
 struct lbv_group {

@@ -35,7 +35,6 @@ lbv_mw_alloc(struct lbv_pd *pd, enum ibv_mw_type type, struct lbv_mw **result)
 {
 	struct lbv_device *device = pd->object.device;
 	LBV_AS_CONTROL(device);
-	uint32_t id;
 	struct lbv_mw *mw;
 
 	if (type != IBV_MW_TYPE_1 && type != IBV_MW_TYPE_2)
@@ -51,9 +50,11 @@ lbv_mw_alloc(struct lbv_pd *pd, enum ibv_mw_type type, struct lbv_mw **result)
 		lbv_object_discard(&mw->object);
 		return lbv_refuse(device, ENOMEM, "allocate window: the device is out of memory");
 	}
-	id = lbv_object_handle(&mw->object);
 	mw->verbs = (struct ibv_mw){
-		.rkey = lbv_table_entry_key(&mw->grant.entry), .handle = id, .type = type};
+		.rkey = lbv_table_entry_key(&mw->grant.entry),
+		.handle = lbv_object_handle(&mw->object),
+		.type = type,
+	};
 	mw->pd = pd;
 	lbv_object_use(pd);
 	lbv_object_publish(&mw->object);

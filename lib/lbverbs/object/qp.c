@@ -4,8 +4,6 @@
 
 /* Creating and destroying QPs. */
 
-#include <queue/names.h>
-
 #include "qp.h"
 #include "sched/worker.h"
 #include "wire/wire.h"

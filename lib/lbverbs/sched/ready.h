@@ -17,7 +17,7 @@
 #define LBV_READY_SLOTS 65536
 #define LBV_VISITS_PER_TURN 16
 
-/** Activate the QPs whose doorbells rang. Returns whether any did. */
+/** Activate the QPs whose doorbells rang. Returns whether the set grew. */
 bool lbv_ready_answer_doorbells(struct lbv_worker *worker);
 
 /** Activate the QPs whose deadlines have come. */

@@ -11,7 +11,6 @@
  * clock, which rte_timer cannot. One thread only.
  */
 
-#include <stdbool.h>
 #include <stdint.h>
 
 struct lbv_timer {

@@ -205,8 +205,7 @@ ask_for_prompt_wakeups(void)
 
 	/* RNR delays start at 10 microseconds; the default slack is 50. */
 	prctl(PR_SET_TIMERSLACK, 1000UL);
-	/* Since Linux 6.12, a thread with a shorter slice preempts a spinning program when it
-	 * wakes. */
+	/* Since Linux 6.12, a waking thread with a shorter slice preempts a spinning program. */
 	if (syscall(SYS_sched_getattr, 0, &attr, sizeof(attr), 0) == 0 &&
 	    attr.policy == SCHED_OTHER) {
 		attr.runtime = SLICE_NS;

@@ -173,8 +173,7 @@ send_datagram(struct lbv_worker *worker, struct lbv_qp *qp, const struct lbv_seg
 	if (lbv_takes_wire(worker->device, gid)) {
 		int ret = lbv_wire_send_datagram(worker, qp, segment);
 
-		/* No cable brings multicast back to its sender, so local members get it from here.
-		 */
+		/* No cable brings multicast back to its sender, so local members get it here. */
 		if (ret < 0 || !lbv_gid_is_multicast(gid))
 			return ret;
 	}

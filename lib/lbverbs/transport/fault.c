@@ -34,8 +34,7 @@ lbv_responder_fail(struct lbv_worker *worker, struct lbv_qp *qp, enum lbv_fault 
 	bool was_failed = lbv_qp_state(qp) == IBV_QPS_ERR;
 	struct lbv_receiver receiver;
 
-	/* A closing context loses its QPs and its keys at once; this worker may have seen only
-	 * half. */
+	/* A closing context loses its QPs and keys at once; a worker may have seen only half. */
 	if (__atomic_load_n(&qp->object.context->closing, __ATOMIC_SEQ_CST)) {
 		lbv_because(worker, "its program has ended");
 		return lbv_responder_drop(worker, qp->num);

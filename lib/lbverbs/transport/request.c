@@ -2,8 +2,6 @@
  * Copyright(c) 2026 The lbverbs authors
  */
 
-#include <inttypes.h>
-
 #include "request.h"
 
 static enum ibv_wc_status

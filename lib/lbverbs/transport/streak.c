@@ -164,8 +164,7 @@ run(struct lbv_worker *worker, struct lbv_qp *qp, struct lbv_qp *peer,
 	return count;
 }
 
-/* Whether the request is a write whose payload the device can read directly, under the same keys.
- */
+/* Whether the request is a write under the same keys, whose payload is directly readable. */
 static bool
 wrap_parcel(struct lbv_worker *worker, const struct lbv_qp *qp, const struct lbv_qp *peer,
 	    const struct lbv_request *request, struct lbv_parcel *parcel)

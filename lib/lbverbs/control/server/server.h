@@ -18,7 +18,7 @@ struct lbv_connection;
 
 struct lbv_server {
 	struct lbv_device *device;
-	/** Set it after lbv_device_listen() to offer a service. */
+	/** The service that new connections are offered: the connection manager. */
 	const struct lbv_extension *extension;
 	struct lbv_endpoint endpoint;
 	struct lbv_sysfs *sysfs; /**< NULL until a program looks. */
