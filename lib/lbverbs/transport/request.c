@@ -69,9 +69,12 @@ lbv_request_load_body(struct lbv_worker *worker, const struct lbv_qp *qp, uint32
 	if (wqe->length != RTE_MIN(total, (uint64_t)UINT32_MAX))
 		return malformed(worker, wqe);
 	if ((wqe->flags & LBV_WQE_STAGED) != 0) {
+		/* First, since an atomic's slot may have no room for the offset. */
+		if (lbv_operation_returns_data(lbv_wqe_operation(wqe)))
+			return malformed(worker, wqe);
 		request->payload =
 			lbv_staged_payload(qp, (const struct ibv_sge *)body, wqe->length);
-		if (request->payload == NULL || lbv_operation_returns_data(lbv_wqe_operation(wqe)))
+		if (request->payload == NULL)
 			return malformed(worker, wqe);
 	}
 	return check_length(worker, qp, wqe);
