@@ -16,7 +16,6 @@
 
 #include <stdbool.h>
 #include <sys/queue.h>
-#include <sys/single_threaded.h>
 
 #include "arena.h"
 #include "lock.h"

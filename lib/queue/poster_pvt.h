@@ -5,6 +5,8 @@
 #ifndef LBV_QUEUE_POSTER_PVT_H
 #define LBV_QUEUE_POSTER_PVT_H
 
+#include <sys/single_threaded.h>
+
 #include "poster.h"
 
 /* A locked instruction waits for earlier stores, which here go to lines that a worker polls. */

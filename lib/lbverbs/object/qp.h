@@ -10,8 +10,8 @@
  * Queue pairs.
  *
  * A QP has a send side, which its one worker runs, and a receive side, which any worker may run.
- * Each has a lock, taken once a burst, in the order: send side, any QP's receive side, SRQ or
- * window, CQ. Control parks a QP by taking both; so what control alone writes can be read under
+ * Each has a lock, taken once a burst, in the order: send side, any QP's receive side, window,
+ * SRQ, CQ. Control parks a QP by taking both; so what control alone writes can be read under
  * either.
  */
 

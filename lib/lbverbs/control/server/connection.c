@@ -9,6 +9,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "cm/cm.h"
 #include "server.h"
 
 struct lbv_connection {
@@ -164,7 +165,7 @@ admit(struct lbv_server *server, int socket)
 	connection = malloc(sizeof(*connection));
 	if (connection != NULL)
 		*connection = (struct lbv_connection){
-			.session = {device, server->extension, socket, peer.pid},
+			.session = {device, &lbv_cm_extension, socket, peer.pid},
 			.server = server,
 			.socket = {socket, socket_ready},
 			.process = {-1, process_ended},

@@ -10,7 +10,6 @@
 
 #include <rte_cycles.h>
 
-#include "cm/cm.h"
 #include "server.h"
 
 static int
@@ -108,10 +107,8 @@ lbv_device_listen(struct lbv_device *device, const char *socket_path)
 	server = malloc(sizeof(*server));
 	if (server == NULL)
 		return lbv_fail(ENOMEM, "out of memory for the socket");
-	*server = (struct lbv_server){.device = device,
-				      .extension = &lbv_cm_extension,
-				      .patience = {-1, patience_ended},
-				      .spare_fd = -1};
+	*server = (struct lbv_server){
+		.device = device, .patience = {-1, patience_ended}, .spare_fd = -1};
 	device->server = server;
 	ret = lbv_endpoint_open(&server->endpoint, socket_path);
 	if (ret == 0)

@@ -18,8 +18,6 @@ struct lbv_connection;
 
 struct lbv_server {
 	struct lbv_device *device;
-	/** The service that new connections are offered: the connection manager. */
-	const struct lbv_extension *extension;
 	struct lbv_endpoint endpoint;
 	struct lbv_sysfs *sysfs; /**< NULL until a program looks. */
 	struct lbv_watch listener;
