@@ -112,8 +112,6 @@ lbv_path_find(struct lbv_worker *worker, const struct lbv_qp *qp, const struct l
 	struct lbv_link_end *end = &worker->wire->ends[lbv_link_to(device, &address->gid)];
 	enum lbv_neighbour_state state = LBV_NEIGHBOUR_KNOWN;
 	struct lbv_roce_route route = {
-		.source_mac = end->link->mac,
-		.dest_mac = end->link->mac,
 		.flow_label = address->flow_label,
 		.udp_source_port = lbv_roce_source_port(address->flow_label, qp->num, peer_qp_num),
 		.pkey = LBV_DEFAULT_PKEY,
@@ -121,6 +119,13 @@ lbv_path_find(struct lbv_worker *worker, const struct lbv_qp *qp, const struct l
 		.hop_limit = address->hop_limit,
 	};
 
+	/* The peer's address has since become the device's own, and there is no loopback. */
+	if (end->link == NULL) {
+		*path = (struct lbv_path){0};
+		return true;
+	}
+	route.source_mac = end->link->mac;
+	route.dest_mac = end->link->mac;
 	path->receiver = 0;
 	if (end->link->kind == LBV_LINK_EXTERNAL)
 		state = lbv_gid_is_loopback(source)
