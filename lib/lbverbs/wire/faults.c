@@ -48,7 +48,7 @@ lbv_wire_set_faults(struct lbv_device *device, const char *spec)
 			EOPNOTSUPP,
 			"faults need the loopback port, and cannot reach other hosts' traffic; "
 			"leave out --port, or damage the link itself, as with tc netem");
-	if (wire == NULL || !lbv_link_exists(&wire->links[LBV_LINK_LOOPBACK]) ||
+	if (wire == NULL ||
 	    lbv_loopback_set_faults(wire->links[LBV_LINK_LOOPBACK].port, &faults) < 0)
 		return lbv_fail(EOPNOTSUPP,
 				"faults need the loopback port; start with --path wire");

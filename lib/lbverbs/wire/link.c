@@ -138,7 +138,8 @@ configure(struct lbv_link *link, unsigned int workers, enum ibv_mtu mtu)
 	if (ret < 0)
 		return ret;
 	spread = info.flow_type_rss_offloads & RTE_ETH_RSS_UDP;
-	link->nb_queues = RTE_MIN(workers, RTE_MIN(info.max_rx_queues, info.max_tx_queues));
+	link->nb_queues = RTE_MIN(info.max_rx_queues, info.max_tx_queues);
+	link->nb_queues = RTE_MIN(link->nb_queues, (uint16_t)workers);
 	if (link->kind == LBV_LINK_EXTERNAL && spread == 0)
 		link->nb_queues = 1;
 	if (link->nb_queues > 1 && spread != 0) {

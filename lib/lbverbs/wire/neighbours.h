@@ -8,7 +8,7 @@
 /**
  * @file
  * The MAC addresses of the hosts on the external link, and which of them leads to a peer.
- * A full table forgets what it has known longest. Thread-safe.
+ * A full bucket forgets the host that has been silent longest. Thread-safe.
  */
 
 #include <netinet/in.h>
@@ -46,7 +46,7 @@ struct lbv_neighbours {
 	union ibv_gid gateway;	  /**< Zeros for none. */
 	unsigned int prefix_bits; /**< Of the GID. */
 	uint32_t generation; /**< Rises with each new MAC address. Under the lock; relaxed load. */
-	uint32_t nb_wanted;  /**< Likewise. */
+	uint32_t nb_wanted;  /**< Written under the lock; relaxed load. */
 	struct lbv_lock lock;
 	union ibv_gid wanted[LBV_NEIGHBOURS_WANTED]; /**< By control, which cannot ask by itself. */
 	struct lbv_neighbour buckets[LBV_NEIGHBOUR_BUCKETS][LBV_NEIGHBOURS_PER_BUCKET];
