@@ -27,7 +27,7 @@ extern "C" {
 	X(dropped_requests, "requests that found no QP able to take them") \
 	X(retransmits, "times that a requester went back to send again") \
 	X(rnr_naks, "receiver-not-ready NAKs sent") \
-	X(cq_overruns, "completions that found their CQ full") \
+	X(cq_overruns, "bursts of completions lost to a CQ that overran") \
 	X(tx_packets, "frames given to the port") \
 	X(rx_packets, "frames taken from the port") \
 	X(icrc_errors, "frames dropped for a wrong ICRC") \

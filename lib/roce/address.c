@@ -66,17 +66,3 @@ lbv_roce_is_between(const struct lbv_roce_frame *frame, const uint8_t *source_gi
 {
 	return matches_gid(frame, SOURCE, source_gid) && matches_gid(frame, DESTINATION, dest_gid);
 }
-
-void
-lbv_roce_grh(const struct lbv_roce_frame *frame, uint8_t grh[LBV_ROCE_GRH_LENGTH])
-{
-	const size_t unused = LBV_ROCE_GRH_LENGTH - sizeof(struct rte_ipv4_hdr);
-	const uint8_t *ip = frame->data + frame->layout.ip_offset;
-
-	if (frame->layout.ipv6) {
-		memcpy(grh, ip, LBV_ROCE_GRH_LENGTH);
-		return;
-	}
-	memset(grh, 0, unused);
-	memcpy(grh + unused, ip, sizeof(struct rte_ipv4_hdr));
-}

@@ -83,9 +83,4 @@ void lbv_roce_dest_gid(const struct lbv_roce_frame *frame, uint8_t gid[LBV_ROCE_
 bool lbv_roce_is_between(const struct lbv_roce_frame *frame, const uint8_t *source_gid,
 			 const uint8_t *dest_gid);
 
-#define LBV_ROCE_GRH_LENGTH 40
-
-/** What a UD receive gets before its payload: the IPv6 header, or 20 zeros and the IPv4 header. */
-void lbv_roce_grh(const struct lbv_roce_frame *frame, uint8_t grh[LBV_ROCE_GRH_LENGTH]);
-
 #endif /* LBV_ROCE_PARSE_H */

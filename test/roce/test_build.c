@@ -224,26 +224,6 @@ addresses_come_back_as_gids(void **state __rte_unused)
 }
 
 static void
-the_grh_holds_the_ip_header(void **state __rte_unused)
-{
-	static const uint8_t ipv6_start[] = {0x66, 0xa1, 0x23, 0x45, 0, 24, 17, 64};
-	static const uint8_t zeros[20];
-	struct lbv_roce_packet packet = sample_packet(RC_SEND_ONLY, 0);
-	uint8_t bytes[LBV_ROCE_MAX_FRAME], grh[LBV_ROCE_GRH_LENGTH];
-	struct lbv_roce_frame frame;
-
-	lbv_roce_parse(bytes, make_frame(OVER_IPV6 | WITH_VLAN, &packet, bytes), &frame);
-	lbv_roce_grh(&frame, grh);
-	assert_memory_equal(grh, ipv6_start, sizeof(ipv6_start));
-	assert_memory_equal(grh, bytes + 18, 40);
-
-	lbv_roce_parse(bytes, make_frame(OVER_IPV4, &packet, bytes), &frame);
-	lbv_roce_grh(&frame, grh);
-	assert_memory_equal(grh, zeros, 20);
-	assert_memory_equal(grh + 20, bytes + 14, 20);
-}
-
-static void
 a_route_cannot_mix_ip_versions(void **state __rte_unused)
 {
 	struct lbv_roce_route route = sample_route(OVER_IPV4), ipv6 = sample_route(OVER_IPV6);
@@ -273,7 +253,6 @@ main(void)
 		cmocka_unit_test(icrc_matches_its_definition),
 		cmocka_unit_test(every_opcode_survives_a_round_trip),
 		cmocka_unit_test(addresses_come_back_as_gids),
-		cmocka_unit_test(the_grh_holds_the_ip_header),
 		cmocka_unit_test(a_route_cannot_mix_ip_versions),
 		cmocka_unit_test(both_ends_choose_one_source_port),
 	};
