@@ -61,8 +61,7 @@ fill_dict(struct rte_tel_data *dict, json_t *object)
 	json_t *value;
 
 	rte_tel_data_start_dict(dict);
-	json_object_foreach(object, key, value)
-	{
+	json_object_foreach(object, key, value) {
 		if (json_is_integer(value))
 			rte_tel_data_add_dict_u64(dict, key, json_integer_value(value));
 		else if (json_is_string(value))

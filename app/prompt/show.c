@@ -19,7 +19,8 @@ format_value(json_t *value, char cell[CELL_SIZE])
 	size_t i;
 
 	if (json_is_array(value)) {
-		json_array_foreach(value, i, item) format_value(item, cell);
+		json_array_foreach(value, i, item)
+			format_value(item, cell);
 	} else if (json_is_string(value)) {
 		text_append(cell, CELL_SIZE, ",", "%s", json_string_value(value));
 	} else if (json_is_integer(value)) {
@@ -40,8 +41,7 @@ show_object(json_t *object)
 	const char *key;
 	json_t *value;
 
-	json_object_foreach(object, key, value)
-	{
+	json_object_foreach(object, key, value) {
 		char cell[CELL_SIZE] = "";
 
 		format_value(value, cell);
@@ -57,8 +57,7 @@ print_row(json_t *widths, json_t *item)
 	const char *key;
 	json_t *width;
 
-	json_object_foreach(widths, key, width)
-	{
+	json_object_foreach(widths, key, width) {
 		char cell[CELL_SIZE] = "";
 
 		if (item != NULL)
@@ -75,8 +74,7 @@ widen(json_t *widths, json_t *item)
 	const char *key;
 	json_t *value;
 
-	json_object_foreach(item, key, value)
-	{
+	json_object_foreach(item, key, value) {
 		size_t width =
 			(size_t)json_integer_value(json_object_get(widths, key)) ?: strlen(key);
 		char cell[CELL_SIZE] = "";
@@ -101,12 +99,14 @@ show_list(const struct node *node, const struct topic *topic)
 		json_decref(page);
 	} while (next != 0);
 
-	json_object_foreach(items, key, item) widen(widths, item);
+	json_object_foreach(items, key, item)
+		widen(widths, item);
 	if (json_object_size(items) == 0)
 		printf("  no %s\n", topic->noun);
 	else
 		print_row(widths, NULL);
-	json_object_foreach(items, key, item) print_row(widths, item);
+	json_object_foreach(items, key, item)
+		print_row(widths, item);
 	json_decref(widths);
 	json_decref(items);
 }

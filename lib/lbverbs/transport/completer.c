@@ -242,7 +242,7 @@ fits_request(struct lbv_worker *worker, const struct lbv_qp *qp, const struct lb
 
 /* Returns the status to fail the request with, or -1 if the response's own data faulted. */
 static int
-place_data(struct lbv_worker *worker, struct lbv_qp *qp, const struct lbv_request *request,
+place_data(struct lbv_worker *worker, struct lbv_qp *qp, const struct lbv_send_request *request,
 	   uint32_t offset, const struct lbv_response *response)
 {
 	const struct lbv_spans *from = response->data;
@@ -275,7 +275,7 @@ take_data(struct lbv_worker *worker, struct lbv_qp *qp, const struct lbv_respons
 	struct lbv_requester *requester = &qp->requester;
 	uint32_t packets_done = lbv_psn_distance(requester->oldest_psn, requester->acked_psn);
 	uint32_t packets = response->verdict == LBV_ATOMIC_ACK ? 1 : response->packets;
-	struct lbv_request request;
+	struct lbv_send_request request;
 	int status = lbv_request_load(worker, qp, requester->fifo.head, &request);
 
 	if (status == IBV_WC_SUCCESS)

@@ -77,7 +77,7 @@ lbv_completer_progress(struct lbv_requester *requester, uint32_t psn)
  */
 static __rte_always_inline void
 lbv_completer_delivered(struct lbv_worker *worker, struct lbv_qp *qp,
-			const struct lbv_request *request, const struct lbv_segment *segment)
+			const struct lbv_send_request *request, const struct lbv_segment *segment)
 {
 	struct lbv_requester *requester = &qp->requester;
 

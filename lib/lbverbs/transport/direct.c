@@ -124,7 +124,7 @@ lbv_direct_serve_connected(struct lbv_worker *worker, struct lbv_qp *qp)
 	bool reliable = lbv_service_is_reliable(qp->service);
 	struct lbv_requester *requester = &qp->requester;
 	struct lbv_response response;
-	struct lbv_request request;
+	struct lbv_send_request request;
 	struct lbv_segment segment;
 	struct lbv_qp *peer = NULL;
 	unsigned int work;
@@ -187,7 +187,7 @@ send_datagram(struct lbv_worker *worker, struct lbv_qp *qp, const struct lbv_seg
 unsigned int
 lbv_direct_serve_datagrams(struct lbv_worker *worker, struct lbv_qp *qp)
 {
-	struct lbv_request request;
+	struct lbv_send_request request;
 	struct lbv_segment segment;
 	unsigned int work;
 

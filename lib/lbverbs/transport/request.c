@@ -39,7 +39,7 @@ check_length(struct lbv_worker *worker, const struct lbv_qp *qp, struct lbv_wqe 
 
 enum ibv_wc_status
 lbv_request_load_body(struct lbv_worker *worker, const struct lbv_qp *qp, uint32_t index,
-		      struct lbv_request *request)
+		      struct lbv_send_request *request)
 {
 	const char *body =
 		RTE_PTR_ADD(lbv_fifo_entry(&qp->requester.fifo, index), sizeof(struct lbv_wqe));

@@ -13,7 +13,7 @@
 #include "access.h"
 #include "segment.h"
 
-struct lbv_request {
+struct lbv_send_request {
 	struct lbv_wqe wqe;
 	union lbv_wqe_operands operands;
 	const char *payload; /**< In shared memory; only with IBV_SEND_INLINE or LBV_WQE_STAGED. */
@@ -74,12 +74,12 @@ lbv_staged_payload(const struct lbv_qp *qp, const struct ibv_sge *sge, uint32_t 
 
 /** The part of lbv_request_load() that follows the head, for every shape of request. */
 enum ibv_wc_status lbv_request_load_body(struct lbv_worker *worker, const struct lbv_qp *qp,
-					 uint32_t index, struct lbv_request *request);
+					 uint32_t index, struct lbv_send_request *request);
 
 /** Returns IBV_WC_SUCCESS, or the status to fail it with, and the reason in worker->reason. */
 static __rte_always_inline enum ibv_wc_status
 lbv_request_load(struct lbv_worker *worker, const struct lbv_qp *qp, uint32_t index,
-		 struct lbv_request *request)
+		 struct lbv_send_request *request)
 {
 	const struct lbv_wqe *slot = lbv_fifo_entry(&qp->requester.fifo, index);
 	struct lbv_wqe *wqe = &request->wqe;
@@ -97,7 +97,7 @@ lbv_request_load(struct lbv_worker *worker, const struct lbv_qp *qp, uint32_t in
 /** Resolve part of the request's own memory; @p access is what the device does to it. */
 static __rte_always_inline bool
 lbv_request_resolve(struct lbv_worker *worker, const struct lbv_qp *qp,
-		    const struct lbv_request *request, uint32_t offset, uint32_t length,
+		    const struct lbv_send_request *request, uint32_t offset, uint32_t length,
 		    unsigned int access, struct lbv_spans *spans)
 {
 	uint8_t flags = request->wqe.flags;

@@ -33,7 +33,7 @@ lbv_requester_fail_unreadable(struct lbv_worker *worker, struct lbv_qp *qp)
 
 enum lbv_next
 lbv_requester_run_local(struct lbv_worker *worker, struct lbv_qp *qp,
-			const struct lbv_request *request)
+			const struct lbv_send_request *request)
 {
 	struct lbv_requester *requester = &qp->requester;
 	const struct lbv_wqe *wqe = &request->wqe;
@@ -52,7 +52,7 @@ lbv_requester_run_local(struct lbv_worker *worker, struct lbv_qp *qp,
 
 bool
 lbv_requester_address(struct lbv_worker *worker, const struct lbv_qp *qp,
-		      const struct lbv_request *request, struct lbv_datagram *datagram)
+		      const struct lbv_send_request *request, struct lbv_datagram *datagram)
 {
 	const struct lbv_address *address = &request->operands.address;
 	const struct lbv_port *port = &worker->device->port;

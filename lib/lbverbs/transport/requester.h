@@ -36,11 +36,11 @@ enum lbv_next lbv_requester_fail_unreadable(struct lbv_worker *worker, struct lb
 
 /** Carry out a bind or a local invalidate, once all before it have completed. */
 enum lbv_next lbv_requester_run_local(struct lbv_worker *worker, struct lbv_qp *qp,
-				      const struct lbv_request *request);
+				      const struct lbv_send_request *request);
 
 /** Fill in a datagram's addresses. Returns false if the request's are not valid. */
 bool lbv_requester_address(struct lbv_worker *worker, const struct lbv_qp *qp,
-			   const struct lbv_request *request, struct lbv_datagram *datagram);
+			   const struct lbv_send_request *request, struct lbv_datagram *datagram);
 
 /** Whether the QP's state lets its next request go, and there is one. */
 static __rte_always_inline bool
@@ -69,7 +69,7 @@ lbv_requester_must_wait(const struct lbv_qp *qp, const struct lbv_wqe *wqe,
 /* Nothing goes out unless all of a request's own memory is sound. */
 static __rte_always_inline bool
 lbv_requester_gather(struct lbv_worker *worker, const struct lbv_qp *qp,
-		     const struct lbv_request *request, struct lbv_segment *segment)
+		     const struct lbv_send_request *request, struct lbv_segment *segment)
 {
 	uint32_t offset = qp->requester.offset;
 	uint32_t total = request->wqe.length;
@@ -123,7 +123,8 @@ lbv_requester_cut(const struct lbv_qp *qp, const struct lbv_wqe *wqe, enum lbv_o
  */
 static __rte_always_inline enum lbv_next
 lbv_requester_next(struct lbv_worker *worker, struct lbv_qp *qp, uint32_t most_payload,
-		   uint32_t most_read, struct lbv_request *request, struct lbv_segment *segment)
+		   uint32_t most_read, struct lbv_send_request *request,
+		   struct lbv_segment *segment)
 {
 	const struct lbv_wqe *wqe = &request->wqe;
 	enum lbv_operation operation;

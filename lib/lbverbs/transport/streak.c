@@ -167,7 +167,7 @@ run(struct lbv_worker *worker, struct lbv_qp *qp, struct lbv_qp *peer,
 /* Whether the request is a write under the same keys, whose payload is directly readable. */
 static bool
 wrap_parcel(struct lbv_worker *worker, const struct lbv_qp *qp, const struct lbv_qp *peer,
-	    const struct lbv_request *request, struct lbv_parcel *parcel)
+	    const struct lbv_send_request *request, struct lbv_parcel *parcel)
 {
 	const struct lbv_grant *local = worker->requester_grant, *remote = worker->responder_grant;
 	const struct lbv_wqe *wqe = &request->wqe;
@@ -195,7 +195,7 @@ run_parcels(struct lbv_worker *worker, struct lbv_qp *qp, struct lbv_qp *peer, u
 {
 	struct lbv_fifo *fifo = &qp->requester.fifo;
 	struct lbv_parcel parcels[LBV_MAX_PARCELS];
-	struct lbv_request request = {0};
+	struct lbv_send_request request = {0};
 	uint32_t count, packets = 0;
 	uint64_t signalled = 0;
 	int64_t bytes = 0;

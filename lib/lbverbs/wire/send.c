@@ -87,7 +87,7 @@ send_requests(struct lbv_worker *worker, struct lbv_qp *qp)
 	bool reliable = lbv_service_is_reliable(qp->service);
 	struct lbv_requester *requester = &qp->requester;
 	struct lbv_roce_packet packet;
-	struct lbv_request request;
+	struct lbv_send_request request;
 	struct lbv_segment segment;
 	unsigned int work;
 
