@@ -386,6 +386,16 @@ TEST(bad_requests_are_rejected_with_their_reasons)
 	expect_quiet();
 }
 
+TEST(a_port_that_was_just_vacated_is_given_time_to_be_taken_again)
+{
+	lbv_cm_id_destroy(f.listener);
+	peer_sends(request(LBV_CM_REQ));
+	expect_quiet();
+	wait_for_timeouts(2);
+	peer_sends(request(LBV_CM_REQ));
+	assert_int_equal(peer_gets(LBV_CM_REJ).status, LBV_CM_REJECT_NO_LISTENER);
+}
+
 TEST(qp1_survives_any_datagram)
 {
 	for (uint32_t size = 0; size <= sizeof(f.memory.out); size += 4) {
@@ -470,6 +480,7 @@ main(void)
 		CASE(a_peers_disconnect_waits_a_while_for_completions_to_be_polled),
 		CASE(messages_with_wrong_numbers_change_nothing),
 		CASE(bad_requests_are_rejected_with_their_reasons),
+		CASE(a_port_that_was_just_vacated_is_given_time_to_be_taken_again),
 		CASE(qp1_survives_any_datagram),
 		CASE(a_lost_request_is_repeated_and_given_up),
 		CASE(slow_programs_get_time_and_a_lost_rtu_is_repaired),

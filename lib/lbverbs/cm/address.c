@@ -60,6 +60,23 @@ covers(const struct lbv_cm_id *id, const union ibv_gid *ip)
 	       (lbv_gid_is_zero(own) && (id->flags & LBV_CM_IPV6_ONLY) == 0);
 }
 
+/* perftest -R ends a listener and starts another, with nothing to make its client wait for that. */
+static void
+vacate(struct lbv_cm *cm, uint16_t port)
+{
+	cm->nb_listeners--;
+	cm->vacated[port % LBV_CM_VACATED_PORTS].port = port;
+	cm->vacated[port % LBV_CM_VACATED_PORTS].until_ns =
+		lbv_device_time_ns(cm->device) + 2 * lbv_cm_timeout_ns(LBV_CM_RESPONSE_TIMEOUT);
+}
+
+bool
+lbv_cm_port_was_just_vacated(const struct lbv_cm *cm, uint16_t port)
+{
+	return cm->vacated[port % LBV_CM_VACATED_PORTS].port == port &&
+	       lbv_device_time_ns(cm->device) < cm->vacated[port % LBV_CM_VACATED_PORTS].until_ns;
+}
+
 /* Ids that both allow it may share a port, until one of them listens. */
 static bool
 port_is_taken(const struct lbv_cm_id *id, bool may_share)
@@ -152,7 +169,7 @@ lbv_cm_unbind(struct lbv_cm_id *id)
 {
 	lbv_cm_timer_stop(&id->resolve_timer);
 	if (id->stage == LBV_CM_LISTENING)
-		id->cm->nb_listeners--;
+		vacate(id->cm, id->route.source.port);
 	if (id->holds_port)
 		LIST_REMOVE(id, by_port);
 }

@@ -18,6 +18,7 @@
 
 #define LBV_CM_BUCKETS 4096
 #define LBV_CM_TIMER_LISTS 64
+#define LBV_CM_VACATED_PORTS 256
 
 /** A deadline on the device's clock. */
 struct lbv_cm_timer {
@@ -44,6 +45,11 @@ struct lbv_cm {
 	uint32_t nb_exchanges;
 	uint32_t nb_ids;
 	uint32_t nb_listeners;
+	/** The last listener to end in each bucket of ports. */
+	struct {
+		uint64_t until_ns;
+		uint16_t port;
+	} vacated[LBV_CM_VACATED_PORTS];
 	LIST_HEAD(, lbv_cm_exchange) by_local_id[LBV_CM_BUCKETS];
 	LIST_HEAD(, lbv_cm_exchange) by_remote_id[LBV_CM_BUCKETS]; /**< Passive ones. */
 	LIST_HEAD(, lbv_cm_id) by_handle[LBV_CM_BUCKETS];

@@ -118,6 +118,9 @@ int lbv_cm_bind(struct lbv_cm_id *id, const struct lbv_cm_endpoint *source, uint
 void lbv_cm_unbind(struct lbv_cm_id *id);
 int lbv_cm_listen(struct lbv_cm_id *id, uint32_t flags);
 
+/** Whether a listener on the port ended so lately that its program may be about to listen again. */
+bool lbv_cm_port_was_just_vacated(const struct lbv_cm *cm, uint16_t port);
+
 /** The listener for a request that came by @p route, seen from this side; or NULL. */
 struct lbv_cm_id *lbv_cm_find_listener(const struct lbv_cm *cm, uint64_t service,
 				       const struct lbv_cm_route *route);

@@ -136,6 +136,9 @@ receive_request(const struct arrival *arrival)
 	}
 	if (request->has_ip_header)
 		listener = lbv_cm_find_listener(arrival->cm, request->service, &route);
+	if (listener == NULL &&
+	    lbv_cm_port_was_just_vacated(arrival->cm, (uint16_t)request->service))
+		return; /* The peer will ask again. */
 	if (listener == NULL)
 		refuse_request(arrival, LBV_CM_REJECT_NO_LISTENER, "nothing listens there");
 	else if (!lbv_cm_port_space_takes(listener->port_space, request->terms.qp_type))
@@ -222,8 +225,10 @@ receive_dreq(const struct arrival *arrival)
 		if (arrival->message.receiver_qp_num != exchange->local_qp_num)
 			return;
 		/* It stands for an RTU that was lost. */
-		if (exchange->state == LBV_CM_REPLY_SENT)
+		if (exchange->state == LBV_CM_REPLY_SENT) {
+			lbv_cm_exchange_enter(exchange, LBV_CM_ESTABLISHED);
 			lbv_cm_exchange_raise(exchange, RDMA_CM_EVENT_ESTABLISHED, 0, NULL);
+		}
 		lbv_cm_exchange_end(exchange, 0);
 	}
 	answer(arrival, (struct lbv_cm_message){LBV_CM_DREP});
