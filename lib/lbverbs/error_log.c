@@ -37,7 +37,7 @@ lbv_set_last_error(const char *format, ...)
 }
 
 static uint64_t
-store(struct lbv_device *device, uint64_t serial, const char *line)
+store(struct lbv_device *device, const struct lbv_context *owner, uint64_t serial, const char *line)
 {
 	struct lbv_error_log *log = &device->error_log;
 	uint64_t now = lbv_device_time_ns(device);
@@ -49,9 +49,10 @@ store(struct lbv_device *device, uint64_t serial, const char *line)
 		serial = ++log->last_serial;
 		log->entries[serial % LBV_ERROR_LOG_SIZE] =
 			(struct lbv_error){.serial = serial, .time_ns = now};
+		log->owners[serial % LBV_ERROR_LOG_SIZE] = owner;
 	}
 	entry = &log->entries[serial % LBV_ERROR_LOG_SIZE];
-	if (entry->serial == serial) {
+	if (entry->serial == serial && log->owners[serial % LBV_ERROR_LOG_SIZE] == owner) {
 		for (i = 0; i < sizeof(entry->text) - 1 && line[i] != '\0'; i++)
 			entry->text[i] = (char)(line[i] >= ' ' && line[i] <= '~' ? line[i] : '?');
 		entry->text[i] = '\0';
@@ -61,7 +62,8 @@ store(struct lbv_device *device, uint64_t serial, const char *line)
 }
 
 uint64_t
-lbv_error_log_add(struct lbv_device *device, const char *format, ...)
+lbv_error_log_add_for(struct lbv_device *device, const struct lbv_context *owner,
+		      const char *format, ...)
 {
 	char line[LBV_REASON_SIZE];
 	va_list args;
@@ -69,13 +71,15 @@ lbv_error_log_add(struct lbv_device *device, const char *format, ...)
 	va_start(args, format);
 	vsnprintf(line, sizeof(line), format, args);
 	va_end(args);
-	return store(device, 0, line);
+	return store(device, owner, 0, line);
 }
 
 void
-lbv_error_log_amend(struct lbv_device *device, uint64_t serial, const char *line)
+lbv_error_log_amend(struct lbv_device *device, const struct lbv_context *context, uint64_t serial,
+		    const char *line)
 {
-	store(device, serial, line);
+	if (serial == 0 || context != NULL)
+		store(device, context, serial, line);
 }
 
 void

@@ -17,24 +17,34 @@
 
 #include "lbv_stats.h"
 
+struct lbv_context;
+
 struct lbv_error_log {
 	struct lbv_lock lock;
 	uint64_t last_serial;
 	struct lbv_error entries[LBV_ERROR_LOG_SIZE];
+	/** Who may reword each entry. Only compared, so the context may be gone. */
+	const struct lbv_context *owners[LBV_ERROR_LOG_SIZE];
 };
 
 /** Set lbv_last_error(). */
 void lbv_set_last_error(const char *format, ...) __rte_format_printf(1, 2) __rte_cold;
 
-/** Add a line to the log. Returns its serial. */
-uint64_t lbv_error_log_add(struct lbv_device *device, const char *format, ...)
-	__rte_format_printf(2, 3) __rte_cold;
+/**
+ * Add a line to the log, and return its serial. Bytes other than printable ASCII become '?'.
+ * @param owner The context that may reword it, or NULL.
+ */
+uint64_t lbv_error_log_add_for(struct lbv_device *device, const struct lbv_context *owner,
+			       const char *format, ...) __rte_format_printf(3, 4) __rte_cold;
+
+#define lbv_error_log_add(device, ...) lbv_error_log_add_for(device, NULL, __VA_ARGS__)
 
 /**
- * Take a line from a poster: it replaces the entry with that serial, or is added if that is 0.
- * Bytes other than printable ASCII become '?'.
+ * Take a line from a context's poster. It is added if @p serial is 0; otherwise it replaces that
+ * entry, if the context owns it.
  */
-void lbv_error_log_amend(struct lbv_device *device, uint64_t serial, const char *line);
+void lbv_error_log_amend(struct lbv_device *device, const struct lbv_context *context,
+			 uint64_t serial, const char *line);
 
 /** Copy an entry's text, unless newer entries have pushed it out. */
 void lbv_error_log_recall(struct lbv_device *device, uint64_t serial, char text[LBV_REASON_SIZE]);
@@ -43,8 +53,8 @@ void lbv_error_log_recall(struct lbv_device *device, uint64_t serial, char text[
 #define lbv_fail(error, ...) (lbv_set_last_error(__VA_ARGS__), -(error))
 
 /** Likewise for a refused verb, which is also logged. */
-#define lbv_refuse(device, error, ...)                                                      \
-	(lbv_set_last_error(__VA_ARGS__), lbv_error_log_amend(device, 0, lbv_last_error()), \
+#define lbv_refuse(device, error, ...)                                                       \
+	(lbv_set_last_error(__VA_ARGS__), lbv_error_log_add(device, "%s", lbv_last_error()), \
 	 -(error))
 
 #endif /* LBV_ERROR_LOG_H */

@@ -91,12 +91,10 @@ struct lbv_wake_board {
 #define LBV_STAGING_SIZE (8U << 20)
 
 struct lbv_context_layout {
-	uint32_t version; /**< LBV_SHARED_VERSION */
-	uint32_t workers;
+	uint32_t version;	/**< LBV_SHARED_VERSION */
+	uint32_t device_fences; /**< Whether the device can fence posters by membarrier(2). */
 	uint64_t doorbells;	/**< One struct lbv_doorbell for each worker. */
 	uint64_t staging;	/**< LBV_STAGING_SIZE bytes; 0 for none. */
-	uint32_t device_fences; /**< Whether the device can fence posters by membarrier(2). */
-	uint32_t reserved;
 };
 
 struct lbv_work_queue_layout {

@@ -10,6 +10,7 @@
 #include <poll.h>
 
 #include <device.h>
+#include <object/qp.h>
 #include <object/srq.h>
 
 TEST(an_object_in_use_cannot_be_destroyed)
@@ -194,6 +195,18 @@ TEST(a_flushed_receive_is_explained_by_what_failed_its_qp)
 		      responder->key);
 }
 
+TEST(a_garbled_note_cannot_reword_an_entry_of_another_context)
+{
+	connect_pair(NULL);
+	end_receive(responder, 5, AT, 8);
+	responder->key ^= 1;
+	end_post(requester, IBV_WR_RDMA_READ, 1, AT, 8);
+	expect_send(requester, 1, IBV_WC_REM_ACCESS_ERR);
+	responder->qp->status->recv_failure.serial = requester->qp->status->send_failure.serial;
+	expect_recv(responder, 5, IBV_WC_WR_FLUSH_ERR);
+	assert_logged(rig, "QP %u wr_id 1 RDMA_READ: ", requester->qp_num);
+}
+
 TEST(a_refused_verb_is_explained_with_its_values)
 {
 	open_pair(NULL);
@@ -238,6 +251,7 @@ test_objects(void)
 		ONCE(an_overwritten_srq_fails_with_its_qp),
 		ONCE(a_failed_request_is_explained_with_its_values),
 		ONCE(a_flushed_receive_is_explained_by_what_failed_its_qp),
+		ONCE(a_garbled_note_cannot_reword_an_entry_of_another_context),
 		ONCE(a_refused_verb_is_explained_with_its_values),
 		ONCE(the_log_keeps_the_latest_errors_and_no_success),
 	};

@@ -56,9 +56,10 @@ const struct lbv_object_class lbv_pd_class = {
 static void
 log_poster_line(struct lbv_poster *poster, uint64_t serial, const char *line)
 {
+	const struct lbv_context *context = container_of(poster, struct lbv_context, poster);
+
 	lbv_set_last_error("%s", line);
-	lbv_error_log_amend(container_of(poster, struct lbv_context, poster)->object.device, serial,
-			    line);
+	lbv_error_log_amend(context->object.device, context, serial, line);
 }
 
 static int
@@ -83,7 +84,6 @@ build_context(struct lbv_context *context, unsigned int flags)
 	context->doorbells = context->doorbell_block->memory;
 	context->layout = (struct lbv_context_layout){
 		.version = LBV_SHARED_VERSION,
-		.workers = device->config.workers,
 		.doorbells = context->doorbell_block->offset,
 		.device_fences = device->can_fence_posters,
 	};

@@ -54,16 +54,16 @@ lbv_note_send_failure(struct lbv_worker *worker, struct lbv_qp *qp, unsigned int
 	__atomic_fetch_add(&qp->errors, 1, __ATOMIC_RELAXED);
 	qp->status->send_failure.opcode = opcode;
 	leave_note(worker, &qp->status->send_failure,
-		   lbv_error_log_add(worker->device, "QP %u %s: %s", qp->num,
-				     lbv_opcode_name(opcode), worker->reason));
+		   lbv_error_log_add_for(worker->device, qp->object.context, "QP %u %s: %s",
+					 qp->num, lbv_opcode_name(opcode), worker->reason));
 }
 
 void
 lbv_note_recv_failure(struct lbv_worker *worker, struct lbv_qp *qp)
 {
 	leave_note(worker, &qp->status->recv_failure,
-		   lbv_error_log_add(worker->device, "QP %u as responder: %s", qp->num,
-				     worker->reason));
+		   lbv_error_log_add_for(worker->device, qp->object.context,
+					 "QP %u as responder: %s", qp->num, worker->reason));
 }
 
 void

@@ -59,7 +59,8 @@ note(struct lbv_exchange *exchange)
 	struct lbv_note_request line = exchange->request->note;
 
 	line.text[sizeof(line.text) - 1] = '\0';
-	lbv_error_log_amend(exchange->session->device, line.serial, line.text);
+	lbv_error_log_amend(exchange->session->device, exchange->session->context, line.serial,
+			    line.text);
 	return 0;
 }
 
