@@ -303,6 +303,7 @@ complete_xrc_srq_attr(struct rdma_cm_id *id, struct ibv_srq_init_attr_ex *attr)
 int
 rdma_create_srq_ex(struct rdma_cm_id *id, struct ibv_srq_init_attr_ex *attr)
 {
+	struct ibv_cq *cq = (attr->comp_mask & IBV_SRQ_INIT_ATTR_CQ) != 0 ? attr->cq : NULL;
 	int ret;
 
 	if (id->srq != NULL)
@@ -318,10 +319,14 @@ rdma_create_srq_ex(struct rdma_cm_id *id, struct ibv_srq_init_attr_ex *attr)
 		id->srq = ibv_create_srq_ex(id->verbs, attr);
 		ret = id->srq != NULL ? 0 : -errno;
 	}
-	if (ret == 0)
+	if (ret == 0) {
 		id->pd = attr->pd;
-	else if (id->qp == NULL)
+		return 0;
+	}
+	if (id->qp == NULL)
 		release_cqs(id);
+	if ((attr->comp_mask & IBV_SRQ_INIT_ATTR_CQ) != 0)
+		attr->cq = cq;
 	return lbv_cma_result(ret);
 }
 

@@ -439,7 +439,8 @@ TEST(a_forked_child_starts_afresh_and_leaves_the_parents_ids_alone)
 	int status;
 
 	if (child == 0) {
-		bool refused = rdma_listen(client, 1) == -1 && errno == EINVAL;
+		bool refused = rdma_listen(client, 1) == -1 && errno == EINVAL &&
+			       rdma_migrate_id(client, server_channel) == -1 && errno == EINVAL;
 
 		rdma_destroy_id(listener);
 		rdma_destroy_event_channel(server_channel);
@@ -488,6 +489,22 @@ TEST(an_srq_and_the_one_context_serve_an_id)
 	assert_ptr_equal(client->recv_cq->cq_context, client);
 }
 
+TEST(a_refused_xrc_srq_can_be_asked_for_again)
+{
+	struct ibv_srq_init_attr_ex attr = {
+		.attr = {.max_wr = 4, .max_sge = 1000},
+		.comp_mask = IBV_SRQ_INIT_ATTR_TYPE,
+		.srq_type = IBV_SRQT_XRC,
+	};
+
+	resolve();
+	assert_fails(rdma_create_srq_ex(client, &attr), EINVAL);
+	assert_null(attr.cq);
+	attr.attr.max_sge = 1;
+	assert_done(rdma_create_srq_ex(client, &attr));
+	assert_ptr_equal(attr.cq, client->recv_cq);
+}
+
 #define CASE(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int
@@ -506,6 +523,7 @@ main(void)
 		CASE(a_forked_child_starts_afresh_and_leaves_the_parents_ids_alone),
 		CASE(a_group_can_be_left_before_its_event),
 		CASE(an_srq_and_the_one_context_serve_an_id),
+		CASE(a_refused_xrc_srq_can_be_asked_for_again),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
