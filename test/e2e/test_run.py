@@ -243,10 +243,23 @@ def test_env_lets_a_shell_join(device):
     assert result.stdout.endswith(f":{odd}\n")
 
 
-def test_works_through_a_link_from_a_path_with_spaces(box, device):
-    moved = box.dir / "my build"
+def copy_of_build(box, name):
     for part in ("app", "lib", "usertools"):
-        shutil.copytree(box.tree.build / part, moved / part, symlinks=True)
+        shutil.copytree(box.tree.build / part, box.dir / name / part, symlinks=True)
+    return box.dir / name
+
+
+@pytest.mark.parametrize("library", ["ibverbs/libibverbs.so.1", "rdmacm/librdmacm.so.1",
+                                     "preload/liblbverbs-preload.so"])
+def test_a_missing_library_is_named(box, device, library):
+    damaged = copy_of_build(box, "damaged")
+    (damaged / "lib" / library).unlink()
+    result = box.run([damaged / "usertools/lbverbs-run", "echo", "ran"], env=device.env, status=1)
+    assert library in one_line(result)
+
+
+def test_works_through_a_link_from_a_path_with_spaces(box, device):
+    moved = copy_of_build(box, "my build")
     (box.dir / "link").symlink_to(moved / "usertools/lbverbs-run")
     result = box.run([box.dir / "link", "ibv_devices"], env=device.env)
     assert "lbv0" in result.stdout

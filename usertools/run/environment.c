@@ -133,7 +133,7 @@ use_libraries(const struct lbv_run_layout *layout, bool use)
 			list_add("LD_LIBRARY_PATH", directory, true);
 			/* The user's own preloads, such as a tracer, stay in front. */
 			list_add("LD_PRELOAD", preload_name(path), false);
-		} else if (i == 0) {
+		} else {
 			lbv_run_fail(EXIT_FAILURE, "cannot read %s (%s): build or install again",
 				     path, strerror(errno));
 		}
