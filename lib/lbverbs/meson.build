@@ -38,6 +38,7 @@ lbverbs_sources = files(
         'transport/completer.c',
         'transport/datagram.c',
         'transport/direct.c',
+        'transport/direct_streak.c',
         'transport/fault.c',
         'transport/receive.c',
         'transport/request.c',
@@ -45,7 +46,6 @@ lbverbs_sources = files(
         'transport/responder.c',
         'transport/serve.c',
         'transport/sides.c',
-        'transport/streak.c',
         'transport/window.c',
 )
 lbverbs_headers = files('lbverbs.h', 'lbv_device.h', 'lbv_inspect.h',

@@ -224,9 +224,9 @@ add_send(struct lbv_poster_qp *qp, const struct ibv_send_wr *wr, enum ibv_mw_typ
 
 /*
  * Add the leading requests that have the common shape, one SGE and no operands, and that nothing
- * can be wrong with. Returns the first that is left. All it needs stays in registers.
+ * can be wrong with. Returns the first that is left. Out of line, all it needs fits in registers.
  */
-static __rte_always_inline struct ibv_send_wr *
+static __rte_noinline struct ibv_send_wr *
 add_plain_sends(struct lbv_poster_qp *qp, struct ibv_send_wr *wr)
 {
 	struct lbv_work_queue *queue = &qp->send;
@@ -239,23 +239,21 @@ add_plain_sends(struct lbv_poster_qp *qp, struct ibv_send_wr *wr)
 	for (; wr != NULL && index != end; wr = wr->next, index++) {
 		struct lbv_wqe *wqe = lbv_ring_slot(&ring, index);
 		const uint32_t opcode = wr->opcode, flags = wr->send_flags;
-		struct ibv_sge sge;
 
 		if (opcode >= LBV_OPCODE_COUNT || (opcodes >> opcode & 1) == 0 ||
 		    wr->num_sge != 1 || (flags & (IBV_SEND_INLINE | LBV_SEND_INLINE_LIST)) != 0)
 			break;
-		sge = wr->sg_list[0];
 		lbv_ring_prefetch_free(&ring, index + LBV_RING_LOOKAHEAD);
 		lbv_ring_mark_unpublished(wqe, index);
 		wqe->opcode = opcode;
 		wqe->flags = (flags & WQE_FLAGS) | forced_flags;
 		wqe->num_sge = 1;
-		wqe->length = sge.length;
+		wqe->length = wr->sg_list[0].length;
 		wqe->immediate = wr->imm_data;
 		wqe->remote_addr = wr->wr.rdma.remote_addr;
 		wqe->remote_key = wr->wr.rdma.rkey;
 		wqe->remote_queue = wr->qp_type.xrc.remote_srqn;
-		*(struct ibv_sge *)&wqe[1] = sge;
+		memcpy(&wqe[1], wr->sg_list, sizeof(struct ibv_sge));
 		wr_ids[index & ring.mask] = wr->wr_id;
 	}
 	lbv_work_ring_undo(&queue->work, end - index);

@@ -19,6 +19,7 @@ static const struct {
 } groups[] = {
 	{"operations", test_operations},
 	{"faults", test_faults},
+	{"runs", test_runs},
 	{"timing", test_timing},
 	{"states", test_states},
 	{"srq", test_srq},

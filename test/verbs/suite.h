@@ -112,6 +112,7 @@ word_in(const struct end *end, size_t offset)
 /* The groups. Each returns the number of its tests that failed. */
 int test_operations(void);
 int test_faults(void);
+int test_runs(void);
 int test_timing(void);
 int test_states(void);
 int test_srq(void);

@@ -6,8 +6,8 @@
 
 #include "completer.h"
 #include "direct.h"
+#include "direct_streak.h"
 #include "responder.h"
-#include "streak.h"
 #include "wire/wire.h"
 
 static bool
@@ -158,8 +158,8 @@ lbv_direct_serve_connected(struct lbv_worker *worker, struct lbv_qp *qp)
 			carry_answer(worker, qp, peer, &segment, verdict, &response);
 		if (verdict <= LBV_READ_DATA && segment.length == request.wqe.length &&
 		    is_in_step(qp, peer) && lbv_requester_has_work(qp))
-			work += lbv_streak_run(worker, qp, peer, &request.wqe,
-					       LBV_BURST - 1 - work);
+			work += lbv_direct_streak(worker, qp, peer, &request.wqe,
+						  LBV_BURST - 1 - work);
 	}
 	return work;
 }

@@ -2,115 +2,40 @@
  * Copyright(c) 2026 The lbverbs authors
  */
 
-#include "streak.h"
+#include "direct_streak.h"
 #include "completer.h"
-#include "receive.h"
-
-/* The directly reachable part of a region, under one key. */
-struct view {
-	uint64_t iova;
-	uint64_t length;
-	char *base;
-	uint32_t key;
-};
+#include "streak.h"
 
 /* The loops keep this in registers, and store it in the QPs when they end. */
 struct streak {
-	struct view local;
-	struct view remote;
+	struct lbv_view local;
+	struct lbv_view remote;
 	uint32_t head;
-	uint32_t packets;
-	uint64_t bytes;
+	uint32_t length;
 };
 
-/* Empty, unless the grant gives that PD that access. */
-static __rte_always_inline struct view
-view_of(const struct lbv_grant *grant, const struct lbv_pd *pd, unsigned int access)
-{
-	const struct lbv_claim claim = {pd, grant->iova, 0, grant->entry.key, access};
-
-	if (!lbv_grant_allows(grant, &claim))
-		return (struct view){0};
-	return (struct view){
-		.iova = grant->iova + (grant->memory->direct.addr - grant->addr),
-		.length = grant->memory->direct.length,
-		.base = grant->memory->direct_base,
-		.key = claim.key,
-	};
-}
-
-static __rte_always_inline bool
-view_holds(const struct view *view, uint32_t key, uint64_t iova, uint32_t length)
-{
-	return key == view->key && lbv_range_covers(view->iova, view->length, iova, length);
-}
-
-static __rte_always_inline char *
-view_at(const struct view *view, uint64_t iova)
-{
-	return view->base + (iova - view->iova);
-}
-
-/* Returns false, with nothing changed, unless the peer's next receive is a plain one that fits. */
-static __rte_always_inline bool
-deliver(struct lbv_worker *worker, struct lbv_qp *peer, const struct view *view, const char *from,
-	uint32_t length)
-{
-	struct lbv_completions *received = &worker->received;
-	struct lbv_fifo *fifo = &peer->responder.fifo;
-	const struct lbv_recv_wqe *wqe;
-	struct ibv_sge sge;
-
-	if (unlikely(!lbv_fifo_has(fifo, fifo->head) || received->count == LBV_BURST))
-		return false;
-	wqe = lbv_fifo_entry(fifo, fifo->head);
-	sge = lbv_sge_read(wqe->sge);
-	if (unlikely(wqe->num_sge != 1 || sge.length < length ||
-		     !view_holds(view, sge.lkey, sge.addr, length)))
-		return false;
-	received->cqes[received->count++] = (struct lbv_cqe){
-		.queue = peer->layout.recv.id,
-		.slot = wqe->tag,
-		.qp_num = peer->num,
-		.byte_len = length,
-		.source_qp = peer->attr.dest_qp_num,
-		.opcode = IBV_WC_RECV,
-	};
-	lbv_fifo_pop(fifo);
-	lbv_move_bytes(view_at(view, sge.addr), from, length);
-	return true;
-}
-
-/* Returns false, with nothing changed, if the request ends the streak. */
+/* Returns false, with nothing changed, unless the request is like those before it. */
 static __rte_always_inline bool
 carry_out(struct lbv_worker *worker, struct lbv_qp *qp, struct lbv_qp *peer,
-	  const enum ibv_wr_opcode opcode, const struct lbv_wqe *slot, struct streak *streak)
+	  const enum ibv_wr_opcode opcode, const struct lbv_wqe *slot, const struct streak *streak)
 {
-	const struct ibv_sge sge = lbv_sge_read((const struct ibv_sge *)&slot[1]);
-	const uint8_t flags = LBV_READ_ONCE(slot->flags);
 	const uint64_t remote_addr = LBV_READ_ONCE(slot->remote_addr);
+	const uint32_t length = streak->length;
 	char *local;
 
-	if (unlikely(slot->opcode != opcode || slot->num_sge != 1 ||
-		     (flags & (IBV_SEND_INLINE | IBV_SEND_SOLICITED)) != 0 ||
-		     slot->length != sge.length || sge.length - 1 >= LBV_SLICE_BYTES ||
-		     !view_holds(&streak->local, sge.lkey, sge.addr, sge.length)))
+	if (!lbv_streak_takes(slot, opcode, length, &streak->local, &local))
 		return false;
 	if (opcode != IBV_WR_SEND &&
-	    unlikely(!view_holds(&streak->remote, slot->remote_key, remote_addr, sge.length)))
+	    unlikely(!lbv_view_holds(&streak->remote, slot->remote_key, remote_addr)))
 		return false;
-	local = view_at(&streak->local, sge.addr);
 	if (opcode == IBV_WR_RDMA_WRITE)
-		lbv_move_tail_last(view_at(&streak->remote, remote_addr), local, sge.length);
+		lbv_move_tail_last(lbv_view_at(&streak->remote, remote_addr), local, length);
 	else if (opcode == IBV_WR_RDMA_READ)
-		lbv_move_tail_last(local, view_at(&streak->remote, remote_addr), sge.length);
-	else if (!deliver(worker, peer, &streak->remote, local, sge.length))
+		lbv_move_tail_last(local, lbv_view_at(&streak->remote, remote_addr), length);
+	else if (!lbv_streak_receive(worker, peer, &streak->remote, local, length))
 		return false;
-	if ((flags & IBV_SEND_SIGNALED) != 0)
-		lbv_completer_signal(worker, qp, streak->head, opcode, sge.length);
-	streak->packets += lbv_packets_for(qp, sge.length);
-	streak->bytes += sge.length;
-	streak->head++;
+	if (unlikely((slot->flags & IBV_SEND_SIGNALED) != 0))
+		lbv_completer_signal(worker, qp, streak->head, opcode, length);
 	return true;
 }
 
@@ -142,25 +67,41 @@ run(struct lbv_worker *worker, struct lbv_qp *qp, struct lbv_qp *peer,
     unsigned int most)
 {
 	struct lbv_fifo *fifo = &qp->requester.fifo;
-	const uint64_t budget = worker->byte_budget;
 	const struct lbv_ring ring = fifo->ring;
+	const uint32_t end = lbv_streak_end(fifo, fifo->head, most);
 	struct streak streak = {
-		.local = view_of(worker->requester_grant, qp->pd, local_access),
-		.remote = view_of(worker->responder_grant, peer->pd, remote_access),
+		.local = lbv_view_of(worker->requester_grant, qp->pd, local_access),
+		.remote = lbv_view_of(worker->responder_grant, peer->pd, remote_access),
 		.head = fifo->head,
 	};
-	uint32_t count, end;
+	uint32_t count, packets = 0;
+	int64_t bytes = 0;
 
-	while (fifo->tail - fifo->head < most && lbv_fifo_refill(fifo))
-		;
-	end = fifo->head + RTE_MIN(fifo->tail - fifo->head, most);
-	while (streak.head != end && streak.bytes < budget &&
-	       carry_out(worker, qp, peer, opcode, lbv_ring_slot(&ring, streak.head), &streak))
-		;
+	/* Each pass takes the requests of one length. */
+	while (streak.head != end && bytes < worker->byte_budget) {
+		const struct lbv_wqe *slot = lbv_ring_slot(&ring, streak.head);
+		const int64_t budget = worker->byte_budget - bytes;
+		uint32_t first = streak.head, stop = end;
+
+		streak.length = LBV_READ_ONCE(slot->length);
+		if (streak.length > LBV_SLICE_BYTES)
+			break;
+		if ((int64_t)streak.length * (end - first) > budget)
+			stop = first + (budget - 1) / streak.length + 1;
+		lbv_view_fit(&streak.local, streak.length);
+		lbv_view_fit(&streak.remote, streak.length);
+		while (streak.head != stop && carry_out(worker, qp, peer, opcode,
+							lbv_ring_slot(&ring, streak.head), &streak))
+			streak.head++;
+		if (streak.head == first)
+			break;
+		packets += (streak.head - first) * lbv_packets_for(qp, streak.length);
+		bytes += (int64_t)(streak.head - first) * streak.length;
+	}
 	count = streak.head - fifo->head;
 	if (opcode == IBV_WR_SEND)
 		LBV_COUNT(worker, receives, count);
-	store(worker, qp, peer, count, streak.packets, streak.bytes);
+	store(worker, qp, peer, count, packets, bytes);
 	return count;
 }
 
@@ -238,8 +179,8 @@ run_writes(struct lbv_worker *worker, struct lbv_qp *qp, struct lbv_qp *peer, un
 }
 
 unsigned int
-lbv_streak_run(struct lbv_worker *worker, struct lbv_qp *qp, struct lbv_qp *peer,
-	       const struct lbv_wqe *model, unsigned int most)
+lbv_direct_streak(struct lbv_worker *worker, struct lbv_qp *qp, struct lbv_qp *peer,
+		  const struct lbv_wqe *model, unsigned int most)
 {
 	const struct lbv_responder *responder = &peer->responder;
 

@@ -1,0 +1,194 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+/* A request among others just like it gets the same checks and results as one on its own. */
+
+#include "suite.h"
+
+#define RUN 12
+#define ODD 7 /* The request that differs. */
+#define SIZE (64 * 1024)
+
+static const enum ibv_wr_opcode opcodes[] = {IBV_WR_RDMA_WRITE, IBV_WR_RDMA_READ, IBV_WR_SEND};
+
+/* Requests whose payloads lie back to back, and end where the buffers do. */
+static struct {
+	enum ibv_wr_opcode opcode;
+	uint32_t length;
+	size_t start;
+	struct request requests[RUN];
+	struct ibv_sge receives[RUN];
+} run;
+
+static void
+plan_run(enum ibv_wr_opcode opcode, uint32_t length)
+{
+	rig_clear(rig);
+	connect_pair(&(struct end_options){.size = SIZE});
+	run.opcode = opcode;
+	run.length = length;
+	run.start = SIZE - RUN * length;
+	for (size_t i = 0; i < RUN; i++) {
+		size_t offset = run.start + i * length;
+
+		end_request(requester, &run.requests[i], opcode, i, offset, length)->next =
+			i + 1 < RUN ? &run.requests[i + 1].wr : NULL;
+		run.receives[i] =
+			(struct ibv_sge){address_in(responder, offset), length, responder->key};
+	}
+}
+
+static void
+post_run(unsigned int receives)
+{
+	for (unsigned int i = 0; run.opcode == IBV_WR_SEND && i < receives; i++) {
+		struct ibv_recv_wr wr = {.wr_id = i, .sg_list = &run.receives[i], .num_sge = 1};
+
+		assert_ok(end_post_receives(responder, &wr, NULL));
+	}
+	assert_ok(lbv_post_send(requester->qp, &run.requests[0].wr, NULL));
+	rig_settle(rig);
+}
+
+/* The first @p count requests have moved their bytes, and nothing else has changed. */
+static void
+expect_bytes(size_t count)
+{
+	struct end *target = run.opcode == IBV_WR_RDMA_READ ? requester : responder;
+
+	assert_memory_equal(&target->buffer[run.start], &target->peer->buffer[run.start],
+			    count * run.length);
+	expect_untouched(target, run.start, count * run.length);
+	expect_untouched(target->peer, 0, 0);
+}
+
+TEST(a_run_fills_a_region_to_its_last_byte)
+{
+	static const uint32_t lengths[] = {1, 2, 7, 8, 9, 31, 40, 64, 65, 73, MTU, MTU + 1};
+
+	for (const enum ibv_wr_opcode *opcode = opcodes; opcode < &opcodes[RTE_DIM(opcodes)];
+	     opcode++) {
+		for (const uint32_t *length = lengths; length < &lengths[RTE_DIM(lengths)];
+		     length++) {
+			plan_run(*opcode, *length);
+			for (int i = 0; i < RUN; i++)
+				run.requests[i].wr.send_flags = i % 3 == 2 ? IBV_SEND_SIGNALED : 0;
+			post_run(RUN);
+			for (int i = 2; i < RUN; i += 3)
+				assert_int_equal(expect_send(requester, i, IBV_WC_SUCCESS).byte_len,
+						 *length);
+			for (int i = 0; *opcode == IBV_WR_SEND && i < RUN; i++)
+				assert_int_equal(expect_recv(responder, i, IBV_WC_SUCCESS).byte_len,
+						 *length);
+			expect_nothing(requester);
+			expect_nothing(responder);
+			expect_bytes(RUN);
+			assert_int_equal(rig_stats(rig).messages, RUN);
+			assert_int_equal(rig_stats(rig).bytes, RUN * *length);
+			assert_int_equal(rig_stats(rig).receives, *opcode == IBV_WR_SEND ? RUN : 0);
+			assert_int_equal(rig_stats(rig).retransmits, 0);
+			exchange(RUN, 8);
+		}
+	}
+}
+
+enum flaw {
+	LOCAL_KEY,
+	LOCAL_START,
+	LOCAL_END,
+	REMOTE_KEY,
+	REMOTE_START,
+	REMOTE_END,
+	SHORT_RECEIVE,
+	NO_RECEIVE,
+	FLAWS
+};
+
+/* Returns the status that the odd request should get. */
+static enum ibv_wc_status
+spoil(enum flaw flaw)
+{
+	struct request *odd = &run.requests[ODD];
+	bool is_send = run.opcode == IBV_WR_SEND;
+	uint64_t *addr = is_send ? &run.receives[ODD].addr : &odd->wr.wr.rdma.remote_addr;
+	uint32_t *key = is_send ? &run.receives[ODD].lkey : &odd->wr.wr.rdma.rkey;
+	enum ibv_wc_status status = is_send ? IBV_WC_REM_OP_ERR : IBV_WC_REM_ACCESS_ERR;
+	struct end *end = responder;
+
+	if (flaw == NO_RECEIVE)
+		return IBV_WC_RNR_RETRY_EXC_ERR;
+	if (flaw == SHORT_RECEIVE) {
+		run.receives[ODD].length--;
+		return IBV_WC_REM_INV_REQ_ERR;
+	}
+	if (flaw < REMOTE_KEY) {
+		end = requester;
+		addr = &odd->sge.addr;
+		key = &odd->sge.lkey;
+		status = IBV_WC_LOC_PROT_ERR;
+	}
+	if (flaw == LOCAL_KEY || flaw == REMOTE_KEY)
+		*key ^= 1;
+	else if (flaw == LOCAL_START || flaw == REMOTE_START)
+		*addr = address_in(end, 0) - 1;
+	else
+		*addr = address_in(end, SIZE - run.length + 1);
+	return status;
+}
+
+TEST(a_faulty_request_in_a_run_fails_where_it_stands)
+{
+	for (const enum ibv_wr_opcode *opcode = opcodes; opcode < &opcodes[RTE_DIM(opcodes)];
+	     opcode++) {
+		for (enum flaw flaw = 0; flaw < (*opcode == IBV_WR_SEND ? FLAWS : SHORT_RECEIVE);
+		     flaw++) {
+			enum ibv_wc_status status;
+
+			plan_run(*opcode, 40);
+			status = spoil(flaw);
+			post_run(flaw == NO_RECEIVE ? ODD : RUN);
+			for (int i = 0; i < RUN; i++)
+				expect_send(requester, i,
+					    i < ODD    ? IBV_WC_SUCCESS
+					    : i == ODD ? status
+						       : IBV_WC_WR_FLUSH_ERR);
+			expect_bytes(ODD);
+		}
+	}
+}
+
+TEST(a_request_that_differs_from_its_run_keeps_its_own_meaning)
+{
+	struct ibv_send_wr *odd = &run.requests[ODD].wr;
+	uint64_t cookie;
+
+	plan_run(IBV_WR_SEND, 40);
+	run.requests[2].sge.length = 39;
+	run.requests[4].wr.opcode = IBV_WR_SEND_WITH_IMM;
+	odd->send_flags |= IBV_SEND_SOLICITED;
+	run.requests[9].wr.send_flags |= IBV_SEND_INLINE;
+	responder->buffer[run.start + 2 * 40 + 39] = requester->buffer[run.start + 2 * 40 + 39];
+	lbv_cq_notify(responder->recv_cq, true);
+	post_run(RUN);
+	for (int i = 0; i < RUN; i++) {
+		struct ibv_wc wc = expect_recv(responder, i, IBV_WC_SUCCESS);
+
+		assert_int_equal(wc.byte_len, i == 2 ? 39 : 40);
+		assert_int_equal(wc.wc_flags, i == 4 ? IBV_WC_WITH_IMM : 0);
+	}
+	assert_ok(lbv_channel_get_event(responder->channel, &cookie));
+	expect_bytes(RUN);
+}
+
+int
+test_runs(void)
+{
+	const struct CMUnitTest runs[] = {
+		ONCE(a_run_fills_a_region_to_its_last_byte),
+		ONCE(a_faulty_request_in_a_run_fails_where_it_stands),
+		ONCE(a_request_that_differs_from_its_run_keeps_its_own_meaning),
+	};
+
+	return cmocka_run_group_tests(runs, NULL, NULL);
+}
