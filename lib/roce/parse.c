@@ -7,7 +7,6 @@
 
 #include <rte_branch_prediction.h>
 
-#include "icrc.h"
 #include "ip_pvt.h"
 #include "parse.h"
 #include "psn.h"
@@ -142,16 +141,9 @@ ipv4_checksum_is_good(const uint8_t *ip)
 static inline enum lbv_roce_verdict
 check_integrity(const uint8_t *data, const struct lbv_roce_layout *layout)
 {
-	const uint8_t *ip = data + layout->ip_offset;
-	rte_le32_t icrc;
-
-	if (unlikely(!layout->ipv6 && !ipv4_checksum_is_good(ip)))
+	if (unlikely(!layout->ipv6 && !ipv4_checksum_is_good(data + layout->ip_offset)))
 		return LBV_ROCE_BAD_IP_CHECKSUM;
-	memcpy(&icrc, data + layout->icrc_offset, sizeof(icrc));
-	if (unlikely(lbv_roce_icrc(ip, layout->icrc_offset - layout->ip_offset, layout->ipv6) !=
-		     rte_le_to_cpu_32(icrc)))
-		return LBV_ROCE_BAD_ICRC;
-	return LBV_ROCE_GOOD;
+	return likely(lbv_roce_icrc_is_good(data, layout)) ? LBV_ROCE_GOOD : LBV_ROCE_BAD_ICRC;
 }
 
 /* Step over the header at the cursor, and return it. */

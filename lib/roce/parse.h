@@ -15,8 +15,10 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #include "headers.h"
+#include "icrc.h"
 #include "opcode.h"
 #include "packet.h"
 
@@ -72,6 +74,17 @@ enum lbv_roce_verdict lbv_roce_parse(const void *data, size_t length, struct lbv
  */
 enum lbv_roce_verdict lbv_roce_locate(const void *data, size_t length,
 				      struct lbv_roce_layout *layout);
+
+/** Whether the ICRC of a frame with this layout is right. */
+static inline bool
+lbv_roce_icrc_is_good(const uint8_t *data, const struct lbv_roce_layout *layout)
+{
+	rte_le32_t icrc;
+
+	memcpy(&icrc, data + layout->icrc_offset, sizeof(icrc));
+	return lbv_roce_icrc(data + layout->ip_offset, layout->icrc_offset - layout->ip_offset,
+			     layout->ipv6) == rte_le_to_cpu_32(icrc);
+}
 
 /** The sender's address as a GID. */
 void lbv_roce_source_gid(const struct lbv_roce_frame *frame, uint8_t gid[LBV_ROCE_GID_LENGTH]);

@@ -4,7 +4,7 @@
 roce_test_deps = [cmocka, dpdk_headers, isal, lbv_roce]
 roce_test_frames = static_library('test_frames', 'frames.c', dependencies: roce_test_deps)
 
-foreach name: ['psn', 'crc32', 'build', 'parse']
+foreach name: ['psn', 'crc32', 'build', 'parse', 'repeat']
     test('roce_' + name,
             executable('test_' + name, 'test_@0@.c'.format(name),
                     link_with: roce_test_frames,

@@ -267,6 +267,25 @@ the_icrc_check_can_be_switched_off(void **state __rte_unused)
 }
 
 static void
+a_burst_is_counted_frame_by_frame(void **state __rte_unused)
+{
+	struct rte_mbuf *frames[8];
+
+	rig_open("check_icrc=0", 1);
+	for (uint32_t i = 0; i < RTE_DIM(frames); i++)
+		frames[i] = rig_frame(0, i * CARRIERS, 4);
+	rte_pktmbuf_mtod(frames[3], uint8_t *)[42] = RC_ACK;
+	frames[5] = rig_split(frames[5], 20);
+	assert_int_equal(rte_pktmbuf_trim(frames[7], 1), 0);
+	assert_int_equal(rte_eth_tx_burst(rig_port, 0, frames, RTE_DIM(frames)), RTE_DIM(frames));
+	assert_int_equal(rte_eth_rx_burst(rig_port, 0, frames, RTE_DIM(frames)), RTE_DIM(frames));
+	rte_pktmbuf_free_bulk(frames, RTE_DIM(frames));
+	assert_int_equal(rig_xstat("rx_rc_send_only_packets"), 6);
+	assert_int_equal(rig_xstat("rx_rc_ack_packets"), 1);
+	assert_int_equal(rig_xstat("rx_not_roce_packets"), 1);
+}
+
+static void
 bad_devargs_make_no_port(void **state __rte_unused)
 {
 	assert_true(rte_eal_hotplug_add("vdev", RIG_DEVICE, "check_icrc=yes") < 0);
@@ -288,6 +307,7 @@ main(void)
 		rig_test(starting_needs_every_queue),
 		rig_test(frames_are_counted_by_opcode),
 		rig_test(the_icrc_check_can_be_switched_off),
+		rig_test(a_burst_is_counted_frame_by_frame),
 		cmocka_unit_test(bad_devargs_make_no_port),
 	};
 

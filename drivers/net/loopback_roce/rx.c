@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include <roce/icrc.h>
+#include <roce/repeat.h>
 
 #include "frame.h"
 #include "port.h"
@@ -72,19 +73,40 @@ icrc_is_good(const struct rte_mbuf *frame, const struct lbv_roce_layout *layout)
 }
 
 /* The one extended counter that a frame belongs to. */
-static inline unsigned int
-classify(const struct rte_mbuf *frame, bool check_icrc)
+static __rte_noinline unsigned int
+classify(const struct rte_mbuf *frame, bool check_icrc, struct lbv_roce_layout *layout)
 {
-	struct lbv_roce_layout layout;
 	struct lbv_roce_bth bth;
 
-	if (!frame_locate(frame, &layout, &bth))
+	if (!frame_locate(frame, layout, &bth))
 		return RX_NOT_ROCE;
-	if (check_icrc && !icrc_is_good(frame, &layout))
+	if (check_icrc && !icrc_is_good(frame, layout))
 		return RX_ICRC_ERRORS;
 	if (unlikely(lbv_roce_opcodes[bth.opcode].name == NULL))
 		return RX_UNKNOWN_OPCODE;
 	return RX_OPCODE + bth.opcode;
+}
+
+/* A frame that repeats the headers of the one before it belongs to the same counter. */
+static inline void
+count_kinds(struct rx_queue *queue, struct rte_mbuf **frames, uint16_t count)
+{
+	const bool check_icrc = queue->port->check_icrc;
+	uint16_t first, end;
+
+	for (first = 0; first < count; first = end) {
+		const uint8_t *model = rte_pktmbuf_mtod(frames[first], const uint8_t *);
+		struct lbv_roce_layout layout;
+		unsigned int counter = classify(frames[first], check_icrc, &layout);
+
+		end = first + 1;
+		if (counter >= RX_OPCODE && !check_icrc && rte_pktmbuf_is_contiguous(frames[first]))
+			while (end < count &&
+			       lbv_roce_repeats(rte_pktmbuf_mtod(frames[end], const uint8_t *),
+						frames[end]->data_len, model, &layout))
+				end++;
+		counter_add(&queue->counters, counter, end - first);
+	}
 }
 
 uint16_t
@@ -110,8 +132,8 @@ lbv_loopback_rx_burst(void *rx_queue, struct rte_mbuf **frames, uint16_t count)
 		frame->port = port->id;
 		frame->ol_flags &= RTE_MBUF_F_EXTERNAL | RTE_MBUF_F_INDIRECT;
 		bytes += frame->pkt_len;
-		counter_add(&queue->counters, classify(frame, port->check_icrc), 1);
 	}
+	count_kinds(queue, frames, count);
 	counter_add(&queue->counters, RX_PACKETS, count);
 	counter_add(&queue->counters, RX_BYTES, bytes);
 	return count;

@@ -9,6 +9,7 @@
 #include "host.h"
 #include "names.h"
 #include "respond.h"
+#include "streak.h"
 #include "transport/completer.h"
 #include "transport/responder.h"
 
@@ -20,6 +21,7 @@ struct run {
 	enum lbv_link_kind link;
 	struct lbv_qp *qp; /* A connected QP whose side is held, or NULL. */
 	bool of_requests;
+	struct rte_mbuf **next, **end; /* What is left of the burst. */
 };
 
 static void
@@ -173,8 +175,10 @@ read_fetch_operands(const struct lbv_qp *qp, const struct lbv_roce_packet *packe
 }
 
 static __rte_always_inline void
-take_request(struct lbv_worker *worker, struct lbv_qp *qp, const struct lbv_roce_frame *frame)
+take_request(struct run *run, struct lbv_qp *qp, const struct lbv_roce_frame *frame)
 {
+	const bool is_expected = frame->packet.psn == qp->responder.psn;
+	struct lbv_worker *worker = run->worker;
 	struct lbv_wire_qp *connection = qp->wire;
 	struct lbv_response response;
 	struct lbv_segment segment;
@@ -201,6 +205,14 @@ take_request(struct lbv_worker *worker, struct lbv_qp *qp, const struct lbv_roce
 	/* An ACK is due even unasked: a requester that pauses in mid-message must not time out. */
 	if (verdict >= LBV_SILENCE || !lbv_service_is_reliable(qp->service))
 		return;
+	if (verdict == LBV_ACK && is_expected && connection->nb_answers == 0 &&
+	    run->next != run->end) {
+		unsigned int taken =
+			lbv_wire_streak_take(worker, qp, frame, run->next, run->end - run->next);
+
+		run->next += taken;
+		connection->last_psn = lbv_psn_add(segment.psn, taken);
+	}
 	lbv_responder_answer(qp, &segment, verdict, &response);
 	if (verdict == LBV_READ_DATA || verdict == LBV_ATOMIC_ACK) {
 		lbv_answers_add(qp, &segment, &response);
@@ -326,7 +338,7 @@ take_frame(struct run *run, const struct lbv_roce_frame *frame)
 	if (unlikely(!admit(run, qp, frame)))
 		return;
 	if (is_request)
-		take_request(run->worker, qp, frame);
+		take_request(run, qp, frame);
 	else
 		take_response(run->worker, qp, frame);
 }
@@ -348,11 +360,12 @@ void
 lbv_deliver_burst(struct lbv_worker *worker, struct lbv_link_end *end, struct rte_mbuf **frames,
 		  unsigned int count)
 {
-	struct run run = {.worker = worker, .link = end->link->kind};
+	struct run run = {
+		.worker = worker, .link = end->link->kind, .next = frames, .end = frames + count};
 	struct lbv_roce_frame parsed = {0};
 
-	for (unsigned int i = 0; i < count; i++) {
-		struct rte_mbuf *frame = frames[i];
+	while (run.next != run.end) {
+		struct rte_mbuf *frame = *run.next++;
 		enum lbv_roce_verdict verdict =
 			lbv_roce_parse(rte_pktmbuf_mtod(frame, void *), frame->data_len, &parsed);
 

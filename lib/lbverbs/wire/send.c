@@ -6,6 +6,7 @@
 
 #include "names.h"
 #include "respond.h"
+#include "streak.h"
 #include "transport/completer.h"
 
 /*
@@ -75,10 +76,12 @@ back_off(struct lbv_worker *worker, const struct lbv_qp *qp, const struct lbv_ro
 	connection->path_is_known = false;
 }
 
-static inline bool
-window_is_open(const struct lbv_qp *qp)
+static inline uint32_t
+window_room(const struct lbv_qp *qp)
 {
-	return lbv_psn_distance(qp->requester.acked_psn, qp->requester.psn) < qp->wire->window;
+	uint32_t in_flight = lbv_psn_distance(qp->requester.acked_psn, qp->requester.psn);
+
+	return in_flight < qp->wire->window ? qp->wire->window - in_flight : 0;
 }
 
 static unsigned int
@@ -91,7 +94,8 @@ send_requests(struct lbv_worker *worker, struct lbv_qp *qp)
 	struct lbv_segment segment;
 	unsigned int work;
 
-	for (work = 0; work < LBV_BURST && worker->byte_budget > 0 && window_is_open(qp); work++) {
+	for (work = 0; work < LBV_BURST && worker->byte_budget > 0 && window_room(qp) != 0;
+	     work++) {
 		enum lbv_next next = lbv_requester_next(worker, qp, 1U << qp->mtu_shift,
 							LBV_MAX_MESSAGE, &request, &segment);
 		int ret;
@@ -112,10 +116,15 @@ send_requests(struct lbv_worker *worker, struct lbv_qp *qp)
 		if (unlikely(segment.psn != requester->sent_psn) &&
 		    segment.psn == requester->acked_psn)
 			back_off(worker, qp, &packet, &segment.payload);
-		if (likely(reliable))
-			lbv_requester_sent(qp, &segment);
-		else
+		if (unlikely(!reliable)) {
 			lbv_completer_delivered(worker, qp, &request, &segment);
+			continue;
+		}
+		lbv_requester_sent(qp, &segment);
+		if (requester->offset == 0 && lbv_requester_has_work(qp))
+			work += lbv_wire_streak_send(
+				worker, qp, &packet,
+				RTE_MIN(LBV_BURST - 1 - work, window_room(qp)));
 	}
 	if (work != 0 && lbv_qp_state(qp) != IBV_QPS_ERR)
 		lbv_completer_await(worker, qp);

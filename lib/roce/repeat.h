@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+#ifndef LBV_ROCE_REPEAT_H
+#define LBV_ROCE_REPEAT_H
+
+/**
+ * @file
+ * Frames that repeat a model: their bytes are the same up to the PSN, lengths included. All that
+ * follows from those bytes for the model holds for a repeat too. Any thread may call these.
+ */
+
+#include <string.h>
+
+#include "build.h"
+#include "parse.h"
+#include "psn.h"
+
+/** Whether @p length contiguous bytes hold a repeat of @p model, which has this layout. */
+static __rte_always_inline bool
+lbv_roce_repeats(const uint8_t *data, size_t length, const uint8_t *model,
+		 const struct lbv_roce_layout *layout)
+{
+	typedef uint64_t piece __attribute__((vector_size(16), aligned(1), may_alias));
+	const size_t end = layout->bth_offset + offsetof(struct lbv_roce_bth, psn);
+	/* They overlap, and so cover any length from 48 to 80. */
+	const size_t starts[] = {0, 16, 32, end - 32, end - 16};
+	piece difference = {0};
+
+	if (length < layout->icrc_offset + LBV_ROCE_ICRC_LENGTH)
+		return false;
+	for (size_t i = 0; i < RTE_DIM(starts); i++)
+		difference |= *(const piece *)&data[starts[i]] ^ *(const piece *)&model[starts[i]];
+	return (difference[0] | difference[1]) == 0;
+}
+
+/**
+ * As lbv_roce_build(), but before the payload is put in, which this would overwrite.
+ *
+ * @param model
+ *   A frame built from @p tmpl for a packet that differs only in its PSN, address and rkey, and
+ *   that has no extension header but a RETH.
+ * @param length
+ *   The model's length. Both frames must lie in buffers of LBV_ROCE_MAX_OVERHEAD bytes or more.
+ */
+static __rte_always_inline void
+lbv_roce_build_repeat(const struct lbv_roce_template *tmpl, const struct lbv_roce_packet *packet,
+		      const uint8_t *model, uint32_t length, uint8_t *frame)
+{
+	struct lbv_roce_bth *bth = (struct lbv_roce_bth *)(frame + tmpl->bth_offset);
+	struct lbv_roce_reth *reth = (struct lbv_roce_reth *)&bth[1];
+
+	memcpy(frame, model,
+	       RTE_ALIGN_CEIL(LBV_ROCE_MAX_NETWORK_HEADERS + sizeof(*bth) + sizeof(*reth), 16));
+	/* Without a RETH, these land on the payload and its padding. */
+	reth->address = rte_cpu_to_be_64(packet->address);
+	reth->rkey = rte_cpu_to_be_32(packet->rkey);
+	bth->psn = rte_cpu_to_be_32((packet->ack_request ? LBV_ROCE_BTH_ACK_REQUEST : 0) |
+				    (packet->psn & LBV_PSN_MASK));
+	memset(frame + length - LBV_ROCE_ICRC_LENGTH - lbv_roce_padding(packet->payload_length), 0,
+	       LBV_ROCE_ICRC_LENGTH);
+}
+
+#endif /* LBV_ROCE_REPEAT_H */
