@@ -34,6 +34,15 @@ poster_is_orphaned(const struct lbv_poster *poster)
 	return __atomic_load_n(&poster->orphaned, __ATOMIC_RELAXED);
 }
 
+static inline uint32_t
+poster_qp_state(const struct lbv_poster_qp *qp)
+{
+	return __atomic_load_n(&qp->status->state, __ATOMIC_RELAXED);
+}
+
+/* After publishing work: ring the QP's doorbell if its worker no longer looks at it. */
+void lbv_poster_ring_if_parked(struct lbv_poster_qp *qp);
+
 /* Give a line to the poster's explain hook. */
 void lbv_poster_explain(struct lbv_poster *poster, uint64_t serial, const char *format, ...)
 	__rte_format_printf(3, 4) __rte_cold;

@@ -2,14 +2,13 @@
  * Copyright(c) 2026 The lbverbs authors
  */
 
-/* Turning work requests into WQEs. */
+/* Turning send requests into WQEs. */
 
 #include <inttypes.h>
 #include <string.h>
 
 #include <rte_atomic.h>
 
-#include "doorbell.h"
 #include "names.h"
 #include "poster_pvt.h"
 #include "staging.h"
@@ -22,36 +21,6 @@
 			    (qp)->qp_num, (wr)->wr_id, lbv_opcode_name((wr)->opcode),    \
 			    ##__VA_ARGS__),                                              \
 	 -(error))
-
-#define REFUSE_RECV(queue, wr, error, format, ...)                                       \
-	(lbv_poster_explain((queue)->poster, 0, "%s %u wr_id %" PRIu64 " RECV: " format, \
-			    (queue)->qp != NULL ? "QP" : "SRQ",                          \
-			    (queue)->qp != NULL ? (queue)->qp->qp_num                    \
-						: lbv_srq_num_of_queue((queue)->id),     \
-			    (wr)->wr_id, ##__VA_ARGS__),                                 \
-	 -(error))
-
-static inline uint32_t
-qp_state(const struct lbv_poster_qp *qp)
-{
-	return __atomic_load_n(&qp->status->state, __ATOMIC_RELAXED);
-}
-
-/* Pairs with the worker's fence between parking a QP and its last look at the queues. */
-static __rte_noinline void
-ring_if_parked(struct lbv_poster_qp *qp)
-{
-	struct lbv_poster *poster = qp->send.poster;
-	uint32_t parked = LBV_BELL_PARKED;
-
-	rte_atomic_thread_fence(__ATOMIC_SEQ_CST);
-	if (__atomic_load_n(&qp->status->bell, __ATOMIC_RELAXED) != LBV_BELL_PARKED ||
-	    !__atomic_compare_exchange_n(&qp->status->bell, &parked, LBV_BELL_WATCHED, false,
-					 __ATOMIC_SEQ_CST, __ATOMIC_RELAXED))
-		return;
-	lbv_doorbell_set(&poster->doorbells[qp->worker], qp->index);
-	lbv_wake_worker(poster->board, qp->worker);
-}
 
 static inline uint64_t
 total_length(const struct ibv_send_wr *wr)
@@ -187,7 +156,7 @@ write_wqe(struct lbv_poster_qp *qp, const struct ibv_send_wr *wr, struct lbv_wqe
 static __rte_always_inline int
 check_can_send(struct lbv_poster_qp *qp, const struct ibv_send_wr *wr)
 {
-	uint32_t state = qp_state(qp);
+	uint32_t state = poster_qp_state(qp);
 
 	if (likely((SENDING_STATES >> (state & 31) & 1) != 0) ||
 	    poster_is_orphaned(qp->send.poster))
@@ -290,7 +259,7 @@ lbv_poster_batch_commit(struct lbv_poster_qp *qp)
 	rte_compiler_barrier();
 	if (posted && (__atomic_load_n(&qp->status->bell, __ATOMIC_RELAXED) != LBV_BELL_POLLED ||
 		       queue->poster->must_fence))
-		ring_if_parked(qp);
+		lbv_poster_ring_if_parked(qp);
 }
 
 void
@@ -340,94 +309,5 @@ lbv_poster_bind(struct lbv_poster_qp *qp, struct ibv_mw *mw, const struct ibv_mw
 	if (ret == 0)
 		mw->rkey = wr.bind_mw.rkey;
 	lbv_poster_batch_commit(qp);
-	return ret;
-}
-
-static __rte_always_inline int
-add_recv(struct lbv_work_queue *queue, const struct ibv_recv_wr *wr)
-{
-	uint32_t index = lbv_work_ring_next(&queue->work);
-	struct lbv_recv_wqe *wqe = lbv_ring_slot(&queue->ring, index);
-
-	if (unlikely((uint32_t)wr->num_sge > queue->max_sge))
-		return REFUSE_RECV(queue, wr, EINVAL, "%d SGEs exceed the queue's %u", wr->num_sge,
-				   queue->max_sge);
-	if (unlikely(lbv_work_ring_grant(&queue->work, 1) == 0))
-		return REFUSE_RECV(
-			queue, wr, ENOMEM,
-			"all %u receive slots are in use; polling their completions frees them",
-			queue->work.size);
-	lbv_ring_prefetch_free(&queue->ring, index + 2 * LBV_RING_LOOKAHEAD);
-	lbv_ring_mark_unpublished(wqe, index);
-	if (queue->qp != NULL) {
-		wqe->tag = index;
-		queue->wr_ids[index & queue->ring.mask] = wr->wr_id;
-	} else {
-		uint32_t tag = queue->free_tags[--queue->nb_free_tags];
-
-		wqe->tag = tag;
-		queue->wr_ids[tag] = wr->wr_id;
-	}
-	wqe->num_sge = wr->num_sge;
-	if (likely(wr->num_sge == 1))
-		wqe->sge[0] = wr->sg_list[0];
-	else
-		for (int i = 0; i < wr->num_sge; i++)
-			wqe->sge[i] = wr->sg_list[i];
-	return 0;
-}
-
-static __rte_always_inline int
-post_recv_chain(struct lbv_work_queue *queue, struct ibv_recv_wr **wr)
-{
-	uint32_t first;
-	int ret = 0;
-
-	poster_lock(queue->poster, &queue->lock);
-	first = lbv_work_ring_next(&queue->work);
-	for (; *wr != NULL; *wr = (*wr)->next) {
-		ret = add_recv(queue, *wr);
-		if (unlikely(ret < 0))
-			break;
-	}
-	if (lbv_work_ring_next(&queue->work) != first)
-		lbv_ring_publish(&queue->ring, first, lbv_work_ring_next(&queue->work));
-	poster_unlock(queue->poster, &queue->lock);
-	return ret;
-}
-
-int
-lbv_poster_recv(struct lbv_poster_qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
-{
-	struct lbv_work_queue *queue = &qp->recv;
-	int ret;
-
-	if (unlikely(wr == NULL))
-		return 0;
-	if (unlikely(queue->wr_ids == NULL))
-		ret = REFUSE_RECV(queue, wr, EINVAL, "the QP has no receive queue of its own");
-	else if (unlikely(qp_state(qp) == IBV_QPS_RESET) && !poster_is_orphaned(queue->poster))
-		ret = REFUSE_RECV(queue, wr, EINVAL, "the QP is in RESET; move it to INIT first");
-	else
-		ret = post_recv_chain(queue, &wr);
-	if (unlikely(ret < 0) && bad_wr != NULL)
-		*bad_wr = wr;
-
-	/* Receives need a worker only to be flushed. It fences posters once the state is ERR. */
-	if (unlikely(queue->poster->must_fence))
-		rte_atomic_thread_fence(__ATOMIC_SEQ_CST);
-	rte_compiler_barrier();
-	if (unlikely(qp_state(qp) == IBV_QPS_ERR))
-		ring_if_parked(qp);
-	return ret;
-}
-
-int
-lbv_poster_srq_recv(struct lbv_work_queue *srq, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
-{
-	int ret = post_recv_chain(srq, &wr);
-
-	if (unlikely(ret < 0) && bad_wr != NULL)
-		*bad_wr = wr;
 	return ret;
 }
