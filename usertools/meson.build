@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 # Copyright(c) 2026 The lbverbs authors
 
-# The way from the installed lbverbs-run to the drop-in libraries, so that a prefix can be moved.
+# Installed commands find their parts by relative paths, so that a prefix can be moved.
 bindir_to_prefix = []
 foreach level : get_option('bindir').split('/')
     bindir_to_prefix += '..'
@@ -18,5 +18,13 @@ lbverbs_limits = executable('lbverbs-limits', 'limits.c',
         dependencies: [dpdk_headers, lbv_roce, threads],
         install: true)
 
-install_data('lbverbs-compare', 'lbverbs-report', 'lbverbs-top',
-        install_dir: get_option('bindir'), install_mode: 'rwxr-xr-x')
+# Python finds the package beside the file that a command's link leads to.
+tools_dir = get_option('datadir') / 'lbverbs/tools'
+install_subdir('lbverbs_tools', install_dir: tools_dir,
+        exclude_directories: ['__pycache__', 'compare/__pycache__', 'report/__pycache__',
+                'top/__pycache__'])
+foreach tool : ['lbverbs-compare', 'lbverbs-report', 'lbverbs-top']
+    install_data(tool, install_dir: tools_dir, install_mode: 'rwxr-xr-x')
+    install_symlink(tool, install_dir: get_option('bindir'),
+            pointing_to: '/'.join(bindir_to_prefix) / tools_dir / tool)
+endforeach
