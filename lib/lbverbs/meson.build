@@ -40,6 +40,7 @@ lbverbs_sources = files(
         'transport/direct.c',
         'transport/direct_streak.c',
         'transport/fault.c',
+        'transport/parcels.c',
         'transport/receive.c',
         'transport/request.c',
         'transport/requester.c',

@@ -6,6 +6,10 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <unistd.h>
+
+#include <object/context.h>
+#include <sched/worker.h>
 
 #define OR_DEFAULT(value, fallback) ((value) != 0 ? (value) : (fallback))
 #define PAGE 4096
@@ -22,6 +26,19 @@ create_buffer(struct end *end, size_t size)
 	memcpy(end->original, end->buffer, size);
 	assert_ok(lbv_mr_register(end->pd, end->buffer, size, END_ACCESS, &end->mr));
 	end->key = lbv_mr_verbs(end->mr)->lkey;
+}
+
+/* The context is a client's only while it registers, so it keeps its native poster. */
+static void
+create_client_buffer(struct end *end, size_t size)
+{
+	static char guard;
+	struct lbv_space *space = &end->context->space;
+
+	assert_ok(lbv_workers_get_bounce_buffers(end->rig->device));
+	*space = (struct lbv_space){.is_client = true, .pid = getpid(), .guard = (uintptr_t)&guard};
+	create_buffer(end, size);
+	space->is_client = false;
 }
 
 static void
@@ -86,7 +103,8 @@ end_open(struct rig *rig, const struct end_options *options)
 	end->next = rig->ends;
 	rig->ends = end;
 	assert_ok(lbv_pd_alloc(end->context, &end->pd));
-	create_buffer(end, OR_DEFAULT(options->size, 65536));
+	(options->as_client ? create_client_buffer
+			    : create_buffer)(end, OR_DEFAULT(options->size, 65536));
 	create_cqs(end, options);
 	create_qp(end, options);
 	end->qp_num = lbv_qp_num(end->qp);

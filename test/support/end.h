@@ -41,6 +41,7 @@ struct end_options {
 	unsigned int cq_flags;
 	bool srq;
 	bool signal_all;
+	bool as_client; /**< The device reaches the buffer by system calls. */
 };
 
 struct end {

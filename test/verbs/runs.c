@@ -6,11 +6,17 @@
 
 #include "suite.h"
 
+#include <sys/mman.h>
+
 #define RUN 12
 #define ODD 7 /* The request that differs. */
 #define SIZE (64 * 1024)
+#define PAGE 4096
 
 static const enum ibv_wr_opcode opcodes[] = {IBV_WR_RDMA_WRITE, IBV_WR_RDMA_READ, IBV_WR_SEND};
+
+/* What sets the groups apart. */
+static struct end_options responder_options;
 
 /* Requests whose payloads lie back to back, and end where the buffers do. */
 static struct {
@@ -25,7 +31,12 @@ static void
 plan_run(enum ibv_wr_opcode opcode, uint32_t length)
 {
 	rig_clear(rig);
-	connect_pair(&(struct end_options){.size = SIZE});
+	/* The device must be able to read a payload, unless it is what a read brings. */
+	requester = end_open(rig, &(struct end_options){.size = SIZE,
+							.as_client = responder_options.as_client &&
+								     opcode == IBV_WR_RDMA_READ});
+	responder = end_open(rig, &responder_options);
+	end_connect(requester, responder);
 	run.opcode = opcode;
 	run.length = length;
 	run.start = SIZE - RUN * length;
@@ -88,6 +99,9 @@ TEST(a_run_fills_a_region_to_its_last_byte)
 			assert_int_equal(rig_stats(rig).bytes, RUN * *length);
 			assert_int_equal(rig_stats(rig).receives, *opcode == IBV_WR_SEND ? RUN : 0);
 			assert_int_equal(rig_stats(rig).retransmits, 0);
+			if (!on_wire)
+				assert_in_range(rig_stats(rig).process_copies,
+						responder_options.as_client, 4);
 			exchange(RUN, 8);
 		}
 	}
@@ -181,6 +195,40 @@ TEST(a_request_that_differs_from_its_run_keeps_its_own_meaning)
 	expect_bytes(RUN);
 }
 
+TEST(a_run_ends_at_a_page_that_the_client_has_closed)
+{
+	const int in_page = 4, before = RUN - in_page;
+
+	for (size_t i = 0; i < 2 * RTE_DIM(opcodes); i++) {
+		enum ibv_wr_opcode opcode = opcodes[i / 2];
+		enum ibv_wc_status status =
+			opcode == IBV_WR_SEND ? IBV_WC_REM_OP_ERR : IBV_WC_REM_ACCESS_ERR;
+		bool is_local = i % 2 != 0;
+		uint8_t *page;
+
+		if (is_local && opcode != IBV_WR_RDMA_READ)
+			continue;
+		plan_run(opcode, PAGE / in_page);
+		page = &(is_local ? requester : responder)->buffer[SIZE - PAGE];
+		assert_int_equal(mprotect(page, PAGE, PROT_NONE), 0);
+		post_run(RUN);
+		assert_int_equal(mprotect(page, PAGE, PROT_READ | PROT_WRITE), 0);
+		for (int id = 0; id < before; id++)
+			expect_send(requester, id, IBV_WC_SUCCESS);
+		expect_send(requester, before, is_local ? IBV_WC_LOC_PROT_ERR : status);
+		expect_bytes(before);
+	}
+}
+
+TEST(a_run_reaches_the_limit_of_an_srq)
+{
+	plan_run(IBV_WR_SEND, 40);
+	assert_ok(lbv_srq_modify(responder->srq, &(struct ibv_srq_attr){.srq_limit = RUN - ODD},
+				 IBV_SRQ_LIMIT));
+	post_run(RUN);
+	expect_event(responder, IBV_EVENT_SRQ_LIMIT_REACHED, END_SRQ);
+}
+
 int
 test_runs(void)
 {
@@ -189,6 +237,21 @@ test_runs(void)
 		ONCE(a_faulty_request_in_a_run_fails_where_it_stands),
 		ONCE(a_request_that_differs_from_its_run_keeps_its_own_meaning),
 	};
+	const struct CMUnitTest of_clients[] = {
+		ONCE(a_run_ends_at_a_page_that_the_client_has_closed)};
+	const struct CMUnitTest of_srqs[] = {ONCE(a_run_reaches_the_limit_of_an_srq)};
+	const char *const kinds[] = {"runs", "runs to a client", "runs to an SRQ",
+				     "runs to a client's SRQ"};
+	int failed = 0;
 
-	return cmocka_run_group_tests(runs, NULL, NULL);
+	for (size_t kind = 0; kind < RTE_DIM(kinds); kind++) {
+		responder_options = (struct end_options){
+			.size = SIZE, .as_client = (kind & 1) != 0, .srq = (kind & 2) != 0};
+		failed += cmocka_run_group_tests_name(kinds[kind], runs, NULL, NULL);
+		if (responder_options.as_client)
+			failed += cmocka_run_group_tests_name(kinds[kind], of_clients, NULL, NULL);
+		if (responder_options.srq)
+			failed += cmocka_run_group_tests_name(kinds[kind], of_srqs, NULL, NULL);
+	}
+	return failed;
 }

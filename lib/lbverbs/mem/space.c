@@ -131,30 +131,44 @@ lbv_space_write(struct lbv_space *space, uint64_t addr, const void *from, size_t
 		       : write_file(space, addr + body, RTE_PTR_ADD(from, body), length - body);
 }
 
-unsigned int
-lbv_space_write_parcels(struct lbv_space *space, const struct lbv_parcel *parcels,
-			unsigned int count, size_t tail)
+static unsigned int
+copy_parcels(struct lbv_space *space, const struct lbv_parcel *parcels, unsigned int count,
+	     size_t tail, typeof(process_vm_readv) *call)
 {
 	struct iovec local[1 + LBV_MAX_PARCELS], remote[1 + 2 * LBV_MAX_PARCELS];
 	unsigned int nb_remote = 0, whole;
 	char guard = 0;
 	ssize_t copied;
 
-	if (lbv_space_is_lost(space) || __atomic_load_n(&space->use_mem_fd, __ATOMIC_RELAXED))
+	if (!lbv_space_takes_parcels(space))
 		return 0;
 	local[0] = (struct iovec){&guard, 1};
 	remote[nb_remote++] = remote_vector(space->guard, 1);
 	for (unsigned int i = 0; i < count; i++) {
 		const struct lbv_parcel *parcel = &parcels[i];
-		size_t body = parcel->length > tail ? parcel->length - tail : 0;
+		size_t body = tail < parcel->length ? parcel->length - tail : parcel->length;
 
-		local[1 + i] = (struct iovec){(void *)(uintptr_t)parcel->from, parcel->length};
-		if (body != 0)
-			remote[nb_remote++] = remote_vector(parcel->addr, body);
-		remote[nb_remote++] = remote_vector(parcel->addr + body, parcel->length - body);
+		local[1 + i] = (struct iovec){parcel->bytes, parcel->length};
+		remote[nb_remote++] = remote_vector(parcel->addr, body);
+		if (body < parcel->length)
+			remote[nb_remote++] = remote_vector(parcel->addr + body, tail);
 	}
-	copied = process_vm_writev(space->pid, local, 1 + count, remote, nb_remote, 0) - 1;
+	copied = call(space->pid, local, 1 + count, remote, nb_remote, 0) - 1;
 	for (whole = 0; whole < count && copied >= (ssize_t)parcels[whole].length; whole++)
 		copied -= parcels[whole].length;
 	return whole;
+}
+
+unsigned int
+lbv_space_read_parcels(struct lbv_space *space, const struct lbv_parcel *parcels,
+		       unsigned int count)
+{
+	return copy_parcels(space, parcels, count, 0, process_vm_readv);
+}
+
+unsigned int
+lbv_space_write_parcels(struct lbv_space *space, const struct lbv_parcel *parcels,
+			unsigned int count, size_t tail)
+{
+	return copy_parcels(space, parcels, count, tail, process_vm_writev);
 }

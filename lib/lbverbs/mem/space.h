@@ -62,17 +62,25 @@ int lbv_space_write(struct lbv_space *space, uint64_t addr, const void *from, si
 
 #define LBV_MAX_PARCELS 32
 
-/** One of several writes to a client. */
+static inline bool
+lbv_space_takes_parcels(const struct lbv_space *space)
+{
+	return !lbv_space_is_lost(space) && !__atomic_load_n(&space->use_mem_fd, __ATOMIC_RELAXED);
+}
+
+/** One of several copies between the device's bytes and a client's address. */
 struct lbv_parcel {
-	const void *from;
+	void *bytes;
 	uint64_t addr;
 	uint32_t length;
 };
 
 /**
- * Write up to LBV_MAX_PARCELS parcels in order, each with its tail last, in one system call.
- * Returns how many arrived whole. lbv_space_write() can retry the next, and judge its fault.
+ * Copy up to LBV_MAX_PARCELS parcels in order, in one system call; each write has its tail last.
+ * Returns how many arrived whole. The calls above can retry the next, and judge its fault.
  */
+unsigned int lbv_space_read_parcels(struct lbv_space *space, const struct lbv_parcel *parcels,
+				    unsigned int count);
 unsigned int lbv_space_write_parcels(struct lbv_space *space, const struct lbv_parcel *parcels,
 				     unsigned int count, size_t tail);
 
