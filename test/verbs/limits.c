@@ -6,6 +6,11 @@
 
 #include "suite.h"
 
+#include <fcntl.h>
+#include <sys/resource.h>
+
+#include <device.h>
+
 static struct ibv_device_attr limits;
 
 /* Create objects up to the limit, with @p used there already; then one goes and one comes. */
@@ -59,6 +64,37 @@ TEST(max_srq)
 	struct lbv_srq *srq;
 
 	assert_limit(limits.max_srq, 0, lbv_srq_create(end->pd, &attr, &srq), lbv_srq_destroy(srq));
+}
+
+TEST(the_most_xrc_domains_and_handles)
+{
+	struct end *end = end_open(rig, &(struct end_options){.type = IBV_QPT_XRC_RECV});
+	struct lbv_xrc_target *target;
+	struct lbv_xrcd *xrcd;
+
+	assert_limit(LBV_MAX_XRCD, 1, lbv_xrcd_open(end->context, -1, O_CREAT, &xrcd),
+		     lbv_xrcd_close(xrcd));
+	assert_limit(LBV_MAX_XRC_TARGET, 1, lbv_xrc_target_open(end->xrcd, end->qp_num, 0, &target),
+		     lbv_xrc_target_close(target));
+}
+
+TEST(the_most_contexts)
+{
+	static struct lbv_context *contexts[LBV_MAX_CONTEXT];
+	struct lbv_context *extra;
+	struct rlimit descriptors;
+
+	/* Each takes three descriptors. */
+	assert_int_equal(getrlimit(RLIMIT_NOFILE, &descriptors), 0);
+	descriptors.rlim_cur = descriptors.rlim_max;
+	assert_int_equal(setrlimit(RLIMIT_NOFILE, &descriptors), 0);
+	for (size_t i = 0; i < RTE_DIM(contexts); i++)
+		assert_ok(lbv_context_open(rig->device, 0, &contexts[i]));
+	assert_refused(lbv_context_open(rig->device, 0, &extra), ENOMEM, "limit");
+	for (size_t i = 0; i < RTE_DIM(contexts); i++)
+		lbv_context_close(contexts[i]);
+	connect_pair(NULL);
+	exchange(1, 8);
 }
 
 TEST(max_qp)
@@ -246,6 +282,8 @@ test_limits(void)
 		ONCE(max_mr_and_max_mw_together),
 		ONCE(max_cq),
 		ONCE(max_srq),
+		ONCE(the_most_xrc_domains_and_handles),
+		ONCE(the_most_contexts),
 		ONCE(max_cqe),
 		ONCE(queues_beyond_the_limits_are_refused),
 		ONCE(the_ends_use_the_reported_reads_and_pieces),
