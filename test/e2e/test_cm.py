@@ -182,7 +182,10 @@ def test_the_calls_one_by_one(tree, device):
 
 
 def test_valgrind_finds_nothing(tree, device):
-    device.run(["valgrind", "--error-exitcode=9", "--leak-check=full", tree.build / "test/cm/api"])
+    with device.counting() as counters:
+        device.run(["valgrind", "--error-exitcode=9", "--leak-check=full",
+                    tree.build / "test/cm/api"])
+    assert counters["cm_messages"] > 0
 
 
 def test_no_listener_is_rejected(box):

@@ -73,7 +73,10 @@ def test_program(tree, device, name):
 
 
 def test_valgrind_finds_nothing(tree, device):
-    device.run(["valgrind", "--error-exitcode=9", "--leak-check=full", program(tree, "extended")])
+    with device.counting() as counters:
+        device.run(["valgrind", "--error-exitcode=9", "--leak-check=full",
+                    program(tree, "extended")])
+    assert counters["messages"] > 0
 
 
 def test_explain_gives_reasons_with_values(tree, device):
