@@ -7,7 +7,6 @@
 #include "build.h"
 #include "icrc.h"
 #include "ip_pvt.h"
-#include "psn.h"
 
 /* Covers IPv4's headers with or without a VLAN tag, and ends within the BTH. */
 #define IPV4_COPY_LENGTH 48
@@ -57,8 +56,7 @@ write_bth(uint8_t **cursor, unsigned int flags, const struct lbv_roce_packet *pa
 		.pkey = pkey,
 		.dest_qpn = rte_cpu_to_be_32((is_cnp ? LBV_ROCE_BTH_BECN : 0) |
 					     (packet->dest_qpn & LBV_ROCE_NUMBER_MASK)),
-		.psn = rte_cpu_to_be_32((packet->ack_request ? LBV_ROCE_BTH_ACK_REQUEST : 0) |
-					(packet->psn & LBV_PSN_MASK)),
+		.psn = lbv_roce_psn_word(packet),
 	};
 
 	*(struct lbv_roce_bth *)put(cursor, sizeof(bth)) = bth;

@@ -22,6 +22,7 @@
 #include "headers.h"
 #include "opcode.h"
 #include "packet.h"
+#include "psn.h"
 
 /** The way to a peer. Numbers are in host order. */
 struct lbv_roce_route {
@@ -58,6 +59,14 @@ int lbv_roce_template_init(struct lbv_roce_template *tmpl, const struct lbv_roce
 
 /** A UDP source port that is the same at both ends of a connection, and spreads connections. */
 uint16_t lbv_roce_source_port(uint32_t flow_label, uint32_t local_qpn, uint32_t remote_qpn);
+
+/** The last word of a packet's BTH. */
+static inline rte_be32_t
+lbv_roce_psn_word(const struct lbv_roce_packet *packet)
+{
+	return rte_cpu_to_be_32((packet->ack_request ? LBV_ROCE_BTH_ACK_REQUEST : 0) |
+				(packet->psn & LBV_PSN_MASK));
+}
 
 /** Where the payload starts in a frame with this opcode. */
 static inline uint32_t

@@ -15,7 +15,6 @@
 
 #include "build.h"
 #include "parse.h"
-#include "psn.h"
 
 /** Whether @p length contiguous bytes hold a repeat of @p model, which has this layout. */
 static __rte_always_inline bool
@@ -56,8 +55,7 @@ lbv_roce_build_repeat(const struct lbv_roce_template *tmpl, const struct lbv_roc
 	/* Without a RETH, these land on the payload and its padding. */
 	reth->address = rte_cpu_to_be_64(packet->address);
 	reth->rkey = rte_cpu_to_be_32(packet->rkey);
-	bth->psn = rte_cpu_to_be_32((packet->ack_request ? LBV_ROCE_BTH_ACK_REQUEST : 0) |
-				    (packet->psn & LBV_PSN_MASK));
+	bth->psn = lbv_roce_psn_word(packet);
 	memset(frame + length - LBV_ROCE_ICRC_LENGTH - lbv_roce_padding(packet->payload_length), 0,
 	       LBV_ROCE_ICRC_LENGTH);
 }

@@ -184,12 +184,19 @@ TEST(a_failed_request_is_explained_with_its_values)
 		      responder->qp_num, responder->key, start, end, end + 64);
 }
 
-TEST(a_flushed_receive_is_explained_by_what_failed_its_qp)
+/* Request 1 fails both QPs, which flushes receive 5. */
+static void
+read_with_a_bad_key(void)
 {
 	connect_pair(NULL);
 	end_receive(responder, 5, AT, 8);
 	responder->key ^= 1;
 	end_post(requester, IBV_WR_RDMA_READ, 1, AT, 8);
+}
+
+TEST(a_flushed_receive_is_explained_by_what_failed_its_qp)
+{
+	read_with_a_bad_key();
 	expect_recv(responder, 5, IBV_WC_WR_FLUSH_ERR);
 	assert_logged(rig, "QP %u wr_id 5 RECV: flushed after rkey %#x", responder->qp_num,
 		      responder->key);
@@ -197,10 +204,7 @@ TEST(a_flushed_receive_is_explained_by_what_failed_its_qp)
 
 TEST(a_garbled_note_cannot_reword_an_entry_of_another_context)
 {
-	connect_pair(NULL);
-	end_receive(responder, 5, AT, 8);
-	responder->key ^= 1;
-	end_post(requester, IBV_WR_RDMA_READ, 1, AT, 8);
+	read_with_a_bad_key();
 	expect_send(requester, 1, IBV_WC_REM_ACCESS_ERR);
 	responder->qp->status->recv_failure.serial = requester->qp->status->send_failure.serial;
 	expect_recv(responder, 5, IBV_WC_WR_FLUSH_ERR);

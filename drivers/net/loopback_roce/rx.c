@@ -2,9 +2,6 @@
  * Copyright(c) 2026 The lbverbs authors
  */
 
-#include <string.h>
-
-#include <roce/icrc.h>
 #include <roce/repeat.h>
 
 #include "frame.h"
@@ -60,16 +57,11 @@ take_through_injector(struct rx_queue *queue, struct rte_mbuf **frames, uint16_t
 static __rte_noinline bool
 icrc_is_good(const struct rte_mbuf *frame, const struct lbv_roce_layout *layout)
 {
-	uint32_t length = layout->icrc_offset - layout->ip_offset;
 	uint8_t buffer[MAX_MTU + FRAME_OVERHEAD];
-	const uint8_t *ip;
-	rte_le32_t icrc;
+	const uint8_t *data =
+		rte_pktmbuf_read(frame, 0, layout->icrc_offset + LBV_ROCE_ICRC_LENGTH, buffer);
 
-	ip = rte_pktmbuf_read(frame, layout->ip_offset, length + sizeof(icrc), buffer);
-	if (ip == NULL)
-		return false;
-	memcpy(&icrc, ip + length, sizeof(icrc));
-	return lbv_roce_icrc(ip, length, layout->ipv6) == rte_le_to_cpu_32(icrc);
+	return data != NULL && lbv_roce_icrc_is_good(data, layout);
 }
 
 /* The one extended counter that a frame belongs to. */

@@ -17,6 +17,13 @@ remote_vector(uint64_t addr, size_t length)
 	return (struct iovec){(void *)(uintptr_t)addr, length};
 }
 
+/* The bytes of a write that go before its tail. One no longer than a tail goes in one piece. */
+static size_t
+body_length(size_t length, size_t tail)
+{
+	return tail < length ? length - tail : length;
+}
+
 int
 lbv_space_probe(const struct lbv_space *space, uint64_t token)
 {
@@ -107,7 +114,7 @@ int
 lbv_space_write(struct lbv_space *space, uint64_t addr, const void *from, size_t length,
 		size_t tail)
 {
-	size_t body = tail < length ? length - tail : length;
+	size_t body = body_length(length, tail);
 	int ret;
 
 	if (lbv_space_is_lost(space))
@@ -146,7 +153,7 @@ copy_parcels(struct lbv_space *space, const struct lbv_parcel *parcels, unsigned
 	remote[nb_remote++] = remote_vector(space->guard, 1);
 	for (unsigned int i = 0; i < count; i++) {
 		const struct lbv_parcel *parcel = &parcels[i];
-		size_t body = tail < parcel->length ? parcel->length - tail : parcel->length;
+		size_t body = body_length(parcel->length, tail);
 
 		local[1 + i] = (struct iovec){parcel->bytes, parcel->length};
 		remote[nb_remote++] = remote_vector(parcel->addr, body);

@@ -150,6 +150,18 @@ void lbv_qp_enter_error(struct lbv_qp *qp, enum ibv_qp_state state) __rte_cold;
 /** Likewise to ERR, with IBV_EVENT_QP_FATAL unless the QP is there already. */
 void lbv_qp_fail_fatally(struct lbv_qp *qp) __rte_cold;
 
+/** Nothing is in flight: the oldest request goes next, with @p psn. The send side must be held. */
+static inline void
+lbv_requester_start_at(struct lbv_requester *side, uint32_t psn)
+{
+	side->next = side->fifo.head;
+	side->started = side->fifo.head;
+	side->psn = psn;
+	side->sent_psn = psn;
+	side->acked_psn = psn;
+	side->oldest_psn = psn;
+}
+
 static inline enum ibv_qp_state
 lbv_qp_state(const struct lbv_qp *qp)
 {

@@ -73,12 +73,7 @@ restart_requester(struct lbv_requester *requester, uint32_t psn)
 	size_t kept = offsetof(struct lbv_requester, next);
 
 	memset(RTE_PTR_ADD(requester, kept), 0, offsetof(struct lbv_requester, messages) - kept);
-	requester->next = requester->fifo.head;
-	requester->started = requester->fifo.head;
-	requester->psn = psn;
-	requester->sent_psn = psn;
-	requester->acked_psn = psn;
-	requester->oldest_psn = psn;
+	lbv_requester_start_at(requester, psn);
 }
 
 /* Ring indices run on, so no mark of an earlier life can be taken for new work. */

@@ -7,7 +7,7 @@
 #include "parcels.h"
 #include "streak.h"
 
-/* The loops keep this in registers, and store it in the QPs when they end. */
+/* The loops keep this in registers. */
 struct streak {
 	struct lbv_view local;
 	struct lbv_view remote;
@@ -60,14 +60,14 @@ run(struct lbv_worker *worker, struct lbv_qp *qp, struct lbv_qp *peer,
 	/* Each pass takes the requests of one length. */
 	while (streak.head != end && bytes < worker->byte_budget) {
 		const struct lbv_wqe *slot = lbv_ring_slot(&ring, streak.head);
-		const int64_t budget = worker->byte_budget - bytes;
-		uint32_t first = streak.head, stop = end;
+		const uint32_t first = streak.head;
+		uint32_t stop;
 
 		streak.length = LBV_READ_ONCE(slot->length);
 		if (streak.length > LBV_SLICE_BYTES)
 			break;
-		if ((int64_t)streak.length * (end - first) > budget)
-			stop = first + (budget - 1) / streak.length + 1;
+		stop = first +
+		       lbv_streak_affords(end - first, streak.length, worker->byte_budget - bytes);
 		lbv_view_fit(&streak.local, streak.length);
 		lbv_view_fit(&streak.remote, streak.length);
 		while (streak.head != stop && carry_out(worker, qp, peer, opcode,
@@ -121,12 +121,7 @@ store(struct lbv_worker *worker, struct lbv_qp *qp, struct lbv_qp *peer,
 	uint32_t psn = lbv_psn_add(requester->psn, tally.packets);
 
 	requester->fifo.head += tally.requests;
-	requester->next = requester->fifo.head;
-	requester->started = requester->fifo.head;
-	requester->psn = psn;
-	requester->sent_psn = psn;
-	requester->acked_psn = psn;
-	requester->oldest_psn = psn;
+	lbv_requester_start_at(requester, psn);
 	requester->messages += tally.requests;
 	requester->bytes += tally.bytes;
 	peer->responder.psn = psn;

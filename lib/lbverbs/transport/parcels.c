@@ -89,8 +89,7 @@ payload_of(const struct batch *batch, const struct lbv_send_request *request)
 	return lbv_memory_direct(batch->worker->requester_grant->memory, addr, request->wqe.length);
 }
 
-/* Make the batch's next parcel of a request. A read's bytes go to @p offset of the bounce buffer.
- */
+/* Make a request the batch's next parcel. A read lands at @p offset of the bounce buffer. */
 static bool
 wrap(struct batch *batch, const struct lbv_send_request *request, size_t offset)
 {

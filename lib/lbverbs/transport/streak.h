@@ -99,6 +99,13 @@ lbv_streak_takes(const struct lbv_wqe *slot, enum ibv_wr_opcode opcode, uint32_t
 	return true;
 }
 
+/** How many of @p count payloads may start within a @p budget of bytes, which is above 0. */
+static __rte_always_inline uint32_t
+lbv_streak_affords(uint32_t count, uint32_t length, int64_t budget)
+{
+	return (int64_t)count * length > budget ? (budget - 1) / length + 1 : count;
+}
+
 /** Take in up to @p most published requests from @p index on, and return where they end. */
 static __rte_always_inline uint32_t
 lbv_streak_end(struct lbv_fifo *fifo, uint32_t index, uint32_t most)

@@ -74,8 +74,7 @@ lbv_wire_streak_send(struct lbv_worker *worker, struct lbv_qp *qp,
 	    requester->psn != requester->sent_psn || lbv_qp_state(qp) != IBV_QPS_RTS ||
 	    requester->reads_in_flight != 0)
 		return 0;
-	if ((int64_t)most * model->payload_length > worker->byte_budget)
-		most = (worker->byte_budget - 1) / model->payload_length + 1;
+	most = lbv_streak_affords(most, model->payload_length, worker->byte_budget);
 	end = lbv_streak_end(&requester->fifo, requester->next, most);
 	end = is_write(model) ? send_repeats(worker, qp, model, IBV_WR_RDMA_WRITE, end)
 			      : send_repeats(worker, qp, model, IBV_WR_SEND, end);
