@@ -21,13 +21,13 @@
 
 const struct eal_option eal_options[] = {
 	{"corelist", "-l", EAL_LCORES, EAL_VALUE},
-	{"coremask", "-c", EAL_LCORES, EAL_VALUE},
+	{"coremask", "-c", EAL_LCORES, EAL_VALUE, "--coremask"},
 	{"lcores", "--lcores", EAL_LCORES, EAL_VALUE},
 	{"main-lcore", "--main-lcore", EAL_MAIN_LCORE, EAL_VALUE},
-	{"memory", "-m", EAL_MEGABYTES, EAL_VALUE},
-	{"channels", "-n", EAL_CHANNELS, EAL_VALUE},
-	{"socket-mem", "--socket-mem", EAL_SOCKET_MEM, EAL_VALUE},
-	{"socket-limit", "--socket-limit", EAL_SOCKET_LIMIT, EAL_VALUE},
+	{"memory", "-m", EAL_MEGABYTES, EAL_VALUE, "--memory-size"},
+	{"channels", "-n", EAL_CHANNELS, EAL_VALUE, "--memory-channels"},
+	{"socket-mem", "--socket-mem", EAL_SOCKET_MEM, EAL_VALUE, "--numa-mem"},
+	{"socket-limit", "--socket-limit", EAL_SOCKET_LIMIT, EAL_VALUE, "--numa-limit"},
 	{"no-huge", "--no-huge", EAL_NO_HUGE, EAL_SWITCH},
 	{"huge-dir", "--huge-dir", EAL_HUGE_DIR, EAL_VALUE},
 	{"huge-unlink", "--huge-unlink", EAL_HUGE_UNLINK, EAL_SWITCH},
@@ -41,22 +41,39 @@ const struct eal_option eal_options[] = {
 	{"allow", "--allow", EAL_ALLOW, EAL_VALUES},
 	{"allow", "-a", EAL_ALLOW, EAL_VALUES},
 	{"vdev", "--vdev", EAL_VDEV, EAL_VALUES},
-	{"driver", "-d", EAL_DRIVER, EAL_VALUES},
+	{"driver", "-d", EAL_DRIVER, EAL_VALUES, "--driver-path"},
 	{"log-level", "--log-level", EAL_LOG_LEVEL, EAL_VALUES},
 	{"no-telemetry", "--no-telemetry", EAL_NO_TELEMETRY, EAL_SWITCH},
 	{.name = NULL},
 };
 
+static bool
+is_flag(const char *argument, const char *flag)
+{
+	size_t length = strlen(flag);
+
+	return strncmp(argument, flag, length) == 0 &&
+	       (length == 2 || argument[length] == '\0' || argument[length] == '=');
+}
+
+/* The value in an argument such as -l0-3 or --vdev=net_null0, or NULL. */
+static const char *
+attached_value(const char *argument)
+{
+	const char *equals = strchr(argument, '=');
+
+	if (argument[1] == '-')
+		return equals != NULL ? equals + 1 : NULL;
+	return argument[2] != '\0' ? argument + 2 : NULL;
+}
+
 const struct eal_option *
 eal_option_named_by(const char *argument)
 {
-	for (const struct eal_option *option = eal_options; option->name != NULL; option++) {
-		size_t length = strlen(option->flag);
-
-		if (strncmp(argument, option->flag, length) == 0 &&
-		    (length == 2 || argument[length] == '\0' || argument[length] == '='))
+	for (const struct eal_option *option = eal_options; option->name != NULL; option++)
+		if (is_flag(argument, option->flag) ||
+		    (option->alias != NULL && is_flag(argument, option->alias)))
 			return option;
-	}
 	return NULL;
 }
 
@@ -93,7 +110,7 @@ eal_args_parse(struct eal_args *args, int count, char **arguments)
 {
 	for (int i = 0; i < count; i++) {
 		const struct eal_option *option = eal_option_named_by(arguments[i]);
-		const char *rest = option != NULL ? arguments[i] + strlen(option->flag) : NULL;
+		const char *value = option != NULL ? attached_value(arguments[i]) : NULL;
 		int ret;
 
 		if (option == NULL) {
@@ -102,8 +119,8 @@ eal_args_parse(struct eal_args *args, int count, char **arguments)
 			args->chosen[option->topic] = true;
 			args->said[option->topic] = "";
 			ret = append(args, arguments[i]);
-		} else if (*rest != '\0') {
-			ret = eal_args_add(args, option, rest + (option->flag[1] == '-'));
+		} else if (value != NULL) {
+			ret = eal_args_add(args, option, value);
 		} else if (i + 1 < count) {
 			ret = eal_args_add(args, option, arguments[++i]);
 		} else {

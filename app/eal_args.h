@@ -52,6 +52,7 @@ struct eal_option {
 		EAL_VALUE,
 		EAL_VALUES
 	} takes;
+	const char *alias; /**< Its name since DPDK 25.11, if another. The EAL gets the flag. */
 };
 
 struct eal_args {

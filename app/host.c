@@ -11,6 +11,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include <rte_bitops.h>
 #include <rte_string_fns.h>
 
 #include "host.h"

@@ -97,9 +97,8 @@ loop_turn(int timeout_ms)
 }
 
 static void
-set_flag(void *flag)
+end_turn(void *arg __rte_unused)
 {
-	*(bool *)flag = true;
 }
 
 int
@@ -110,9 +109,10 @@ loop_wait_for(int fd, int timeout_ms)
 	int left = timeout_ms;
 	bool readable = false;
 
-	loop_watch(fd, set_flag, &readable);
+	loop_watch(fd, end_turn, NULL);
 	while (!readable && !quitting && (timeout_ms == LOOP_FOREVER || left > 0)) {
 		loop_turn(left);
+		readable = poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, 0) > 0;
 		if (timeout_ms != LOOP_FOREVER)
 			left = timeout_ms - (int)((rte_rdtsc() - start) / cycles_per_ms);
 	}

@@ -10,6 +10,8 @@
 #include <rte_string_fns.h>
 #include <rte_telemetry.h>
 
+#include <compat/dpdk.h>
+
 #include "describe.h"
 #include "log.h"
 #include "telemetry.h"
@@ -63,7 +65,7 @@ fill_dict(struct rte_tel_data *dict, json_t *object)
 	rte_tel_data_start_dict(dict);
 	json_object_foreach(object, key, value) {
 		if (json_is_integer(value))
-			rte_tel_data_add_dict_u64(dict, key, json_integer_value(value));
+			rte_tel_data_add_dict_uint(dict, key, json_integer_value(value));
 		else if (json_is_string(value))
 			add_string(dict, key, json_string_value(value));
 		else

@@ -6,6 +6,9 @@ if not cmocka.found()
     message('cmocka is missing, so the C tests are left out: install libcmocka-dev')
     subdir_done()
 endif
+# cmocka 2 deprecates assert_in_range() and others, whose successors cmocka 1 lacks.
+cmocka = declare_dependency(dependencies: cmocka,
+        compile_args: '-DCMOCKA_DISABLE_DEPRECATION_WARNINGS')
 
 subdir('support')
 subdir('unit')

@@ -12,6 +12,7 @@
 
 #include <stdint.h>
 
+#include <rte_bitops.h>
 #include <rte_common.h>
 
 /** Each power of two has 2^HISTOGRAM_BITS buckets. */

@@ -22,6 +22,8 @@
 #include <rte_ip.h>
 #include <rte_udp.h>
 
+#include <compat/dpdk.h>
+
 #define LBV_ROCE_UDP_PORT 4791
 #define LBV_ROCE_DEFAULT_PKEY 0xffff
 
@@ -29,13 +31,13 @@
 #define LBV_ROCE_NUMBER_MASK UINT32_C(0xffffff)
 
 /** Base transport header. */
-struct lbv_roce_bth {
+struct __rte_packed_begin lbv_roce_bth {
 	uint8_t opcode;
 	uint8_t flags; /**< Solicited event, migration state, pad count and version. */
 	rte_be16_t pkey;
 	rte_be32_t dest_qpn; /**< The top byte holds FECN and BECN. */
 	rte_be32_t psn;	     /**< The top bit asks for an acknowledgement. */
-} __rte_packed;
+} __rte_packed_end;
 
 #define LBV_ROCE_BTH_SOLICITED 0x80
 #define LBV_ROCE_BTH_MIGRATED 0x40
@@ -46,40 +48,40 @@ struct lbv_roce_bth {
 #define LBV_ROCE_BTH_ACK_REQUEST UINT32_C(0x80000000)
 
 /** Datagram extended transport header. */
-struct lbv_roce_deth {
+struct __rte_packed_begin lbv_roce_deth {
 	rte_be32_t qkey;
 	rte_be32_t src_qpn;
-} __rte_packed;
+} __rte_packed_end;
 
 /** XRC extended transport header. */
-struct lbv_roce_xrceth {
+struct __rte_packed_begin lbv_roce_xrceth {
 	rte_be32_t srqn;
-} __rte_packed;
+} __rte_packed_end;
 
 /** Flush extended transport header. */
-struct lbv_roce_feth {
+struct __rte_packed_begin lbv_roce_feth {
 	rte_be32_t type; /**< Selectivity level in bits 5 and 4, placement type below. */
-} __rte_packed;
+} __rte_packed_end;
 
 /** RDMA extended transport header. */
-struct lbv_roce_reth {
+struct __rte_packed_begin lbv_roce_reth {
 	rte_be64_t address;
 	rte_be32_t rkey;
 	rte_be32_t dma_length;
-} __rte_packed;
+} __rte_packed_end;
 
 /** Atomic extended transport header. */
-struct lbv_roce_atomiceth {
+struct __rte_packed_begin lbv_roce_atomiceth {
 	rte_be64_t address;
 	rte_be32_t rkey;
 	rte_be64_t swap_add;
 	rte_be64_t compare;
-} __rte_packed;
+} __rte_packed_end;
 
 /** Acknowledge extended transport header. */
-struct lbv_roce_aeth {
+struct __rte_packed_begin lbv_roce_aeth {
 	rte_be32_t syndrome_msn; /**< The syndrome is the top byte. */
-} __rte_packed;
+} __rte_packed_end;
 
 #define LBV_ROCE_AETH_SYNDROME_SHIFT 24
 
@@ -101,24 +103,24 @@ enum lbv_roce_nak {
 };
 
 /** Atomic acknowledge extended transport header. */
-struct lbv_roce_atomicacketh {
+struct __rte_packed_begin lbv_roce_atomicacketh {
 	rte_be64_t original;
-} __rte_packed;
+} __rte_packed_end;
 
 /** Immediate data. */
-struct lbv_roce_immdt {
+struct __rte_packed_begin lbv_roce_immdt {
 	rte_be32_t data;
-} __rte_packed;
+} __rte_packed_end;
 
 /** Invalidate extended transport header. */
-struct lbv_roce_ieth {
+struct __rte_packed_begin lbv_roce_ieth {
 	rte_be32_t rkey;
-} __rte_packed;
+} __rte_packed_end;
 
 /** What follows the BTH of a congestion notification packet. */
-struct lbv_roce_cnp {
+struct __rte_packed_begin lbv_roce_cnp {
 	uint8_t reserved[16];
-} __rte_packed;
+} __rte_packed_end;
 
 #define LBV_ROCE_ICRC_LENGTH 4
 

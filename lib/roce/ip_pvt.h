@@ -13,8 +13,8 @@
 
 #include "headers.h"
 
-#define IPV6_VERSION 6
-#define IPV6_VERSION_SHIFT 28
+#define IP6_VERSION 6
+#define IP6_VERSION_SHIFT 28
 
 /* What precedes an IPv4 address in a GID. */
 static const uint8_t mapped_prefix[12] = {[10] = 0xff, [11] = 0xff};

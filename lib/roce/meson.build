@@ -5,6 +5,7 @@ isal = dependency('libisal', include_type: 'system')
 
 roce_library = static_library('lbv_roce',
         files('address.c', 'build.c', 'crc32.c', 'icrc.c', 'opcode.c', 'parse.c', 'template.c'),
+        include_directories: lib_includes,
         dependencies: [dpdk_headers, isal],
         gnu_symbol_visibility: 'hidden',
         pic: true)

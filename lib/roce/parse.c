@@ -89,7 +89,7 @@ locate_in_ipv6(const uint8_t *data, size_t length, size_t offset, struct lbv_roc
 		return LBV_ROCE_SHORT;
 	if (unlikely(ip->proto != IPPROTO_UDP))
 		return LBV_ROCE_NOT_ROCE;
-	if (unlikely(rte_be_to_cpu_32(ip->vtc_flow) >> IPV6_VERSION_SHIFT != IPV6_VERSION))
+	if (unlikely(rte_be_to_cpu_32(ip->vtc_flow) >> IP6_VERSION_SHIFT != IP6_VERSION))
 		return LBV_ROCE_MALFORMED;
 	layout->ipv6 = true;
 	return locate_in_udp(data, length, offset + sizeof(*ip), rte_be_to_cpu_16(ip->payload_len),

@@ -64,7 +64,7 @@ static void
 append_ipv6(struct lbv_roce_template *tmpl, const struct lbv_roce_route *route)
 {
 	struct rte_ipv6_hdr ip = {
-		.vtc_flow = rte_cpu_to_be_32(IPV6_VERSION << IPV6_VERSION_SHIFT |
+		.vtc_flow = rte_cpu_to_be_32(IP6_VERSION << IP6_VERSION_SHIFT |
 					     route->traffic_class << RTE_IPV6_HDR_TC_SHIFT |
 					     (route->flow_label & FLOW_LABEL_MASK)),
 		.proto = IPPROTO_UDP,

@@ -37,7 +37,7 @@ start(void)
 }
 
 static void
-stop(void)
+finish(void)
 {
 	lbv_device_destroy(device);
 	close(pages);
@@ -218,4 +218,4 @@ run(struct input *input)
 	assert_int_equal(device->nb_mappings, 0);
 }
 
-const struct target control_target = {"control", start, run, stop};
+const struct target control_target = {"control", start, run, finish};

@@ -45,7 +45,7 @@ start(void)
 }
 
 static void
-stop(void)
+finish(void)
 {
 	void *state = peer;
 
@@ -186,4 +186,4 @@ run(struct input *input)
 	assert_true(rte_mempool_full(peer->pool));
 }
 
-const struct target frame_target = {"frame", start, run, stop};
+const struct target frame_target = {"frame", start, run, finish};

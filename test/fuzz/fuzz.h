@@ -26,7 +26,7 @@ struct target {
 	const char *name;
 	void (*start)(void);
 	void (*run)(struct input *input);
-	void (*stop)(void);
+	void (*finish)(void);
 };
 
 extern const struct target control_target, frame_target, mad_target, profile_target, wqe_target;

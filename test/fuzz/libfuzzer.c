@@ -31,7 +31,7 @@ LLVMFuzzerInitialize(const int *argc, char **const *argv)
 	}
 	test_eal_start();
 	target->start();
-	atexit(target->stop);
+	atexit(target->finish);
 	return 0;
 }
 

@@ -45,7 +45,7 @@ start(void)
 }
 
 static void
-stop(void)
+finish(void)
 {
 	rig_destroy(rig);
 	close(sockets[0]);
@@ -213,4 +213,4 @@ run(struct input *input)
 	lbv_cm_destroy(rig->device);
 }
 
-const struct target mad_target = {"mad", start, run, stop};
+const struct target mad_target = {"mad", start, run, finish};

@@ -22,7 +22,7 @@ start(void)
 }
 
 static void
-stop(void)
+finish(void)
 {
 	close(profile);
 }
@@ -65,4 +65,4 @@ run(struct input *input)
 	free(said);
 }
 
-const struct target profile_target = {"profile", start, run, stop};
+const struct target profile_target = {"profile", start, run, finish};

@@ -38,7 +38,7 @@ replay(void **state)
 	target->start();
 	for (size_t i = 0; i < files.gl_pathc; i++)
 		replay_file(target, files.gl_pathv[i]);
-	target->stop();
+	target->finish();
 	globfree(&files);
 }
 

@@ -33,7 +33,7 @@ start(void)
 }
 
 static void
-stop(void)
+finish(void)
 {
 	rig_destroy(rig);
 }
@@ -150,4 +150,4 @@ run(struct input *input)
 	expect_no_objects(rig->device);
 }
 
-const struct target wqe_target = {"wqe", start, run, stop};
+const struct target wqe_target = {"wqe", start, run, finish};

@@ -44,8 +44,8 @@ frames_are_steered_by_destination_qp(void **state __rte_unused)
 	assert_int_equal(rte_eth_rx_queue_count(rig_port, 1), 4);
 	for (uint32_t i = 0; i < RTE_DIM(qpns); i++)
 		assert_int_equal(rig_receive(qpns[i] % 3), i);
-	assert_int_equal(stats().q_ipackets[1], 4);
-	assert_int_equal(stats().q_opackets[2], RTE_DIM(qpns));
+	assert_int_equal(rig_xstat("rx_q1_packets"), 4);
+	assert_int_equal(rig_xstat("tx_q2_packets"), RTE_DIM(qpns));
 }
 
 static void

@@ -158,6 +158,8 @@ close_port(struct rte_eth_dev *dev)
 	return 0;
 }
 
+LBV_ETH_STATS_GET(stats_get, lbv_loopback_stats_get)
+
 static const struct eth_dev_ops operations = {
 	.dev_infos_get = get_info,
 	.dev_configure = configure,
@@ -173,7 +175,7 @@ static const struct eth_dev_ops operations = {
 	.rx_queue_release = lbv_loopback_rx_release,
 	.tx_queue_setup = lbv_loopback_tx_setup,
 	.tx_queue_release = lbv_loopback_tx_release,
-	.stats_get = lbv_loopback_stats_get,
+	.stats_get = stats_get,
 	.stats_reset = lbv_loopback_stats_reset,
 	.xstats_get = lbv_loopback_xstats_get,
 	.xstats_get_names = lbv_loopback_xstats_get_names,

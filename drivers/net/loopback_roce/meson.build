@@ -48,6 +48,7 @@ else
 endif
 
 shared_library('rte_net_loopback_roce', loopback_info,
+        c_args: loopback_args,
         link_whole: loopback_code,
         link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'version.map',
         link_depends: 'version.map',

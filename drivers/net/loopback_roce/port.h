@@ -18,6 +18,8 @@
 #include <rte_ring.h>
 #include <rte_spinlock.h>
 
+#include <compat/dpdk.h>
+
 #include "counters.h"
 #include "faults.h"
 #include "injector.h"
@@ -75,11 +77,12 @@ void lbv_loopback_stop_queues(struct rte_eth_dev_data *data);
 
 /* rx.c and tx.c */
 uint16_t lbv_loopback_rx_burst(void *rx_queue, struct rte_mbuf **frames, uint16_t count);
-uint32_t lbv_loopback_rx_count(void *rx_queue);
+lbv_eth_queue_count_t lbv_loopback_rx_count(void *rx_queue);
 uint16_t lbv_loopback_tx_burst(void *tx_queue, struct rte_mbuf **frames, uint16_t count);
 
 /* stats.c */
-int lbv_loopback_stats_get(struct rte_eth_dev *dev, struct rte_eth_stats *stats);
+int lbv_loopback_stats_get(struct rte_eth_dev *dev, struct rte_eth_stats *stats,
+			   struct eth_queue_stats *queues);
 int lbv_loopback_stats_reset(struct rte_eth_dev *dev);
 int lbv_loopback_xstats_get(struct rte_eth_dev *dev, struct rte_eth_xstat *xstats,
 			    unsigned int size);

@@ -131,7 +131,7 @@ lbv_loopback_rx_burst(void *rx_queue, struct rte_mbuf **frames, uint16_t count)
 	return count;
 }
 
-uint32_t
+lbv_eth_queue_count_t
 lbv_loopback_rx_count(void *rx_queue)
 {
 	const struct rx_queue *queue = rx_queue;

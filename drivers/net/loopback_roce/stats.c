@@ -60,7 +60,8 @@ total(const struct rte_eth_dev_data *data, unsigned int counter)
 }
 
 int
-lbv_loopback_stats_get(struct rte_eth_dev *dev, struct rte_eth_stats *stats)
+lbv_loopback_stats_get(struct rte_eth_dev *dev, struct rte_eth_stats *stats,
+		       struct eth_queue_stats *queues)
 {
 	const struct rte_eth_dev_data *data = dev->data;
 
@@ -70,11 +71,11 @@ lbv_loopback_stats_get(struct rte_eth_dev *dev, struct rte_eth_stats *stats)
 	stats->opackets = total(data, TX_PACKETS);
 	stats->obytes = total(data, TX_BYTES);
 	stats->oerrors = total(data, TX_LINK_DOWN_DROPS) + total(data, TX_OVERSIZE_DROPS);
-	for (uint16_t i = 0; i < RTE_ETHDEV_QUEUE_STAT_CNTRS; i++) {
-		stats->q_ipackets[i] = read_counter(rx_counters(data, i), RX_PACKETS);
-		stats->q_ibytes[i] = read_counter(rx_counters(data, i), RX_BYTES);
-		stats->q_opackets[i] = read_counter(tx_counters(data, i), TX_PACKETS);
-		stats->q_obytes[i] = read_counter(tx_counters(data, i), TX_BYTES);
+	for (uint16_t i = 0; queues != NULL && i < RTE_ETHDEV_QUEUE_STAT_CNTRS; i++) {
+		queues->q_ipackets[i] = read_counter(rx_counters(data, i), RX_PACKETS);
+		queues->q_ibytes[i] = read_counter(rx_counters(data, i), RX_BYTES);
+		queues->q_opackets[i] = read_counter(tx_counters(data, i), TX_PACKETS);
+		queues->q_obytes[i] = read_counter(tx_counters(data, i), TX_BYTES);
 	}
 	return 0;
 }

@@ -4,6 +4,8 @@
 
 #include <sys/queue.h>
 
+#include <rte_bitops.h>
+
 #include "pages.h"
 #include "raw.h"
 

@@ -4,6 +4,8 @@
 
 #include <stdio.h>
 
+#include <rte_bitops.h>
+
 #include <queue/gid.h>
 #include <queue/names.h>
 

@@ -2,6 +2,8 @@
  * Copyright(c) 2026 The lbverbs authors
  */
 
+#include <rte_bitops.h>
+
 #include <queue/doorbell.h>
 
 #include "ready.h"

@@ -9,6 +9,8 @@
 #include <rte_arp.h>
 #include <rte_icmp.h>
 
+#include <compat/dpdk.h>
+
 #include "host.h"
 #include "tx.h"
 
@@ -18,34 +20,34 @@
 #define IPV6_FIRST_WORD RTE_BE32(6U << 28)
 #define OPTION_UNIT 8
 
-struct arp_frame {
+struct __rte_packed_begin arp_frame {
 	struct rte_ether_hdr ether;
 	struct rte_arp_hdr arp;
-} __rte_packed __rte_aligned(2);
+} __rte_packed_end __rte_aligned(2);
 
-struct icmp4_frame {
+struct __rte_packed_begin icmp4_frame {
 	struct rte_ether_hdr ether;
 	struct rte_ipv4_hdr ip;
 	struct rte_icmp_hdr icmp;
-} __rte_packed __rte_aligned(2);
+} __rte_packed_end __rte_aligned(2);
 
-struct icmp6_frame {
+struct __rte_packed_begin icmp6_frame {
 	struct rte_ether_hdr ether;
 	struct rte_ipv6_hdr ip;
 	uint8_t type;
 	uint8_t code;
 	rte_be16_t checksum;
 	uint32_t flags;
-} __rte_packed __rte_aligned(2);
+} __rte_packed_end __rte_aligned(2);
 
 /* A solicitation or an advertisement. The device's own have the one option. */
-struct discovery_frame {
+struct __rte_packed_begin discovery_frame {
 	struct icmp6_frame head;
 	uint8_t target[LBV_ROCE_GID_LENGTH];
 	uint8_t option_type;
 	uint8_t option_units;
 	struct rte_ether_addr option_mac;
-} __rte_packed __rte_aligned(2);
+} __rte_packed_end __rte_aligned(2);
 
 static const struct rte_ether_addr broadcast = {{0xff, 0xff, 0xff, 0xff, 0xff, 0xff}};
 
@@ -56,7 +58,7 @@ external_end(struct lbv_worker *worker)
 }
 
 static union ibv_gid
-gid_from_ipv6(const uint8_t *address)
+gid_from_ipv6(const void *address)
 {
 	union ibv_gid gid;
 
@@ -150,7 +152,7 @@ take_icmp4(struct lbv_worker *worker, struct rte_mbuf *frame)
 	if (length < sizeof(*echo) || length > frame->data_len ||
 	    echo->ip.version_ihl != RTE_IPV4_VHL_DEF || (echo->ip.fragment_offset & fragment) ||
 	    echo->ip.next_proto_id != IPPROTO_ICMP ||
-	    echo->icmp.icmp_type != RTE_IP_ICMP_ECHO_REQUEST ||
+	    echo->icmp.icmp_type != RTE_ICMP_TYPE_ECHO_REQUEST ||
 	    !is_own(worker, lbv_gid_from_ipv4(&echo->ip.dst_addr)) ||
 	    rte_raw_cksum(&echo->ip, sizeof(echo->ip)) != UINT16_MAX ||
 	    rte_raw_cksum(&echo->icmp, icmp_length) != UINT16_MAX)
@@ -160,7 +162,7 @@ take_icmp4(struct lbv_worker *worker, struct rte_mbuf *frame)
 	echo->ip.time_to_live = HOP_LIMIT;
 	echo->ip.hdr_checksum = 0;
 	echo->ip.hdr_checksum = rte_ipv4_cksum(&echo->ip);
-	echo->icmp.icmp_type = RTE_IP_ICMP_ECHO_REPLY;
+	echo->icmp.icmp_type = RTE_ICMP_TYPE_ECHO_REPLY;
 	echo->icmp.icmp_cksum = 0;
 	echo->icmp.icmp_cksum = ~rte_raw_cksum(&echo->icmp, icmp_length);
 	send_to(worker, frame, length, echo->ether.src_addr, RTE_ETHER_TYPE_IPV4);
@@ -189,8 +191,8 @@ send_icmp6(struct lbv_worker *worker, struct rte_mbuf *frame, uint32_t length, u
 		.proto = IPPROTO_ICMPV6,
 		.hop_limits = type == ICMP6_ECHO_REPLY ? HOP_LIMIT : DISCOVERY_HOP_LIMIT,
 	};
-	memcpy(out->ip.src_addr, worker->device->config.gid.raw, sizeof(out->ip.src_addr));
-	memcpy(out->ip.dst_addr, to.raw, sizeof(out->ip.dst_addr));
+	memcpy(&out->ip.src_addr, worker->device->config.gid.raw, sizeof(out->ip.src_addr));
+	memcpy(&out->ip.dst_addr, to.raw, sizeof(out->ip.dst_addr));
 	out->type = type;
 	out->code = 0;
 	out->checksum = 0;
@@ -230,7 +232,7 @@ static bool
 take_discovery(struct lbv_worker *worker, struct rte_mbuf *frame, uint32_t length)
 {
 	const struct discovery_frame *in = rte_pktmbuf_mtod(frame, const struct discovery_frame *);
-	union ibv_gid asker = gid_from_ipv6(in->head.ip.src_addr);
+	union ibv_gid asker = gid_from_ipv6(&in->head.ip.src_addr);
 	uint32_t flags = ND_NA_FLAG_OVERRIDE;
 	struct rte_ether_addr mac;
 
@@ -272,9 +274,9 @@ take_icmp6(struct lbv_worker *worker, struct rte_mbuf *frame)
 		return false;
 	if (in->type == ND_NEIGHBOR_SOLICIT || in->type == ND_NEIGHBOR_ADVERT)
 		return take_discovery(worker, frame, length);
-	if (in->type != ICMP6_ECHO_REQUEST || !is_own(worker, gid_from_ipv6(in->ip.dst_addr)))
+	if (in->type != ICMP6_ECHO_REQUEST || !is_own(worker, gid_from_ipv6(&in->ip.dst_addr)))
 		return false;
-	send_icmp6(worker, frame, length, ICMP6_ECHO_REPLY, gid_from_ipv6(in->ip.src_addr),
+	send_icmp6(worker, frame, length, ICMP6_ECHO_REPLY, gid_from_ipv6(&in->ip.src_addr),
 		   in->ether.src_addr);
 	return true;
 }

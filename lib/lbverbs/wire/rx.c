@@ -4,6 +4,8 @@
 
 /* Taking frames from the ports, getting each to its QP's worker, and when to look again. */
 
+#include <rte_bitops.h>
+
 #include <queue/doorbell.h>
 #include <roce/parse.h>
 
