@@ -116,8 +116,9 @@ check_parent_domain(struct ibv_context *context, struct lbv_link *link,
 		    const struct ibv_parent_domain_init_attr *attr)
 {
 	if ((attr->comp_mask & ~PARENT_DOMAIN_MASK) != 0)
-		return lbv_refuse(link, EINVAL, "create parent domain: comp_mask %#x is unknown",
-				  attr->comp_mask);
+		return lbv_refuse(link, EOPNOTSUPP,
+				  "create parent domain: comp_mask bits %#x are not supported",
+				  attr->comp_mask & ~PARENT_DOMAIN_MASK);
 	if (attr->pd == NULL || attr->pd->context != context ||
 	    (attr->td != NULL && attr->td->context != context))
 		return lbv_refuse(link, EINVAL,

@@ -4,6 +4,7 @@
 
 /* Memory regions and windows. */
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -109,6 +110,39 @@ struct ibv_mr *
 ibv_reg_mr(struct ibv_pd *pd, void *addr, size_t length, int access)
 {
 	return ibv_reg_mr_iova2(pd, addr, length, (uintptr_t)addr, access);
+}
+
+static int
+check_init_attr(struct ibv_pd *pd, const struct lbv_mr_init_attr *attr)
+{
+	const uint64_t known = LBV_REG_MR_MASK_IOVA | LBV_REG_MR_MASK_ADDR | LBV_REG_MR_MASK_BUF;
+	uint64_t mask = attr->comp_mask;
+	bool has_address = (mask & LBV_REG_MR_MASK_ADDR) != 0;
+
+	if (has_address ? (mask & (LBV_REG_MR_MASK_FD | LBV_REG_MR_MASK_FD_OFFSET)) != 0
+			: (mask & (LBV_REG_MR_MASK_FD | LBV_REG_MR_MASK_BUF)) != LBV_REG_MR_MASK_FD)
+		return LBV_CONTEXT_REFUSE(pd->context, EINVAL,
+					  "register MR: comp_mask %#" PRIx64
+					  " must name either an address or a dma-buf",
+					  mask);
+	if ((mask & ~known) != 0)
+		return LBV_CONTEXT_REFUSE(pd->context, EOPNOTSUPP,
+					  "register MR: comp_mask bits %#" PRIx64
+					  " are not supported",
+					  mask & ~known);
+	return (mask & LBV_REG_MR_MASK_BUF) != 0 ? lbv_user_check_buffer(pd, attr) : 0;
+}
+
+struct ibv_mr *
+lbv_reg_mr_ex(struct ibv_pd *pd, struct lbv_mr_init_attr *attr)
+{
+	bool has_iova = (attr->comp_mask & LBV_REG_MR_MASK_IOVA) != 0;
+	int ret = check_init_attr(pd, attr);
+
+	if (ret < 0)
+		return lbv_as_null(ret);
+	return ibv_reg_mr_iova2(pd, attr->addr, attr->length,
+				has_iova ? attr->iova : (uintptr_t)attr->addr, attr->access);
 }
 
 static int

@@ -10,6 +10,8 @@
 #include "user.h"
 
 #define DEFAULT_PKEY 0xffff
+/* The port's four lanes of 25 Gb/s, in units of 100 Mb/s. */
+#define PORT_SPEED 1000
 
 /* The values of sysfs, which are not those of enum ibv_gid_type. */
 enum sysfs_gid_type {
@@ -75,11 +77,25 @@ ibv_query_device(struct ibv_context *context, struct ibv_device_attr *attr)
 static int
 query_port(struct ibv_context *context, uint8_t port, struct ibv_port_attr *attr, size_t size)
 {
+	struct lbv_newer_port_attr newest = {0};
 	struct lbv_reply reply;
 	int ret = query(context, LBV_REQ_QUERY_PORT, port, &reply);
 
+	if (ret < 0)
+		return lbv_as_errno(ret);
+	newest.active_speed_ex = reply.port.active_speed;
+	memcpy(newest.older, &reply.port, sizeof(newest.older));
+	copy_out(attr, size, &newest, sizeof(newest));
+	return 0;
+}
+
+int
+lbv_query_port_speed(struct ibv_context *context, uint32_t port, uint64_t *speed)
+{
+	int ret = check_port(context, port);
+
 	if (ret == 0)
-		copy_out(attr, size, &reply.port, sizeof(reply.port));
+		*speed = PORT_SPEED;
 	return lbv_as_errno(ret);
 }
 

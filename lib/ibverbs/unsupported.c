@@ -80,6 +80,58 @@ ibv_resolve_eth_l2_from_gid(struct ibv_context *context, struct ibv_ah_attr *att
 	return -lbv_as_errno(refuse(context, __func__));
 }
 
+struct lbv_dmah *
+lbv_alloc_dmah(struct ibv_context *context, void *attr __rte_unused)
+{
+	return lbv_as_null(refuse(context, "ibv_alloc_dmah"));
+}
+
+int
+lbv_query_comp_cntr_caps(struct ibv_context *context, void *caps __rte_unused,
+			 size_t size __rte_unused)
+{
+	return lbv_as_errno(refuse(context, "ibv_query_comp_cntr_caps"));
+}
+
+struct lbv_comp_cntr *
+lbv_create_comp_cntr(struct ibv_context *context, void *attr __rte_unused)
+{
+	return lbv_as_null(refuse(context, "ibv_create_comp_cntr"));
+}
+
+int
+lbv_qp_attach_comp_cntr(struct ibv_qp *qp, struct lbv_comp_cntr *counter __rte_unused,
+			void *attr __rte_unused)
+{
+	return lbv_as_errno(refuse(qp->context, "ibv_qp_attach_comp_cntr"));
+}
+
+/* These take an object that cannot be made. */
+
+int
+lbv_dm_export_dmabuf_fd(struct ibv_dm *dm __rte_unused)
+{
+	return lbv_as_minus_one(-EOPNOTSUPP);
+}
+
+#define ON_NO_OBJECT(name, ...)                   \
+	int name(__VA_ARGS__)                     \
+	{                                         \
+		return lbv_as_errno(-EOPNOTSUPP); \
+	}
+#define COUNTER struct lbv_comp_cntr *counter __rte_unused
+
+/* clang-format off */
+ON_NO_OBJECT(lbv_dealloc_dmah, struct lbv_dmah *dmah __rte_unused)
+ON_NO_OBJECT(lbv_destroy_comp_cntr, COUNTER)
+ON_NO_OBJECT(lbv_set_comp_cntr, COUNTER, uint64_t value __rte_unused)
+ON_NO_OBJECT(lbv_inc_comp_cntr, COUNTER, uint64_t value __rte_unused)
+ON_NO_OBJECT(lbv_read_comp_cntr, COUNTER, uint64_t *value __rte_unused)
+ON_NO_OBJECT(lbv_set_err_comp_cntr, COUNTER, uint64_t value __rte_unused)
+ON_NO_OBJECT(lbv_inc_err_comp_cntr, COUNTER, uint64_t value __rte_unused)
+ON_NO_OBJECT(lbv_read_err_comp_cntr, COUNTER, uint64_t *value __rte_unused)
+/* clang-format on */
+
 /* An empty slot of the table would give the same errno, but no explanation. */
 
 static struct ibv_dm *

@@ -13,6 +13,8 @@
 
 #include <infiniband/verbs.h>
 
+#include <queue/newer_verbs.h>
+
 #include "object.h"
 
 /* The header wraps these in macros; the library defines the functions behind them. */
@@ -82,6 +84,7 @@ struct lbv_user_qp {
 	union {
 		struct ibv_qp verbs;
 		struct ibv_qp_ex ex;
+		struct lbv_newer_qp_ex newer;
 	};
 	struct lbv_poster_qp queues; /**< Unused by an XRC receive QP. */
 	struct lbv_object object;
@@ -107,6 +110,9 @@ int lbv_pd_link(struct ibv_pd *pd, struct lbv_link **link, uint32_t *handle);
 		int ret_ = lbv_context_link(context, &link_);            \
 		ret_ < 0 ? ret_ : lbv_refuse(link_, error, __VA_ARGS__); \
 	})
+
+/** Refuse, with -EINVAL, a registration that does not lie in its buffer or has another PD. */
+int lbv_user_check_buffer(struct ibv_pd *pd, const struct lbv_mr_init_attr *attr);
 
 /** End the registrations of the regions that a closed link still has. */
 void lbv_user_end_registrations(struct lbv_link *link);

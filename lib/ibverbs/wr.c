@@ -131,6 +131,13 @@ wr_send_tso(struct ibv_qp_ex *ex, void *header __rte_unused, uint16_t header_siz
 }
 
 static void
+wr_flush(struct ibv_qp_ex *ex, uint32_t rkey, uint64_t remote_addr, size_t length __rte_unused,
+	 uint8_t type __rte_unused, uint8_t level __rte_unused)
+{
+	begin_rdma(ex, (enum ibv_wr_opcode)LBV_WR_FLUSH, rkey, remote_addr);
+}
+
+static void
 wr_rdma_read(struct ibv_qp_ex *ex, uint32_t rkey, uint64_t remote_addr)
 {
 	begin_rdma(ex, IBV_WR_RDMA_READ, rkey, remote_addr);
@@ -271,4 +278,5 @@ lbv_user_wr_ops(struct ibv_qp_ex *ops)
 	ops->wr_set_sge_list = wr_set_sge_list;
 	ops->wr_set_inline_data = wr_set_inline_data;
 	ops->wr_set_inline_data_list = wr_set_inline_data_list;
+	user_qp(ops)->newer.wr_flush = wr_flush;
 }

@@ -17,6 +17,7 @@
 
 #include <rdma/rdma_cma.h>
 
+#include "newer_verbs.h"
 #include "protocol.h"
 
 /** The most private data that any message gives to a program. */
@@ -42,6 +43,7 @@ enum lbv_cm_request_code {
 	LBV_CM_NOTIFY,		/**< Id; -; -. Data has come before the RTU. */
 	LBV_CM_DISCONNECT,	/**< Id; -; event_is_due */
 	LBV_CM_JOIN,		/**< Id; group; - */
+	LBV_CM_WRITE_EVENT,	/**< Id; written; - */
 	LBV_CM_REQUEST_END,
 };
 
@@ -122,6 +124,11 @@ struct lbv_cm_request {
 		struct lbv_cm_terms terms;
 		struct lbv_cm_endpoint source;
 		struct lbv_cm_endpoint destination;
+		struct {
+			uint32_t type; /**< One of LBV_CM_EVENT_*. */
+			int32_t status;
+			uint8_t argument[sizeof(uint64_t)];
+		} written;
 	};
 };
 
@@ -138,7 +145,10 @@ struct lbv_cm_event {
 	uint32_t listener; /**< Of CONNECT_REQUEST, whose id is new. */
 	uint32_t group;	   /**< Of MULTICAST_JOIN. */
 	struct lbv_cm_route route;
-	struct lbv_cm_terms terms; /**< The peer's. */
+	union {
+		struct lbv_cm_terms terms;	    /**< The peer's. */
+		uint8_t argument[sizeof(uint64_t)]; /**< Of LBV_CM_EVENT_USER. */
+	};
 };
 
 struct lbv_cm_reply {

@@ -100,6 +100,61 @@ rdma_getaddrinfo(const char *node, const char *service, const struct rdma_addrin
 	return 0;
 }
 
+/* The id takes @p found, which is NULL if the look-up failed with @p status. */
+static int
+announce_addrinfo(struct lbv_cma_id *id, struct rdma_addrinfo *found, int status)
+{
+	LBV_CMA_LOCKED;
+	uint32_t type =
+		found != NULL ? LBV_CM_EVENT_ADDRINFO_RESOLVED : LBV_CM_EVENT_ADDRINFO_ERROR;
+	int ret = id->resolved == NULL
+			  ? lbv_cma_write_event(id, type, status, 0)
+			  : lbv_cma_refuse(EBUSY, "resolve address information: take the last "
+						  "result with rdma_query_addrinfo first");
+
+	if (ret == 0)
+		id->resolved = found;
+	else
+		rdma_freeaddrinfo(found);
+	return ret;
+}
+
+/* As in rdma-core, the look-up is over when the call returns. */
+int
+lbv_resolve_addrinfo(struct rdma_cm_id *id, const char *node, const char *service,
+		     const struct rdma_addrinfo *hints)
+{
+	struct rdma_addrinfo *found = NULL;
+	int status;
+
+	if (id == NULL || (node == NULL && service == NULL && hints == NULL))
+		return lbv_cma_result(-EINVAL);
+	if (hints != NULL && (hints->ai_flags & LBV_RAI_SA) != 0)
+		return lbv_cma_result(lbv_cma_refuse(EOPNOTSUPP,
+						     "resolve address information: RoCE has no "
+						     "subnet administrator; leave out RAI_SA"));
+	status = rdma_getaddrinfo(node, service, hints, &found) == 0 ? 0 : -ENODATA;
+	return lbv_cma_complete(id, announce_addrinfo(lbv_cma_id(id), found, status));
+}
+
+int
+lbv_query_addrinfo(struct rdma_cm_id *base, struct rdma_addrinfo **info)
+{
+	LBV_CMA_LOCKED;
+	struct lbv_cma_id *id;
+
+	if (base == NULL || info == NULL)
+		return lbv_cma_result(-EINVAL);
+	id = lbv_cma_id(base);
+	if (id->resolved == NULL)
+		return lbv_cma_result(lbv_cma_refuse(
+			ENOENT,
+			"query address information: there is none; call rdma_resolve_addrinfo"));
+	*info = id->resolved;
+	id->resolved = NULL;
+	return 0;
+}
+
 /* libfabric passes records of its own, in which only the lengths tell what is set. */
 void
 rdma_freeaddrinfo(struct rdma_addrinfo *res)

@@ -14,13 +14,15 @@ const char *
 rdma_event_str(enum rdma_cm_event_type event)
 {
 #define NAME(type) [RDMA_CM_EVENT_##type] = "RDMA_CM_EVENT_" #type
+#define NEWER(type) [LBV_CM_EVENT_##type] = "RDMA_CM_EVENT_" #type
 	static const char *const names[] = {
-		NAME(ADDR_RESOLVED),  NAME(ADDR_ERROR),	     NAME(ROUTE_RESOLVED),
-		NAME(ROUTE_ERROR),    NAME(CONNECT_REQUEST), NAME(CONNECT_RESPONSE),
-		NAME(CONNECT_ERROR),  NAME(UNREACHABLE),     NAME(REJECTED),
-		NAME(ESTABLISHED),    NAME(DISCONNECTED),    NAME(DEVICE_REMOVAL),
-		NAME(MULTICAST_JOIN), NAME(MULTICAST_ERROR), NAME(ADDR_CHANGE),
-		NAME(TIMEWAIT_EXIT),
+		NAME(ADDR_RESOLVED),  NAME(ADDR_ERROR),		NAME(ROUTE_RESOLVED),
+		NAME(ROUTE_ERROR),    NAME(CONNECT_REQUEST),	NAME(CONNECT_RESPONSE),
+		NAME(CONNECT_ERROR),  NAME(UNREACHABLE),	NAME(REJECTED),
+		NAME(ESTABLISHED),    NAME(DISCONNECTED),	NAME(DEVICE_REMOVAL),
+		NAME(MULTICAST_JOIN), NAME(MULTICAST_ERROR),	NAME(ADDR_CHANGE),
+		NAME(TIMEWAIT_EXIT),  NEWER(ADDRINFO_RESOLVED), NEWER(ADDRINFO_ERROR),
+		NEWER(USER),
 	};
 
 	return (size_t)event < RTE_DIM(names) ? names[event] : "UNKNOWN EVENT";
@@ -123,6 +125,9 @@ apply(struct lbv_cma_id *id, const struct lbv_cm_event *news, struct lbv_cma_eve
 		return true;
 	case RDMA_CM_EVENT_MULTICAST_JOIN:
 		return lbv_cma_finish_join(id, news->group, &event->base);
+	case LBV_CM_EVENT_USER:
+		memcpy(&event->base.param, news->argument, sizeof(news->argument));
+		return true;
 	case RDMA_CM_EVENT_CONNECT_REQUEST:
 		take_request(id, news);
 		break;
@@ -156,7 +161,7 @@ interpret(const struct lbv_cm_event *news, struct lbv_cma_event *event)
 	event->base = (struct rdma_cm_event){&id->base, is_request ? &holder->base : NULL,
 					     news->type, news->status};
 	event->holder = holder;
-	if (news->status != 0)
+	if (news->status != 0 && news->type < LBV_CM_EVENT_ADDRINFO_RESOLVED)
 		explain_failure(news);
 	return apply(id, news, event) ? 0 : -EAGAIN;
 }
@@ -226,6 +231,28 @@ rdma_get_cm_event(struct rdma_event_channel *base, struct rdma_cm_event **event)
 			ret = -wait_error;
 	} while (ret == -EAGAIN);
 	return ret == -EBADF ? pause() : lbv_cma_result(ret);
+}
+
+int
+lbv_cma_write_event(struct lbv_cma_id *id, uint32_t type, int status, uint64_t argument)
+{
+	struct lbv_cm_request request = {.head.code = LBV_CM_WRITE_EVENT};
+
+	request.written.type = type;
+	request.written.status = status;
+	memcpy(request.written.argument, &argument, sizeof(argument));
+	return lbv_cma_id_call(id, &request, NULL);
+}
+
+int
+lbv_write_cm_event(struct rdma_cm_id *id, unsigned int type, int status, uint64_t argument)
+{
+	LBV_CMA_LOCKED;
+
+	if (id == NULL || type != LBV_CM_EVENT_USER)
+		return lbv_cma_result(lbv_cma_refuse(
+			EINVAL, "write event: it needs an id, and the type RDMA_CM_EVENT_USER"));
+	return lbv_cma_result(lbv_cma_write_event(lbv_cma_id(id), type, status, argument));
 }
 
 static void

@@ -169,6 +169,7 @@ free_id(struct lbv_cma_id *id)
 		next = LIST_NEXT(membership, link);
 		free(membership);
 	}
+	rdma_freeaddrinfo(id->resolved);
 	free(id->request_qp);
 	free(id);
 }

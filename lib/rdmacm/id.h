@@ -55,6 +55,7 @@ struct lbv_cma_id {
 	struct lbv_cm_terms own;
 
 	struct ibv_qp_init_attr *request_qp; /**< What rdma_get_request() gives new ids, or NULL. */
+	struct rdma_addrinfo *resolved; /**< What rdma_query_addrinfo() has yet to take, or NULL. */
 	LIST_HEAD(, lbv_cma_membership) memberships;
 	uint32_t last_membership;
 };
@@ -99,6 +100,9 @@ int lbv_cma_id_call(struct lbv_cma_id *id, struct lbv_cm_request *request,
 		    struct lbv_cm_reply *reply);
 
 /* event.c */
+
+/** Queue an event of one of the types LBV_CM_EVENT_* behind the id's others. */
+int lbv_cma_write_event(struct lbv_cma_id *id, uint32_t type, int status, uint64_t argument);
 
 /** Acknowledge id->base.event, if it is set. */
 void lbv_cma_drop_event(struct lbv_cma_id *id);

@@ -2,13 +2,7 @@
 # Copyright(c) 2026 The lbverbs authors
 
 rdmacm = dependency('librdmacm', include_type: 'system')
-system_rdmacm = rdmacm.get_variable('libdir') / 'librdmacm.so.1'
-
-rdmacm_versions = custom_target('librdmacm-versions',
-        output: 'librdmacm.map',
-        command: [find_program('../ibverbs/version-script'), system_rdmacm],
-        depend_files: system_rdmacm,
-        capture: true)
+rdmacm_versions = meson.current_source_dir() / 'version.map'
 
 rdmacm_lib = shared_library('rdmacm',
         files('address.c', 'connect.c', 'endpoint.c', 'event.c', 'id.c', 'link.c', 'multicast.c',
@@ -17,10 +11,9 @@ rdmacm_lib = shared_library('rdmacm',
         c_args: '-fno-semantic-interposition',
         dependencies: [lbv_queue, threads],
         link_with: ibverbs_lib,
-        link_args: ['-Wl,--version-script=' + rdmacm_versions.full_path(),
+        link_args: ['-Wl,--version-script=' + rdmacm_versions,
                 # The fork handler and blocked threads may outlive dlclose().
-                '-Wl,-z,nodelete',
-                cc.get_supported_link_arguments('-Wl,--undefined-version')],
+                '-Wl,-z,nodelete'],
         link_depends: rdmacm_versions,
         install: true,
         install_dir: get_option('libdir') / 'lbverbs/rdmacm',

@@ -2,12 +2,17 @@
  * Copyright(c) 2026 The lbverbs authors
  */
 
-/* rsockets are not supported. None can be made, so no descriptor is one. */
+/* rsockets are not supported. None can be made, so every descriptor is an ordinary one. */
 
 #include <stdbool.h>
 #include <stdio.h>
+#include <sys/epoll.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <rdma/rsocket.h>
+
+#include <queue/newer_verbs.h>
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 
@@ -23,7 +28,7 @@ rsocket(int domain, int type, int protocol)
 	return -1;
 }
 
-/* These two take ordinary descriptors too. */
+/* These take ordinary descriptors too. */
 int
 rpoll(struct pollfd *fds, nfds_t nfds, int timeout)
 {
@@ -34,6 +39,37 @@ int
 rselect(int nfds, fd_set *readfds, fd_set *writefds, fd_set *exceptfds, struct timeval *timeout)
 {
 	return select(nfds, readfds, writefds, exceptfds, timeout);
+}
+
+/* librspreload sends epoll_create1(), epoll_ctl() and epoll_wait() here, so they are avoided. */
+int
+lbv_repoll_create(int flags)
+{
+	return (int)syscall(SYS_epoll_create1, flags & EPOLL_CLOEXEC);
+}
+
+int
+lbv_repoll_ctl(int set, int operation, int fd, struct epoll_event *event)
+{
+	return (int)syscall(SYS_epoll_ctl, set, operation, fd, event);
+}
+
+int
+lbv_repoll_wait(int set, struct epoll_event *events, int count, int timeout)
+{
+	return epoll_pwait(set, events, count, timeout, NULL);
+}
+
+/* It closes only what repoll_create() makes. */
+int
+rclose(int fd)
+{
+	struct epoll_event event;
+
+	if (lbv_repoll_wait(fd, &event, 1, 0) >= 0)
+		return close(fd);
+	errno = EBADF;
+	return -1;
 }
 
 #define ON_NO_RSOCKET(type, name, ...) \
@@ -49,7 +85,6 @@ ON_NO_RSOCKET(int, rlisten, int fd, int backlog)
 ON_NO_RSOCKET(int, raccept, int fd, struct sockaddr *address, socklen_t *length)
 ON_NO_RSOCKET(int, rconnect, int fd, const struct sockaddr *address, socklen_t length)
 ON_NO_RSOCKET(int, rshutdown, int fd, int how)
-ON_NO_RSOCKET(int, rclose, int fd)
 ON_NO_RSOCKET(ssize_t, rrecv, int fd, void *data, size_t size, int flags)
 ON_NO_RSOCKET(ssize_t, rrecvfrom, int fd, void *data, size_t size, int flags,
 	      struct sockaddr *address, socklen_t *length)

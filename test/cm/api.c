@@ -5,6 +5,7 @@
 /* librdmacm's calls as a program sees them. Run it under lbverbs-run. */
 
 #include <arpa/inet.h>
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <setjmp.h>
@@ -13,6 +14,7 @@
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/epoll.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -20,6 +22,8 @@
 #include <cmocka.h>
 #include <rdma/rdma_verbs.h>
 #include <rdma/rsocket.h>
+
+#include <queue/newer_verbs.h>
 
 #define DEADLINE_MS 30000
 #define THREADS 4
@@ -505,6 +509,56 @@ TEST(a_refused_xrc_srq_can_be_asked_for_again)
 	assert_ptr_equal(attr.cq, client->recv_cq);
 }
 
+/* The system's library may be too old to link these. */
+#define NEWER(prefix, name, node) \
+	((__typeof__(&lbv_##name))dlvsym(RTLD_DEFAULT, prefix #name, "RDMACM_1." #node))
+
+TEST(address_information_comes_as_an_event)
+{
+	__typeof__(&lbv_resolve_addrinfo) start = NEWER("rdma_", resolve_addrinfo, 4);
+	__typeof__(&lbv_query_addrinfo) query = NEWER("rdma_", query_addrinfo, 4);
+	struct rdma_addrinfo *info, hints = {.ai_flags = RAI_NUMERICHOST};
+	struct rdma_cm_id *synchronous = new_id(NULL, RDMA_PS_TCP);
+
+	assert_done(start(client, "no address", "7", &hints));
+	assert_int_equal(expect(client_channel, (int)LBV_CM_EVENT_ADDRINFO_ERROR), -ENODATA);
+	assert_fails(query(client, &info), ENOENT);
+	assert_done(start(client, "127.0.0.1", "7", &hints));
+	assert_fails(start(client, "127.0.0.1", "8", &hints), EBUSY);
+	assert_int_equal(expect(client_channel, (int)LBV_CM_EVENT_ADDRINFO_RESOLVED), 0);
+	assert_done(query(client, &info));
+	assert_memory_equal(info->ai_dst_addr, address("127.0.0.1", htons(7)), info->ai_dst_len);
+	rdma_freeaddrinfo(info);
+
+	assert_done(start(synchronous, "127.0.0.1", "7", &hints));
+	assert_string_equal(rdma_event_str(synchronous->event->event),
+			    "RDMA_CM_EVENT_ADDRINFO_RESOLVED");
+	assert_done(rdma_destroy_id(synchronous));
+	hints.ai_flags = LBV_RAI_SA;
+	assert_fails(start(client, NULL, "7", &hints), EOPNOTSUPP);
+}
+
+TEST(a_written_event_wakes_repoll_and_keeps_its_values)
+{
+	const uint64_t argument = 0x0102030405060708;
+	struct epoll_event ready = {EPOLLIN, {.u32 = 5}};
+	int set = NEWER("", repoll_create, 5)(EPOLL_CLOEXEC);
+	struct rdma_cm_event *event;
+
+	assert_done(NEWER("", repoll_ctl, 5)(set, EPOLL_CTL_ADD, client_channel->fd, &ready));
+	assert_fails(NEWER("rdma_", write_cm_event, 4)(client, RDMA_CM_EVENT_ESTABLISHED, 0, 0),
+		     EINVAL);
+	assert_int_equal(NEWER("", repoll_wait, 5)(set, &ready, 1, 0), 0);
+	assert_done(NEWER("rdma_", write_cm_event, 4)(client, LBV_CM_EVENT_USER, 42, argument));
+	assert_int_equal(NEWER("", repoll_wait, 5)(set, &ready, 1, DEADLINE_MS), 1);
+	event = take(client_channel, (int)LBV_CM_EVENT_USER);
+	assert_true(event->id == client && event->status == 42 && ready.data.u32 == 5);
+	assert_memory_equal(&event->param, &argument, sizeof(argument));
+	assert_done(rdma_ack_cm_event(event));
+	assert_fails(rclose(client_channel->fd), EBADF);
+	assert_done(rclose(set));
+}
+
 #define CASE(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int
@@ -524,6 +578,8 @@ main(void)
 		CASE(a_group_can_be_left_before_its_event),
 		CASE(an_srq_and_the_one_context_serve_an_id),
 		CASE(a_refused_xrc_srq_can_be_asked_for_again),
+		CASE(address_information_comes_as_an_event),
+		CASE(a_written_event_wakes_repoll_and_keeps_its_values),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

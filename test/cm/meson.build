@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: BSD-3-Clause
 # Copyright(c) 2026 The lbverbs authors
 
-executable('api', 'api.c', dependencies: [cmocka, verbs, rdmacm, threads])
+executable('api', 'api.c', include_directories: lib_includes,
+        dependencies: [cmocka, verbs, rdmacm, threads])
 
 test('cm_mad',
         executable('test_mad', 'test_mad.c',

@@ -47,11 +47,11 @@ def exports(library):
     return set(re.findall(r"^\w+ \w (\S+)$", listing, re.MULTILINE))
 
 
-def test_exports_are_the_systems(tree):
+def test_exports_include_the_systems(tree):
     libdir = subprocess.check_output(["pkg-config", "--variable=libdir", "librdmacm"], text=True)
     theirs = exports(f"{libdir.strip()}/librdmacm.so.1")
     assert "rdma_connect@@RDMACM_1.0" in theirs
-    assert exports(tree.build / "lib/rdmacm/librdmacm.so.1") == theirs
+    assert exports(tree.build / "lib/rdmacm/librdmacm.so.1") >= theirs
 
 
 @pytest.mark.parametrize("listen_at, address, options", [

@@ -15,14 +15,25 @@ import pytest
 
 from harness import PYTHON
 
-#: Public functions that take none of the library's objects, so the system's serve.
-LEFT_TO_THE_SYSTEM = {
-    "ibv_copy_ah_attr_from_kern", "ibv_copy_path_rec_from_kern", "ibv_copy_path_rec_to_kern",
-    "ibv_copy_qp_attr_from_kern", "ibv_dofork_range", "ibv_dontfork_range", "ibv_event_type_str",
-    "ibv_get_sysfs_path", "ibv_node_type_str", "ibv_port_state_str", "ibv_rate_to_mbps",
-    "ibv_rate_to_mult", "ibv_read_sysfs_file", "ibv_wc_status_str", "mbps_to_ibv_rate",
-    "mult_to_ibv_rate",
-}
+#: Prints what the functions that take no object give. It needs no device.
+HELPERS = """
+import ctypes
+library = ctypes.CDLL("libibverbs.so.1")
+for name, count in ("node_type", 9), ("port_state", 7), ("event_type", 20), ("wc_status", 25):
+    function = getattr(library, f"ibv_{name}_str")
+    function.restype = ctypes.c_char_p
+    print([function(value) for value in range(-1, count)])
+for rate in range(-1, 23):
+    mbps, multiple = library.ibv_rate_to_mbps(rate), library.ibv_rate_to_mult(rate)
+    print(mbps, multiple, library.mbps_to_ibv_rate(mbps), library.mult_to_ibv_rate(multiple))
+for name in "ah_attr_from", "qp_attr_from", "path_rec_from", "path_rec_to":
+    to = ctypes.create_string_buffer(256)
+    getattr(library, f"ibv_copy_{name}_kern")(to, bytes(range(256)))
+    print(to.raw.hex())
+for name, size in (b"ostype", 6), (b"ostype", 5), (b"absent", 9):
+    length = library.ibv_read_sysfs_file(b"/proc/sys/kernel", name, to, ctypes.c_size_t(size))
+    print(length, length > 0 and to.value)
+"""
 
 LOAD_AS_NCCL_DOES = """
 import ctypes
@@ -49,20 +60,24 @@ def exports(library):
     return dict(re.findall(r" (\w+)@@(\S+)", listing)), set(re.findall(r" A (\S+)", listing))
 
 
-def test_exports_match_the_systems(tree):
+def test_exports_include_the_systems(tree):
     ours, our_nodes = exports(tree.build / "lib/ibverbs/libibverbs.so.1")
     theirs, their_nodes = exports(tree.build / "lib/ibverbs/libibverbs-system.so.1")
-    public = {name for name, version in theirs.items() if "PRIVATE" not in version}
-    assert our_nodes == their_nodes
-    assert ours.items() <= theirs.items()
-    assert public - set(ours) == LEFT_TO_THE_SYSTEM
+    public = {name: version for name, version in theirs.items() if "PRIVATE" not in version}
+    assert our_nodes >= their_nodes
+    assert ours.items() >= public.items() and len(public) > 70
+
+
+def test_helpers_answer_as_the_systems_do(device):
+    command = [PYTHON, "-c", HELPERS]
+    assert device.run(command).stdout == device.box.run(command).stdout
 
 
 def test_dlopen_and_dlvsym_find_the_device(device):
     assert device.run([PYTHON, "-c", LOAD_AS_NCCL_DOES]).stdout == "lbv0\nsuccess\n"
 
 
-@pytest.mark.parametrize("name", ["events", "extended", "concurrency", "refusals"])
+@pytest.mark.parametrize("name", ["events", "extended", "newer", "concurrency", "refusals"])
 def test_program(tree, device, name):
     with device.counting() as counters:
         result = device.run([program(tree, name)])

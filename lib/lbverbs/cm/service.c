@@ -192,6 +192,17 @@ join(struct call *call)
 	return lbv_cm_id_raise(call->id, &event);
 }
 
+static int
+write_event(struct call *call)
+{
+	struct lbv_cm_event event = {call->request->written.type, call->request->written.status};
+
+	if (event.type < LBV_CM_EVENT_ADDRINFO_RESOLVED || event.type > LBV_CM_EVENT_USER)
+		return lbv_fail(EINVAL, "write event: only the device raises type %u", event.type);
+	memcpy(event.argument, call->request->written.argument, sizeof(event.argument));
+	return lbv_cm_id_raise(call->id, &event);
+}
+
 enum operand {
 	NOTHING,
 	CHANNEL,
@@ -221,6 +232,7 @@ static const struct rule {
 	RULE(NOTIFY) = {notify, ID, "notify"},
 	RULE(DISCONNECT) = {disconnect, ID, "disconnect"},
 	RULE(JOIN) = {join, ID},
+	RULE(WRITE_EVENT) = {write_event, ID},
 };
 
 static int

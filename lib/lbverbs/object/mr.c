@@ -5,6 +5,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include <queue/newer_verbs.h>
+
 #include "mr.h"
 
 #define SUPPORTED_ACCESS \
@@ -56,6 +58,10 @@ check_attr(struct lbv_device *device, const struct lbv_mr_attr *attr)
 		return lbv_refuse(device, EOPNOTSUPP,
 				  "register MR: on-demand paging is not supported; leave out "
 				  "IBV_ACCESS_ON_DEMAND");
+	if ((access & LBV_ACCESS_FLUSH) != 0)
+		return lbv_refuse(
+			device, EOPNOTSUPP,
+			"register MR: FLUSH is not supported; leave out IBV_ACCESS_FLUSH_*");
 	if ((access & ~SUPPORTED_ACCESS) != 0)
 		return lbv_refuse(device, EINVAL, "register MR: unknown access flags %#x",
 				  access & ~SUPPORTED_ACCESS);

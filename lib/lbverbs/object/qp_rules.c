@@ -8,13 +8,15 @@
 
 #include <queue/gid.h>
 #include <queue/names.h>
+#include <queue/newer_verbs.h>
 
 #include "qp_rules.h"
 
 #define STATES (IBV_QPS_ERR + 1)
 #define QP_ACCESS                                                                    \
 	(IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE | \
-	 IBV_ACCESS_REMOTE_ATOMIC | IBV_ACCESS_MW_BIND | IBV_ACCESS_OPTIONAL_RANGE)
+	 IBV_ACCESS_REMOTE_ATOMIC | IBV_ACCESS_MW_BIND | LBV_ACCESS_FLUSH |          \
+	 IBV_ACCESS_OPTIONAL_RANGE)
 
 #define PLACE (IBV_QP_PKEY_INDEX | IBV_QP_PORT)
 #define PEER (IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN)
