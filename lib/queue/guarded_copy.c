@@ -42,6 +42,20 @@ on_fault(int number, siginfo_t *info, void *context)
 		raise(number);
 }
 
+/*
+ * A handler that reports crashes runs once, or on a stack of its own so that it can report an
+ * overflow. Any other may be a runtime's that lives on faults, and checks that it stays in place.
+ */
+static bool
+may_stand_in_front(int number)
+{
+	struct sigaction theirs;
+
+	return sigaction(number, NULL, &theirs) == 0 &&
+	       (theirs.sa_handler == SIG_DFL || theirs.sa_handler == SIG_IGN ||
+		(theirs.sa_flags & (SA_ONSTACK | SA_RESETHAND)) != 0);
+}
+
 static void
 install(void)
 {
@@ -50,6 +64,8 @@ install(void)
 				       .sa_flags =
 					       SA_SIGINFO | SA_NODEFER | SA_ONSTACK | SA_RESTART};
 
+	if (!may_stand_in_front(SIGSEGV) || !may_stand_in_front(SIGBUS))
+		return;
 	__atomic_store_n(&guarding, true, __ATOMIC_RELAXED);
 	for (size_t i = 0; i < sizeof(fault_signals) / sizeof(*fault_signals); i++)
 		sigaction(fault_signals[i], &ours, &program_actions[i]);
