@@ -16,6 +16,7 @@
 
 #include <rte_string_fns.h>
 
+#include <queue/shared.h>
 #include <queue/socket_path.h>
 
 #include "check.h"
@@ -135,6 +136,21 @@ check_address_space(struct finding *finding, const struct settings *settings __r
 }
 
 static void
+check_file_size(struct finding *finding, const struct settings *settings __rte_unused)
+{
+	struct rlimit limit = {0};
+
+	getrlimit(RLIMIT_FSIZE, &limit);
+	if (limit.rlim_cur == RLIM_INFINITY) {
+		STATE(finding, "unlimited");
+		return;
+	}
+	STATE(finding, "limited to %ju KiB", (uintmax_t)(limit.rlim_cur / KIB));
+	finding->fix = "for large queues and --map-memory, run with ulimit -f unlimited";
+	finding->fatal = limit.rlim_max < sizeof(struct lbv_wake_board);
+}
+
+static void
 check_socket(struct finding *finding, const struct settings *settings)
 {
 	char path[PATH_MAX], *directory;
@@ -172,6 +188,7 @@ check_machine(const struct settings *settings)
 		{"ptrace", check_ptrace},
 		{"descriptors", check_descriptors},
 		{"address space", check_address_space},
+		{"file size", check_file_size},
 		{"socket", check_socket},
 	};
 	bool fatal = false;

@@ -10,7 +10,6 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <rte_eal.h>
@@ -18,28 +17,38 @@
 #include <rte_log.h>
 #include <rte_string_fns.h>
 
+#include <queue/socket_path.h>
+
 #include "eal.h"
 #include "host.h"
 #include "log.h"
+#include "text.h"
 
-/* While the EAL starts, both output streams go to a file in memory. */
+/* While the EAL starts, both output streams go to a pipe, which no limit on file size can cut. */
 static struct {
-	int file, saved_stdout, saved_stderr;
-	char text[4096];
-} capture = {.file = -1};
+	int pipe, saved_stdout, saved_stderr;
+	char text[1 << 16];
+} capture = {.pipe = -1};
 
 static bool owns_runtime_files;
+static const char *moved_runtime_base;
 
-static void
+static bool
 begin_capture(void)
 {
-	capture.file = memfd_create("eal-log", MFD_CLOEXEC);
-	if (capture.file < 0)
-		return;
+	int ends[2];
+
+	if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) < 0)
+		return false;
 	capture.saved_stdout = dup(STDOUT_FILENO);
 	capture.saved_stderr = dup(STDERR_FILENO);
-	dup2(capture.file, STDOUT_FILENO);
-	dup2(capture.file, STDERR_FILENO);
+	if (capture.saved_stdout >= 0 && capture.saved_stderr >= 0) {
+		capture.pipe = ends[0];
+		dup2(ends[1], STDOUT_FILENO);
+		dup2(ends[1], STDERR_FILENO);
+	}
+	close(ends[1]);
+	return capture.pipe >= 0;
 }
 
 /* Returns the length of the text. Signal-safe. */
@@ -48,21 +57,21 @@ end_capture(void)
 {
 	ssize_t length;
 
-	if (capture.file < 0)
+	if (capture.pipe < 0)
 		return 0;
-	length = pread(capture.file, capture.text, sizeof(capture.text) - 1, 0);
+	length = read(capture.pipe, capture.text, sizeof(capture.text) - 1);
 	dup2(capture.saved_stdout, STDOUT_FILENO);
 	dup2(capture.saved_stderr, STDERR_FILENO);
 	close(capture.saved_stdout);
 	close(capture.saved_stderr);
-	close(capture.file);
-	capture.file = -1;
+	close(capture.pipe);
+	capture.pipe = -1;
 	return length;
 }
 
 /* For when the EAL ends the process instead of returning. */
 static void
-replay_capture(int signal_number __rte_unused)
+replay_capture(void)
 {
 	ssize_t length = end_capture();
 
@@ -78,7 +87,7 @@ remove_runtime_directory(void)
 	struct dirent *entry;
 	DIR *directory;
 
-	replay_capture(0);
+	replay_capture();
 	strlcpy(path, rte_eal_get_runtime_dir(), sizeof(path));
 	directory = owns_runtime_files ? opendir(path) : NULL;
 	if (directory != NULL) {
@@ -95,6 +104,52 @@ remove_runtime_directory(void)
 		rmdir(dirname(path));
 }
 
+/* The EAL panics if it cannot have a thread or a pipe. */
+static void
+on_panic(int signal_number __rte_unused)
+{
+	struct lbv_advice limit = host_spent_limit(0);
+
+	if (limit.text[0] == '\0') {
+		replay_capture();
+		return;
+	}
+	end_capture();
+	log_line("the EAL cannot start%s", limit.text);
+	exit(EXIT_FAILURE);
+}
+
+static bool
+holds_runtime_directory(const char *base)
+{
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "%s/dpdk", base);
+	return lbv_can_write_directory(path, base);
+}
+
+/* The EAL tries only the first of these that applies. */
+static void
+choose_runtime_directory(void)
+{
+	const char *bases[] = {getuid() == 0 ? "/var/run" : NULL, getenv("XDG_RUNTIME_DIR"), "/tmp",
+			       getenv("TMPDIR")};
+	bool usual = true;
+
+	if (getenv("RUNTIME_DIRECTORY") != NULL)
+		return;
+	for (unsigned int i = 0; i < RTE_DIM(bases); i++) {
+		if (bases[i] == NULL)
+			continue;
+		if (bases[i][0] == '/' && holds_runtime_directory(bases[i])) {
+			if (!usual && setenv("RUNTIME_DIRECTORY", bases[i], 1) == 0)
+				moved_runtime_base = bases[i];
+			return;
+		}
+		usual = false;
+	}
+}
+
 /* The EAL's first complaint is the cause; the rest follows from it. */
 static const char *
 first_complaint(void)
@@ -106,19 +161,31 @@ first_complaint(void)
 		for (unsigned int i = 0; i < RTE_DIM(prefixes); i++)
 			if (strncmp(line, prefixes[i], strlen(prefixes[i])) == 0)
 				line += strlen(prefixes[i]);
-		/* A page size that has no pages is routine while another has some. */
-		if (line[0] != '\0' && strstr(line, "hugepages reported") == NULL)
+		/* Routine: a page size that has no pages, and a host that has no /sys. */
+		if (line[0] != '\0' && strstr(line, "hugepages reported") == NULL &&
+		    strstr(line, "/sys/devices/system/cpu") == NULL)
 			return line;
 	}
 	return rte_strerror(rte_errno);
 }
 
 static int
-explain_failure(void)
+explain_failure(const struct eal_args *args)
 {
 	int error = rte_errno == EINVAL ? EINVAL : EIO;
 	const char *cause = first_complaint();
+	struct lbv_advice limit;
+	uint64_t megabytes = 0;
 
+	if (args->said[EAL_MEGABYTES] != NULL)
+		text_to_number(args->said[EAL_MEGABYTES], &megabytes);
+	limit = host_spent_limit(megabytes * MIB);
+	if (limit.text[0] != '\0')
+		return log_error(EIO, "the EAL cannot start%s", limit.text);
+	if (strstr(cause, "Error creating") != NULL)
+		return log_error(EIO, "EAL: %s; set %s to a directory that can be written", cause,
+				 getenv("RUNTIME_DIRECTORY") != NULL ? "RUNTIME_DIRECTORY"
+								     : "TMPDIR");
 	if (strcasestr(cause, "core") != NULL || strcasestr(cause, "cpu") != NULL)
 		return log_error(error, "EAL: %s; the CPUs that this process may use are %s", cause,
 				 host_cpu_list(host_affinity()).s);
@@ -143,17 +210,20 @@ eal_start(const struct eal_args *args)
 	int parsed;
 
 	memcpy(&argv[1], args->arguments, args->count * sizeof(argv[0]));
+	choose_runtime_directory();
 	atexit(remove_runtime_directory);
 	rte_openlog_stream(stderr);
-	if (!args->chosen[EAL_LOG_LEVEL])
-		begin_capture();
-	on_abort = signal(SIGABRT, replay_capture);
+	if (!args->chosen[EAL_LOG_LEVEL] && !begin_capture())
+		return log_error(EIO, "the EAL cannot start%s", lbv_limit_advice(EMFILE).text);
+	on_abort = signal(SIGABRT, on_panic);
 	parsed = rte_eal_init(args->count + 1, argv);
 	signal(SIGABRT, on_abort);
 	fflush(stdout);
 	end_capture();
+	if (parsed < 0 && args->hugepages_optional && rte_errno != EINVAL)
+		return -EAGAIN;
 	if (parsed < 0)
-		return explain_failure();
+		return explain_failure(args);
 
 	owns_runtime_files = args->said[EAL_NO_SHCONF] == NULL &&
 			     args->said[EAL_IN_MEMORY] == NULL &&
@@ -164,6 +234,24 @@ eal_start(const struct eal_args *args)
 		return -EINVAL;
 	}
 	return 0;
+}
+
+void
+eal_say_runtime_directory(void)
+{
+	if (moved_runtime_base != NULL)
+		log_line("DPDK's own tools need RUNTIME_DIRECTORY=%s", moved_runtime_base);
+}
+
+void
+eal_restart_without_hugepages(char **argv)
+{
+	char *program = realpath("/proc/self/exe", NULL);
+
+	remove_runtime_directory();
+	if (program != NULL && setenv(EAL_HUGEPAGES_FAILED, "1", 1) == 0)
+		execv(program, argv);
+	free(program);
 }
 
 void

@@ -12,8 +12,17 @@
 
 #include "eal_args.h"
 
-/** Start the EAL, or say in one line why not. -EINVAL means that the arguments were wrong. */
+/**
+ * Start the EAL, or say in one line why not. -EINVAL means that the arguments were wrong.
+ * -EAGAIN comes without a line: it failed with hugepages that nobody had asked for.
+ */
 int eal_start(const struct eal_args *args);
+
+/** Run the program anew without them, as the EAL starts only once. Returns only to fail. */
+void eal_restart_without_hugepages(char **argv);
+
+/** Say where the runtime directory is, if the EAL's usual one cannot be written. */
+void eal_say_runtime_directory(void);
 
 /** The runtime directory goes when the process exits. */
 void eal_stop(void);

@@ -212,17 +212,22 @@ add_floating_lcores(struct eal_args *args)
 }
 
 static int
-add_plain_memory(struct eal_args *args, uint64_t buffer_bytes)
+add_megabytes(struct eal_args *args, uint64_t bytes)
 {
 	struct text megabytes;
 
+	snprintf(megabytes.s, sizeof(megabytes.s), "%" PRIu64, bytes / MIB);
+	return add_default(args, "-m", megabytes.s);
+}
+
+static int
+add_plain_memory(struct eal_args *args, uint64_t buffer_bytes)
+{
 	/* The EAL refuses the pair. These switches leave no file behind either. */
 	drop_switch(args, "--in-memory");
-	snprintf(megabytes.s, sizeof(megabytes.s), "%" PRIu64,
-		 (DEVICE_PLAIN_BYTES + buffer_bytes) / MIB);
 	if (add_default(args, "--no-huge", NULL) < 0 || add_default(args, "--no-shconf", NULL) < 0)
 		return -EINVAL;
-	return add_default(args, "-m", megabytes.s);
+	return add_megabytes(args, DEVICE_PLAIN_BYTES + buffer_bytes);
 }
 
 static int
@@ -246,8 +251,12 @@ add_memory(struct eal_args *args, uint64_t buffer_bytes)
 		return log_error(ENOMEM,
 				 "the EAL options ask for hugepages, and none are free; reserve "
 				 "some with '" HOST_RESERVE_HUGEPAGES "'");
-	if (usable < needed && !needs_huge)
+	if ((usable < needed || getenv(EAL_HUGEPAGES_FAILED) != NULL) && !needs_huge)
 		return add_plain_memory(args, buffer_bytes);
+	args->hugepages_optional = !needs_huge;
+	/* With either option the EAL takes the pages as it starts, so none can vanish later. */
+	if (!needs_huge && said[EAL_LEGACY_MEM] == NULL && add_megabytes(args, needed) < 0)
+		return -EINVAL;
 	return wants_files ? 0 : add_default(args, "--in-memory", NULL);
 }
 

@@ -16,6 +16,9 @@
 
 #define EAL_MAX_ARGS 256
 
+/** With this variable in the environment, free hugepages are used only if options need them. */
+#define EAL_HUGEPAGES_FAILED "LBVERBS_HUGEPAGES_FAILED"
+
 /** What an option speaks of. A profile or a default yields to an earlier word on a topic. */
 enum eal_topic {
 	EAL_LCORES,
@@ -60,6 +63,7 @@ struct eal_args {
 	char *arguments[EAL_MAX_ARGS]; /**< Allocated. */
 	const char *said[EAL_TOPICS];  /**< The value, "" for a switch, or NULL. */
 	bool chosen[EAL_TOPICS];       /**< Said by the user or a profile, not by default. */
+	bool hugepages_optional;       /**< They are used only because some were free. */
 };
 
 /** Ends with a NULL name. */

@@ -5,17 +5,24 @@
 #include <errno.h>
 #include <glob.h>
 #include <limits.h>
+#include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/eventfd.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <rte_bitops.h>
 #include <rte_string_fns.h>
 
 #include "host.h"
 #include "text.h"
+
+/* A step that fails may give back this much of what it took. */
+#define SPARE_DESCRIPTORS 8
+#define SPARE_BYTES (64 * MIB)
 
 const cpu_set_t *
 host_affinity(void)
@@ -118,6 +125,68 @@ host_hugepage_bytes(void)
 	}
 	globfree(&pools);
 	return bytes;
+}
+
+static bool
+can_open_descriptors(void)
+{
+	int fds[SPARE_DESCRIPTORS];
+	unsigned int count = 0;
+
+	while (count < RTE_DIM(fds) && (fds[count] = eventfd(0, EFD_CLOEXEC)) >= 0)
+		count++;
+	for (unsigned int i = 0; i < count; i++)
+		close(fds[i]);
+	return count == RTE_DIM(fds);
+}
+
+static bool
+can_map(uint64_t bytes)
+{
+	void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
+			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+
+	return memory != MAP_FAILED && munmap(memory, bytes) == 0;
+}
+
+static void *
+do_nothing(void *arg)
+{
+	return arg;
+}
+
+/* A size of 0 stands for the usual one, which is that of ulimit -s. */
+static bool
+can_start_thread(size_t stack_size)
+{
+	pthread_attr_t attributes;
+	pthread_t thread;
+	bool started;
+
+	pthread_attr_init(&attributes);
+	if (stack_size != 0)
+		pthread_attr_setstacksize(&attributes, stack_size);
+	started = pthread_create(&thread, &attributes, do_nothing, NULL) == 0;
+	if (started)
+		pthread_join(thread, NULL);
+	pthread_attr_destroy(&attributes);
+	return started;
+}
+
+struct lbv_advice
+host_spent_limit(uint64_t bytes)
+{
+	if (!can_open_descriptors())
+		return lbv_limit_advice(EMFILE);
+	/* This comes first, as a thread also fails for want of room for its stack. */
+	if (!can_map(SPARE_BYTES))
+		return lbv_limit_advice(ENOMEM);
+	if (!can_start_thread(MIB))
+		return lbv_limit_advice(EAGAIN);
+	if (!can_start_thread(0))
+		return (struct lbv_advice){
+			"; lower ulimit -s, which each thread takes for its stack"};
+	return lbv_limit_advice(can_map(SPARE_BYTES + bytes) ? 0 : ENOMEM);
 }
 
 void

@@ -16,6 +16,8 @@
 
 #include <rte_common.h>
 
+#include <queue/limit.h>
+
 #define HOST_RESERVE_HUGEPAGES "sudo sysctl vm.nr_hugepages=1024"
 
 struct cpu_list {
@@ -33,6 +35,12 @@ struct cpu_list host_cpu_list(const cpu_set_t *cpus);
 
 /** How much memory this process can get in hugepages. */
 uint64_t host_hugepage_bytes(void);
+
+/**
+ * After a failure, find the resource limit that is used up, by trying for a few descriptors, a
+ * thread, and @p bytes of memory. The text is empty if there is none.
+ */
+struct lbv_advice host_spent_limit(uint64_t bytes);
 
 /** Read the first line of the file that @p format names. Returns 0 or a negative errno. */
 int host_read_line(char *line, size_t size, const char *format, ...) __rte_format_printf(3, 4);

@@ -40,7 +40,9 @@ loop_init(void)
 	struct sigaction on_hangup;
 	sigset_t signals;
 
+	/* The write that raises one of these fails too, and is reported. */
 	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
 	sigemptyset(&signals);
 	sigaddset(&signals, SIGINT);
 	sigaddset(&signals, SIGTERM);

@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <rte_version.h>
@@ -80,6 +81,7 @@ run_node(struct node *node, struct settings *settings)
 		ret = stats_start(node, settings);
 	if (ret == 0) {
 		telemetry_start(node);
+		eal_say_runtime_directory();
 		ret = do_job(node, settings) < 0 ? -EIO : 0;
 		telemetry_stop();
 		ret = stats_finish(node, settings) ?: ret;
@@ -94,9 +96,21 @@ buffer_bytes(const struct settings *settings, const struct eal_args *eal)
 	return load_buffer_bytes(settings) * (settings->colocate ? eal_args_count_lcores(eal) : 1);
 }
 
+/* A profile that came through a pipe cannot be read again. */
+static int
+restart(const struct settings *settings, char **argv)
+{
+	struct stat profile;
+
+	if (settings->config == NULL ||
+	    (stat(settings->config, &profile) == 0 && S_ISREG(profile.st_mode)))
+		eal_restart_without_hugepages(argv);
+	return log_error(EIO, "the EAL cannot have the hugepages that were free; give --no-huge");
+}
+
 /* Returns -EINVAL for wrong usage alone. */
 static int
-run(struct settings *settings, struct eal_args *eal)
+run(struct settings *settings, struct eal_args *eal, char **argv)
 {
 	struct node node;
 	int ret;
@@ -120,6 +134,8 @@ run(struct settings *settings, struct eal_args *eal)
 		ret = eal_args_complete(eal, buffer_bytes(settings, eal), node.file_prefix);
 	if (ret == 0)
 		ret = eal_start(eal);
+	if (ret == -EAGAIN)
+		ret = restart(settings, argv);
 	if (ret < 0)
 		return ret;
 	ret = run_node(&node, settings);
@@ -138,7 +154,7 @@ main(int argc, char **argv)
 	setvbuf(stdout, NULL, _IOLBF, 0);
 	ret = args_parse(argc, argv, &settings, &eal);
 	if (ret == 0)
-		ret = run(&settings, &eal);
+		ret = run(&settings, &eal, argv);
 	args_free(&settings, &eal);
 	if (ret == 0)
 		return EXIT_SUCCESS;

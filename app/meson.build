@@ -27,6 +27,7 @@ app_sources = files(
         'log.c',
         'loop.c',
         'main.c',
+        'no_sysfs.c',
         'node.c',
         'option.c',
         'option_table.c',

@@ -18,6 +18,7 @@
 #include <queue/socket_path.h>
 
 #include "address.h"
+#include "host.h"
 #include "log.h"
 #include "loop.h"
 #include "node.h"
@@ -133,7 +134,8 @@ launch_workers(struct node *node)
 		return rte_eal_mp_remote_launch(worker_lcore_main, node, SKIP_MAIN);
 	error = pthread_create(&node->lone_worker, NULL, lone_worker_main, node);
 	if (error != 0)
-		return log_error(error, "cannot start the worker: %s", strerror(error));
+		return log_error(error, "cannot start the worker: %s%s", strerror(error),
+				 host_spent_limit(0).text);
 	node->has_lone_worker = true;
 	return 0;
 }
@@ -142,6 +144,17 @@ static void
 step_control(void *device)
 {
 	lbv_control_step(device);
+}
+
+static int
+explain_failure(const char *action)
+{
+	const char *cause = lbv_last_error();
+	struct lbv_advice limit = host_spent_limit(0);
+
+	/* The library's own advice, after a semicolon, yields to that on a limit. */
+	return log_error(EIO, "%s%.*s%s", action,
+			 (int)strcspn(cause, limit.text[0] != '\0' ? ";" : ""), cause, limit.text);
 }
 
 /* The addresses were checked when they were set. */
@@ -166,10 +179,10 @@ create_device(struct node *node, const struct settings *settings)
 	if (settings->gateway != NULL)
 		address_parse(settings->gateway, &wire.gateway);
 	if (lbv_device_create(&config, &node->device) < 0)
-		return log_error(EIO, "cannot create the device: %s", lbv_last_error());
+		return explain_failure("cannot create the device: ");
 	node->start_ns = lbv_device_time_ns(node->device);
 	if ((node->wire || settings->port != NULL) && lbv_wire_attach(node->device, &wire) < 0)
-		return log_error(EIO, "%s", lbv_last_error());
+		return explain_failure("");
 	return 0;
 }
 

@@ -9,7 +9,8 @@ endforeach
 installed_libraries = '/'.join(bindir_to_prefix) / get_option('libdir') / 'lbverbs'
 
 lbverbs_run = executable('lbverbs-run',
-        files('run/command.c', 'run/device.c', 'run/environment.c', 'run/main.c', 'run/message.c'),
+        files('run/command.c', 'run/device.c', 'run/environment.c', 'run/keeper.c',
+                'run/main.c', 'run/message.c', 'run/relay.c'),
         c_args: '-DLBV_INSTALLED_LIBRARIES="@0@"'.format(installed_libraries),
         dependencies: lbv_queue,
         install: true)

@@ -7,23 +7,21 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/random.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include <rte_bitops.h>
-
+#include <ibverbs/memory/guard.h>
 #include <ibverbs/memory/registration.h>
+#include <queue/limit.h>
 #include <queue/socket_path.h>
 #include <queue/staging.h>
 
 #include "explain.h"
 #include "link.h"
-
-/* Guard pages lie between this address and twice as much, far from where the kernel maps. */
-#define GUARD_BASE RTE_BIT64(45)
 
 pthread_mutex_t lbv_objects_lock = PTHREAD_MUTEX_INITIALIZER;
 pthread_cond_t lbv_objects_changed = PTHREAD_COND_INITIALIZER;
@@ -121,7 +119,8 @@ connect_device(void)
 	else if (ret == -EACCES)
 		lbv_say("the device at %s is another user's; use lbverbs-run --private", path);
 	else if (ret < 0)
-		lbv_say("cannot reach the device at %s: %s", path, strerror(-ret));
+		lbv_say("cannot reach the device at %s: %s%s", path, strerror(-ret),
+			lbv_limit_advice(-ret).text);
 	return ret;
 }
 
@@ -144,6 +143,13 @@ lbv_link_probe(struct lbv_hold_reply *device)
 	return ret;
 }
 
+static int
+lack_resource(int error)
+{
+	lbv_say("cannot open the device: %s%s", strerror(error), lbv_limit_advice(error).text);
+	return -error;
+}
+
 /* The device starts each copy on this page, so none can land in a later owner of the pid. */
 static int
 map_guard(struct lbv_link *link)
@@ -153,40 +159,57 @@ map_guard(struct lbv_link *link)
 
 	if (TEMP_FAILURE_RETRY(getrandom(random, sizeof(random), 0)) < 0)
 		return -ENOSYS;
-	page = (void *)RTE_ALIGN_FLOOR(GUARD_BASE + random[0] % GUARD_BASE, getpagesize());
+	/* The kernel leaves AT_RANDOM's bytes on the main thread's stack. */
+	page = (void *)lbv_guard_address(getauxval(AT_RANDOM), getpagesize(), random[0]);
 	page = mmap(page, sizeof(*link->guard), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
 		    -1, 0);
 	if (page == MAP_FAILED)
-		return -ENOMEM;
+		return lack_resource(ENOMEM);
 	madvise(page, sizeof(*link->guard), MADV_DONTFORK);
 	link->guard = page;
 	link->guard->token = random[1];
 	return 0;
 }
 
-/* Yama has one slot for this, which UCX also uses, so it is taken only when needed. */
+/* /proc/self has no memory once the main thread has ended. */
+static int
+open_memory(void)
+{
+	return open("/proc/thread-self/mem", O_RDWR | O_CLOEXEC);
+}
+
+/*
+ * Yama has one slot for a tracer, which UCX also uses, so it is taken only when needed. And a
+ * change of user has closed the program's memory even to itself, until it is dumpable again.
+ */
 static void
-let_device_copy(int socket)
+let_device_copy(int socket, int *memory)
 {
 	struct ucred device;
 	socklen_t size = sizeof(device);
 
-	if (getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &device, &size) == 0 && device.pid > 0)
+	if (getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &device, &size) < 0)
+		return;
+	if (device.pid > 0)
 		prctl(PR_SET_PTRACER, device.pid, 0, 0, 0);
+	if (*memory < 0 && device.uid != geteuid() && prctl(PR_GET_DUMPABLE, 0, 0, 0, 0) != 1) {
+		prctl(PR_SET_DUMPABLE, 1, 0, 0, 0);
+		*memory = open_memory();
+		prctl(PR_SET_DUMPABLE, 0, 0, 0, 0);
+	}
 }
 
 static int
-request_context(struct lbv_link *link, struct lbv_reply *reply, struct lbv_message_fds *received)
+call_open(struct lbv_link *link, int memory, uint32_t flags, struct lbv_reply *reply,
+	  struct lbv_message_fds *received)
 {
 	struct lbv_request request = LBV_REQUEST(LBV_REQ_OPEN, LBV_NO_HANDLE);
 	struct lbv_message_fds sent = {0};
 	int pages = lbv_registration_file();
-	/* /proc/self has no memory once the main thread has ended. */
-	int memory = open("/proc/thread-self/mem", O_RDWR | O_CLOEXEC);
-	int ret;
 
 	request.open.guard = (uintptr_t)link->guard;
 	request.open.token = link->guard->token;
+	request.open.flags = flags;
 	if (memory >= 0) {
 		request.open.flags |= LBV_OPEN_WITH_MEMORY;
 		sent.fd[sent.count++] = memory;
@@ -195,11 +218,18 @@ request_context(struct lbv_link *link, struct lbv_reply *reply, struct lbv_messa
 		request.open.flags |= LBV_OPEN_WITH_PAGES;
 		sent.fd[sent.count++] = pages;
 	}
-	ret = lbv_call(link->socket, &request, &sent, reply, received);
+	return lbv_call(link->socket, &request, &sent, reply, received);
+}
+
+static int
+request_context(struct lbv_link *link, struct lbv_reply *reply, struct lbv_message_fds *received)
+{
+	int memory = open_memory();
+	int ret = call_open(link, memory, 0, reply, received);
+
 	if (ret == -EPERM) {
-		let_device_copy(link->socket);
-		request.open.flags |= LBV_OPEN_MAY_FALL_BACK;
-		ret = lbv_call(link->socket, &request, &sent, reply, received);
+		let_device_copy(link->socket, &memory);
+		ret = call_open(link, memory, LBV_OPEN_MAY_FALL_BACK, reply, received);
 	}
 	if (memory >= 0)
 		close(memory);
@@ -227,7 +257,7 @@ open_context(struct lbv_link *link)
 		return ret;
 	if (fds.count != LBV_OPEN_FD_COUNT) {
 		lbv_message_fds_close(&fds);
-		return -EMFILE;
+		return lack_resource(EMFILE);
 	}
 	link->arena.fd = fds.fd[LBV_OPEN_FD_ARENA];
 	link->events_fd = fds.fd[LBV_OPEN_FD_EVENTS];
@@ -236,11 +266,13 @@ open_context(struct lbv_link *link)
 	ret = link->board == NULL
 		      ? -ENOMEM
 		      : lbv_poster_attach(&link->poster, &link->arena, link->board, &reply.open);
-	if (ret < 0)
+	if (ret < 0) {
 		close(link->events_fd);
-	else if (staging_is_wanted())
+		return lack_resource(-ret);
+	}
+	if (staging_is_wanted())
 		lbv_staging_start(&link->poster, &reply.open);
-	return ret;
+	return 0;
 }
 
 static void
@@ -352,6 +384,16 @@ lbv_link_put(struct lbv_link *link)
 		free_link(link);
 }
 
+/* No change to the program helps against a limit of the host, so the first is always told. */
+static bool
+is_first_limit(const char *reason)
+{
+	static bool told; /* Any thread; relaxed. */
+
+	return strstr(reason, LBV_LIMIT_COMMAND) != NULL &&
+	       !__atomic_exchange_n(&told, true, __ATOMIC_RELAXED);
+}
+
 int
 lbv_link_call_fds(struct lbv_link *link, struct lbv_request *request,
 		  const struct lbv_message_fds *sent, struct lbv_reply *reply,
@@ -371,7 +413,7 @@ lbv_link_call_fds(struct lbv_link *link, struct lbv_request *request,
 		return -EIO;
 	}
 	/* An empty GID slot is an answer, not a refusal. */
-	if (ret < 0 && ret != -ENODATA && link->explain)
+	if (ret < 0 && ret != -ENODATA && (link->explain || is_first_limit(reply->reason)))
 		lbv_say("%s", reply->reason);
 	return ret;
 }

@@ -104,12 +104,10 @@ create_wake_board(struct lbv_device *device)
 	device->can_fence_posters =
 		commands > 0 && (commands & MEMBARRIER_CMD_GLOBAL_EXPEDITED) != 0;
 	device->board_fd = lbv_sealed_memfd("lbverbs-wake", sizeof(*device->board));
-	if (device->board_fd >= 0)
+	/* Without the file the device can do all but listen. */
+	if (device->board_fd >= 0 || device->board_fd == -EFBIG)
 		device->board = lbv_map_shared(device->board_fd, 0, sizeof(*device->board));
-	return device->board != NULL
-		       ? 0
-		       : lbv_fail(ENOMEM,
-				  "cannot create shared memory; check ulimit -n, -f and -v");
+	return device->board != NULL ? 0 : lbv_fail(ENOMEM, "cannot create shared memory");
 }
 
 static int

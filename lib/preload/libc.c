@@ -112,16 +112,18 @@ find_next(void **known, const char *name)
 			  mode[0] != 'r' || strchr(mode, '+') != NULL, NEXT(name)(__VA_ARGS__)); \
 	}
 
-#define RESOLVE(name, parameters, ...)                                        \
-	REPLACE(char *, name, parameters)                                     \
-	{                                                                     \
-		struct lbv_tree_path room;                                    \
-		enum lbv_place place = lbv_tree_lead(AT_FDCWD, &path, &room); \
-		char *result = NEXT(name)(__VA_ARGS__);                       \
-                                                                              \
-		if (result != NULL && place == LBV_PLACE_TREE)                \
-			lbv_tree_restore(result);                             \
-		return result;                                                \
+#define RESOLVE(name, buffer, parameters, ...)                                    \
+	REPLACE(char *, name, parameters)                                         \
+	{                                                                         \
+		struct lbv_tree_path room;                                        \
+		enum lbv_place place = lbv_tree_lead(AT_FDCWD, &path, &room);     \
+		char *result = NEXT(name)(__VA_ARGS__);                           \
+                                                                                  \
+		if (result == NULL && place == LBV_PLACE_TREE && errno == EACCES) \
+			result = lbv_tree_resolve(path, buffer);                  \
+		if (result != NULL && place == LBV_PLACE_TREE)                    \
+			lbv_tree_restore(result);                                 \
+		return result;                                                    \
 	}
 
 /* A function that reads `fd` at @p offset, or makes a stream do so. */
@@ -231,9 +233,10 @@ LOOK_UP(ssize_t, listxattr, AT_FDCWD, (const char *path, char *keys, size_t size
 LOOK_UP(ssize_t, llistxattr, AT_FDCWD, (const char *path, char *keys, size_t size),
 	path, keys, size)
 
-RESOLVE(realpath, (const char *path, char *resolved), path, resolved)
-RESOLVE(__realpath_chk, (const char *path, char *resolved, size_t limit), path, resolved, limit)
-RESOLVE(canonicalize_file_name, (const char *path), path)
+RESOLVE(realpath, resolved, (const char *path, char *resolved), path, resolved)
+RESOLVE(__realpath_chk, resolved, (const char *path, char *resolved, size_t limit),
+	path, resolved, limit)
+RESOLVE(canonicalize_file_name, NULL, (const char *path), path)
 
 READ(ssize_t, read, fd, LBV_CURRENT_OFFSET, (int fd, void *buffer, size_t size), fd, buffer, size)
 READ(ssize_t, __read_chk, fd, LBV_CURRENT_OFFSET, (int fd, void *buffer, size_t size, size_t limit),

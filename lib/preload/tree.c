@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -93,8 +94,8 @@ place_of(const char *path)
 }
 
 /* The system calls are made directly, since this library replaces their functions. */
-static __attribute__((noinline)) bool
-lies_in_tree(int fd)
+static struct lbv_tree_path
+path_of(int fd)
 {
 	char link[sizeof("/proc/self/fd/-2147483648")];
 	struct lbv_tree_path path = {""};
@@ -107,7 +108,13 @@ lies_in_tree(int fd)
 		syscall(SYS_readlinkat, AT_FDCWD, link, path.text, sizeof(path.text) - 1);
 	}
 	errno = saved_errno;
-	return strstr(path.text, TREE_MARK) != NULL;
+	return path;
+}
+
+static __attribute__((noinline)) bool
+lies_in_tree(int fd)
+{
+	return strstr(path_of(fd).text, TREE_MARK) != NULL;
 }
 
 static __attribute__((constructor)) void
@@ -123,9 +130,28 @@ is_inside(int directory)
 	return __atomic_load_n(&entered, __ATOMIC_RELAXED) && lies_in_tree(directory);
 }
 
+/* Keep one descriptor of the root. The program may have closed the last, and reused its number. */
 static int
-request_update(const char *socket)
+keep_root(int fresh)
 {
+	static int kept = -1; /* Any thread; relaxed. */
+	int last = __atomic_load_n(&kept, __ATOMIC_RELAXED);
+	struct stat ours, theirs;
+
+	if (fstat(last, &ours) == 0 && fstat(fresh, &theirs) == 0 && ours.st_dev == theirs.st_dev &&
+	    ours.st_ino == theirs.st_ino && last != fresh) {
+		close(fresh);
+		return last;
+	}
+	__atomic_store_n(&kept, fresh, __ATOMIC_RELAXED);
+	return fresh;
+}
+
+/* Store the path of the tree's root in @p room. */
+static int
+request_update(const char *socket, struct lbv_tree_path *room)
+{
+	struct lbv_message_fds root;
 	const struct timeval patience = {.tv_sec = PATIENCE_SECONDS};
 	struct lbv_request request = LBV_REQUEST(LBV_REQ_UPDATE_SYSFS, LBV_NO_HANDLE);
 	struct lbv_reply reply;
@@ -135,8 +161,12 @@ request_update(const char *socket)
 	if (fd < 0)
 		return fd;
 	setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
-	ret = lbv_call(fd, &request, NULL, &reply, NULL);
+	ret = lbv_call(fd, &request, NULL, &reply, &root);
 	close(fd);
+	if (root.count == 1)
+		snprintf(room->text, sizeof(room->text), "/proc/self/fd/%d", keep_root(root.fd[0]));
+	else
+		snprintf(room->text, sizeof(room->text), "%s" LBV_SYSFS_SUFFIX, socket);
 	if (ret < 0 && ret != -EPIPE)
 		dprintf(STDERR_FILENO, "lbverbs: no sysfs entries: %s\n",
 			ret == -EAGAIN ? "the device does not answer; is it stopped?"
@@ -154,10 +184,10 @@ update(const char *path, struct lbv_tree_path *room)
 	bool done;
 
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-	done = lbv_socket_path(socket, sizeof(socket)) == 0 &&
-	       (size_t)snprintf(room->text, sizeof(room->text), "%s" LBV_SYSFS_SUFFIX "%s", socket,
-				path) < sizeof(room->text) &&
-	       request_update(socket) == 0;
+	done = lbv_socket_path(socket, sizeof(socket)) == 0 && request_update(socket, room) == 0 &&
+	       strlen(room->text) + strlen(path) < sizeof(room->text);
+	if (done)
+		memcpy(strchr(room->text, '\0'), path, strlen(path) + 1);
 	pthread_setcancelstate(cancel_state, NULL);
 	errno = saved_errno;
 	return done;
@@ -200,6 +230,20 @@ lbv_tree_restore(char *path)
 		return;
 	mark += strlen(LBV_SYSFS_SUFFIX);
 	memmove(path, mark, strlen(mark) + 1);
+}
+
+char *
+lbv_tree_resolve(const char *path, char *resolved)
+{
+	int fd = (int)syscall(SYS_openat, AT_FDCWD, path, O_PATH | O_CLOEXEC);
+	struct lbv_tree_path real;
+
+	if (fd < 0)
+		return NULL;
+	real = path_of(fd);
+	close(fd);
+	return resolved != NULL ? memcpy(resolved, real.text, strlen(real.text) + 1)
+				: strdup(real.text);
 }
 
 static bool *

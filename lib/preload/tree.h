@@ -39,6 +39,9 @@ bool lbv_tree_may_hold(const char *pattern);
 /** Turn a resolved path in the tree, in place, into the one that programs know. */
 void lbv_tree_restore(char *path);
 
+/** As realpath(3), for a user who may not search the directories above the tree. */
+char *lbv_tree_resolve(const char *path, char *resolved);
+
 /** Note a descriptor that was opened in the tree, for lbv_tree_before_read(). */
 void lbv_tree_watch(int fd);
 

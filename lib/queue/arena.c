@@ -11,8 +11,9 @@
 void *
 lbv_map_shared(int fd, uint64_t offset, uint64_t length)
 {
-	void *memory = mmap(NULL, length, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_NORESERVE, fd,
-			    (off_t)offset);
+	int flags = MAP_SHARED | MAP_NORESERVE | (fd < 0 ? MAP_ANONYMOUS : 0);
+	void *memory =
+		mmap(NULL, length, PROT_READ | PROT_WRITE, flags, fd, fd < 0 ? 0 : (off_t)offset);
 
 	if (memory == MAP_FAILED)
 		return NULL;

@@ -9,7 +9,7 @@
  * @file
  * A context's queue memory: one sparse, sealed memfd, mapped in segments that double in size.
  * A process maps a segment when it first needs it, so queues cost no mapping of their own.
- * Mappings are not inherited by fork.
+ * Mappings are not inherited by fork. Under a limit on file size, the memfd ends before the arena.
  */
 
 #include <stdint.h>
@@ -18,7 +18,7 @@
 #define LBV_ARENA_FIRST_SEGMENT (UINT64_C(4) << 20)
 
 struct lbv_arena {
-	int fd;
+	int fd; /**< -1 if no other process needs the memory. */
 	/** Whoever first needs one; compare-and-swap. */
 	void *segments[LBV_ARENA_SEGMENTS];
 };
@@ -36,7 +36,10 @@ void *lbv_arena_at(struct lbv_arena *arena, uint64_t offset);
 /** Unmap all segments and close the descriptor. */
 void lbv_arena_close(struct lbv_arena *arena);
 
-/** Map part of a shared descriptor for reading and writing, hidden from fork. NULL on failure. */
+/**
+ * Map part of a shared descriptor for reading and writing, hidden from fork; with -1, map new
+ * memory that belongs to no file. NULL on failure.
+ */
 void *lbv_map_shared(int fd, uint64_t offset, uint64_t length);
 
 #endif /* LBV_QUEUE_ARENA_H */

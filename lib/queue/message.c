@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -38,16 +39,48 @@ lbv_socket_address(const char *path, struct sockaddr_un *address)
 }
 
 static int
-connect_to_own(int fd, const struct sockaddr_un *address)
+connect_to_user(const struct sockaddr_un *address, socklen_t length, uid_t user)
 {
+	int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
 	struct ucred peer;
 	socklen_t size = sizeof(peer);
+	int ret;
 
-	if (TEMP_FAILURE_RETRY(connect(fd, (const struct sockaddr *)address, sizeof(*address))) <
-		    0 ||
-	    getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0)
+	if (fd < 0)
 		return -errno;
-	return peer.uid == geteuid() ? 0 : -EACCES;
+	if (TEMP_FAILURE_RETRY(connect(fd, (const struct sockaddr *)address, length)) < 0 ||
+	    getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0)
+		ret = -errno;
+	else if (peer.uid != user)
+		ret = -EACCES;
+	else
+		return fd;
+	close(fd);
+	return ret;
+}
+
+static int
+connect_to_relay(const char *path)
+{
+	struct sockaddr_un address = {.sun_family = AF_UNIX};
+	const char *value = getenv(LBV_RELAY_VARIABLE);
+	unsigned long user;
+	size_t length;
+	char *name;
+	int ret;
+
+	if (value == NULL)
+		return -EACCES;
+	user = strtoul(value, &name, 10);
+	if (*name++ != ':')
+		return -EACCES;
+	length = strcspn(name, ":");
+	if (length >= sizeof(address.sun_path) || name[length] != ':' ||
+	    strcmp(&name[length + 1], path) != 0)
+		return -EACCES;
+	memcpy(&address.sun_path[1], name, length);
+	ret = connect_to_user(&address, offsetof(struct sockaddr_un, sun_path[1]) + length, user);
+	return ret == -ECONNREFUSED ? -EACCES : ret;
 }
 
 int
@@ -55,19 +88,10 @@ lbv_connect(const char *path)
 {
 	struct sockaddr_un address;
 	int ret = lbv_socket_address(path, &address);
-	int fd;
 
-	if (ret < 0)
-		return ret;
-	fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
-	if (fd < 0)
-		return -errno;
-	ret = connect_to_own(fd, &address);
-	if (ret < 0) {
-		close(fd);
-		return ret;
-	}
-	return fd;
+	if (ret == 0)
+		ret = connect_to_user(&address, sizeof(address), geteuid());
+	return ret == -EACCES ? connect_to_relay(path) : ret;
 }
 
 int

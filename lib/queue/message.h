@@ -27,7 +27,16 @@ void lbv_message_fds_close(struct lbv_message_fds *fds);
 /** Returns 0 or -ENAMETOOLONG. */
 int lbv_socket_address(const char *path, struct sockaddr_un *address);
 
-/** Returns a blocking connection to a device; -EACCES if that belongs to another user. */
+/**
+ * "UID:NAME:PATH": the abstract socket NAME, of that user's lbverbs-run, leads to the device at
+ * PATH. It serves only what that lbverbs-run started.
+ */
+#define LBV_RELAY_VARIABLE "LBVERBS_RELAY"
+
+/**
+ * Returns a blocking connection to a device; -EACCES if that belongs to another user and no relay
+ * leads there.
+ */
 int lbv_connect(const char *path);
 
 /** Send one message. @p fds may be NULL; @p flags are those of send(2). */

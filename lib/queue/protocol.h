@@ -13,6 +13,10 @@
  * one reply. Descriptors travel with the message, by SCM_RIGHTS. The device frees the context
  * when the client shuts the socket down or dies, and closes its own end only after that.
  *
+ * The device admits its own user, and guests: a connection that comes as the descriptor of a
+ * LBV_REQ_HOLD is admitted whoever made it. A guest may be unable to reach the tree of sysfs.h by
+ * its path, so the reply to its LBV_REQ_UPDATE_SYSFS carries the tree's root.
+ *
  * The two heads, and a failed reply's reason, keep their places in every version.
  */
 

@@ -3,19 +3,88 @@
  */
 
 #include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
+#include "message.h"
 #include "socket_path.h"
 
-/* Not under $XDG_RUNTIME_DIR: a login shell has it and cron or su does not, yet they must meet. */
+#define DIRECTORY "%s/lbverbs-%u"
+#define SOCKET DIRECTORY "/lbv0.sock"
+#define USUAL_BASE "/tmp"
+
+/* A socket of the wrong type learns that a device listens, without counting as its user. */
+static bool
+has_device(const char *base)
+{
+	struct sockaddr_un address;
+	char path[PATH_MAX];
+	bool listens;
+	int probe;
+
+	snprintf(path, sizeof(path), SOCKET, base, geteuid());
+	if (lbv_socket_address(path, &address) < 0)
+		return false;
+	probe = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+	if (probe < 0)
+		return false;
+	listens = connect(probe, (const struct sockaddr *)&address, sizeof(address)) < 0 &&
+		  errno == EPROTOTYPE;
+	close(probe);
+	return listens;
+}
+
+bool
+lbv_can_write_directory(const char *path, const char *parent)
+{
+	return faccessat(AT_FDCWD, path, W_OK | X_OK, AT_EACCESS) == 0 ||
+	       (errno == ENOENT && faccessat(AT_FDCWD, parent, W_OK | X_OK, AT_EACCESS) == 0);
+}
+
+static bool
+has_room(const char *base)
+{
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), DIRECTORY, base, geteuid());
+	return lbv_can_write_directory(path, base);
+}
+
+/* /tmp comes first: a login shell has the variables and cron or su does not, yet they must meet. */
+static const char *
+find_base(bool (*suits)(const char *base))
+{
+	const char *bases[] = {USUAL_BASE, getenv("XDG_RUNTIME_DIR"), getenv("TMPDIR")};
+
+	for (size_t i = 0; i < sizeof(bases) / sizeof(bases[0]); i++)
+		if (bases[i] != NULL && bases[i][0] == '/' && suits(bases[i]))
+			return bases[i];
+	return NULL;
+}
+
+static int
+path_under(const char *base, char *path, size_t size)
+{
+	size_t length = snprintf(path, size, SOCKET, base ?: USUAL_BASE, geteuid());
+
+	return length < size ? 0 : -ENAMETOOLONG;
+}
+
+int
+lbv_new_socket_path(char *path, size_t size)
+{
+	return path_under(find_base(has_room), path, size);
+}
+
 int
 lbv_default_socket_path(char *path, size_t size)
 {
-	size_t length = snprintf(path, size, "/tmp/lbverbs-%u/lbv0.sock", geteuid());
-
-	return length < size ? 0 : -ENAMETOOLONG;
+	return path_under(find_base(has_device) ?: find_base(has_room), path, size);
 }
 
 int

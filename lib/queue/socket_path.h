@@ -10,12 +10,20 @@
  * Where clients find the device.
  */
 
+#include <stdbool.h>
 #include <stddef.h>
 
-/**
- * Store the user's default socket in @p path, whatever $LBVERBS_SOCKET says.
- * Returns 0 or -ENAMETOOLONG. Thread-safe.
+/** Whether files can be made in the directory @p path, once that is made in @p parent if need be.
  */
+bool lbv_can_write_directory(const char *path, const char *parent);
+
+/**
+ * Store in @p path where a new device of this user's belongs: under the first of /tmp,
+ * $XDG_RUNTIME_DIR and $TMPDIR that can be written. Returns 0 or -ENAMETOOLONG. Thread-safe.
+ */
+int lbv_new_socket_path(char *path, size_t size);
+
+/** Likewise, but a device that listens under one of the three comes first. */
 int lbv_default_socket_path(char *path, size_t size);
 
 /** Likewise for the socket to use: $LBVERBS_SOCKET if it is set, else the default. */

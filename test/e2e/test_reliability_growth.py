@@ -21,10 +21,10 @@ def test_an_idle_device_is_small(box):
     assert size < 64 * trials.MIB
 
 
-def program_of(run):
-    """Return the id of the process that an lbverbs-run started, or became."""
-    children = pathlib.Path(f"/proc/{run.pid}/task/{run.pid}/children").read_text().split()
-    return int(children[0]) if children else run.pid
+def program_of(pid):
+    """Return the id of the program that an lbverbs-run started, through its keeper."""
+    children = pathlib.Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    return program_of(int(children[0])) if children else pid
 
 
 @pytest.mark.parametrize("kind", ["qp", "mr"])
@@ -36,7 +36,7 @@ def test_each_object_costs_the_same(box, kind):
     for done in range(STEPS + 1):
         client.wait_for_output(f"step {done}.")
         # Pages that both have mapped count twice.
-        sizes.append(trials.resident(device.process.pid) + trials.resident(program_of(client)))
+        sizes.append(sum(map(trials.resident, [device.process.pid, program_of(client.pid)])))
         trials.resume(client)
     times = list(trials.finish(client).values())
     costs = [(after - before) // step for before, after in zip(sizes, sizes[1:])]

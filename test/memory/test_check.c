@@ -8,6 +8,8 @@
 
 #include <rte_common.h>
 
+#include <ibverbs/memory/guard.h>
+
 #include "fixture.h"
 
 /* Small and large ranges are checked in different ways. */
@@ -116,6 +118,22 @@ test_a_large_range_stays_sparse(void **state __rte_unused)
 	unmap_pages(pages, count);
 }
 
+static void
+test_guard_pages_fit_any_address_space(void **state __rte_unused)
+{
+	static const unsigned int widths[] = {39, 42, 47, 48};
+	static const uintptr_t page_sizes[] = {4 << 10, 16 << 10, 64 << 10};
+
+	for (size_t i = 0; i < RTE_DIM(widths) * RTE_DIM(page_sizes); i++) {
+		uintptr_t end = RTE_BIT64(widths[i / RTE_DIM(page_sizes)]);
+		uintptr_t page = page_sizes[i % RTE_DIM(page_sizes)];
+		uintptr_t stack = end - 123456789;
+
+		assert_int_equal(lbv_guard_address(stack, page, 0), end / 4);
+		assert_int_equal(lbv_guard_address(stack, page, UINT64_MAX), end / 2 - page);
+	}
+}
+
 int
 main(int argc, char **argv)
 {
@@ -125,6 +143,7 @@ main(int argc, char **argv)
 		cmocka_unit_test(test_one_bad_page_is_found_anywhere),
 		cmocka_unit_test(test_pages_past_the_end_of_a_file),
 		cmocka_unit_test(test_a_large_range_stays_sparse),
+		cmocka_unit_test(test_guard_pages_fit_any_address_space),
 	};
 
 	unsetenv("LBVERBS_MAP_MEMORY");

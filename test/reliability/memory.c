@@ -116,7 +116,7 @@ use_static(struct rig *rig)
 static void
 use_stack(struct rig *rig)
 {
-	uint8_t area[AREA] __rte_aligned(4096);
+	uint8_t area[AREA] __rte_aligned(LARGEST_PAGE);
 
 	exercise_halves(rig, area, AREA);
 }

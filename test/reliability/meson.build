@@ -9,7 +9,7 @@ if not seccomp.found()
 endif
 
 executable('trial',
-        files('garbage.c', 'identity.c', 'killed.c', 'limits.c', 'main.c', 'memory.c',
-                'neglect.c', 'orphan.c', 'rig.c', 'staging.c', 'stream.c'),
+        files('garbage.c', 'habits.c', 'identity.c', 'killed.c', 'limits.c', 'main.c',
+                'memory.c', 'neglect.c', 'orphan.c', 'rig.c', 'staging.c', 'stream.c'),
         include_directories: lib_includes,
         dependencies: [verbs, dpdk_headers, seccomp, threads])

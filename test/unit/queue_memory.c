@@ -17,7 +17,7 @@ static struct lbv_queue_memory memory;
 static int
 set_up(void **state __rte_unused)
 {
-	return lbv_queue_memory_init(&memory);
+	return lbv_queue_memory_init(&memory, true);
 }
 
 static int

@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -29,7 +30,7 @@ execute(char *const *command, int hold, pid_t parent)
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	if (getppid() != parent)
 		_exit(EXIT_FAILURE);
-	/* With this copy, what the command leaves in the background is a user of the device too. */
+	/* With this copy, a job in the background keeps the device even if the keeper is killed. */
 	fcntl(hold, F_DUPFD, INHERITED_HOLD_MIN);
 	execvp(command[0], command);
 	if (errno == ENOENT)
@@ -47,23 +48,27 @@ reached_command_too(const siginfo_t *info)
 		info->si_signo == SIGWINCH);
 }
 
-static int
-relay_signals(pid_t child, const sigset_t *signals)
+static void
+relay_signals(pid_t keeper, const sigset_t *signals, struct lbv_run_outcome *outcome)
 {
 	siginfo_t info;
-	int status;
+	int status = 0;
 
-	while (waitpid(child, &status, WNOHANG) != child) {
+	while (!__atomic_load_n(&outcome->outlived, __ATOMIC_ACQUIRE) &&
+	       waitpid(keeper, &status, WNOHANG) != keeper) {
 		if (sigwaitinfo(signals, &info) > 0 && info.si_signo != SIGCHLD &&
 		    !reached_command_too(&info))
-			kill(child, info.si_signo);
+			kill(keeper, info.si_signo);
 	}
-	return status;
+	if (status != 0)
+		outcome->status = status;
 }
 
-int
-lbv_run_command(char *const *command, int hold)
+struct lbv_run_outcome
+lbv_run_command(char *const *command, const struct lbv_run_device *device)
 {
+	struct lbv_run_outcome *outcome = mmap(NULL, sizeof(*outcome), PROT_READ | PROT_WRITE,
+					       MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	pid_t parent = getpid();
 	sigset_t signals;
 	sigset_t original;
@@ -76,14 +81,16 @@ lbv_run_command(char *const *command, int hold)
 	sigdelset(&signals, SIGTTOU);
 	sigprocmask(SIG_BLOCK, &signals, &original);
 
-	child = fork();
+	child = outcome == MAP_FAILED ? -1 : fork();
 	if (child < 0)
-		lbv_run_fail(EXIT_FAILURE, "cannot start %s: %s", command[0], strerror(errno));
+		lbv_run_fail_to("start the command", errno);
 	if (child == 0) {
+		parent = lbv_run_keep(device, parent, outcome);
 		sigprocmask(SIG_SETMASK, &original, NULL);
-		execute(command, hold, parent);
+		execute(command, device->hold, parent);
 	}
-	return relay_signals(child, &signals);
+	relay_signals(child, &signals, outcome);
+	return *outcome;
 }
 
 void

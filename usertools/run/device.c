@@ -11,7 +11,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
-#include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -19,6 +18,7 @@
 #include <unistd.h>
 
 #include <queue/message.h>
+#include <queue/socket_path.h>
 
 #include "run.h"
 
@@ -43,6 +43,8 @@ try_hold(struct lbv_run_device *device)
 		lbv_run_fail(EXIT_FAILURE,
 			     "%s belongs to another user: set LBVERBS_SOCKET to a path of your own",
 			     device->socket);
+	if (ret == -EMFILE)
+		lbv_run_fail_to("reach the device", EMFILE);
 	if (ret < 0)
 		lbv_run_fail(EXIT_FAILURE, "cannot use the socket %s (%s): choose another path",
 			     device->socket, strerror(-ret));
@@ -66,28 +68,53 @@ lbv_run_device_join(struct lbv_run_device *device)
 			     device->socket);
 }
 
+static void
+close_between(unsigned int first, unsigned int last)
+{
+	unsigned int limit = (unsigned int)sysconf(_SC_OPEN_MAX);
+
+	if (first > last || close_range(first, last, 0) == 0)
+		return;
+	for (unsigned int descriptor = first; descriptor <= last && descriptor < limit;
+	     descriptor++)
+		close((int)descriptor);
+}
+
+void
+lbv_run_close_others(int first, const int *kept, unsigned int count)
+{
+	for (;;) {
+		int next = INT_MAX;
+
+		for (unsigned int i = 0; i < count; i++)
+			if (kept[i] >= first && kept[i] < next)
+				next = kept[i];
+		close_between(first, next - 1);
+		if (next == INT_MAX)
+			return;
+		first = next + 1;
+	}
+}
+
 /* Leave the caller's session, signal mask and descriptors. */
 static void
 detach(int log)
 {
-	long limit = sysconf(_SC_OPEN_MAX);
 	sigset_t none;
 
 	setsid();
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
-	dup2(log, STDOUT_FILENO);
 	dup2(log, STDERR_FILENO);
-	dup2(open("/dev/null", O_RDONLY), STDIN_FILENO);
-	if (close_range(STDERR_FILENO + 1, UINT_MAX, 0) == 0)
-		return;
-	for (int descriptor = STDERR_FILENO + 1; descriptor < limit; descriptor++)
-		close(descriptor);
+	close(log);
+	dup2(open("/dev/null", O_RDWR), STDIN_FILENO);
+	dup2(STDIN_FILENO, STDOUT_FILENO);
+	lbv_run_close_others(STDERR_FILENO + 1, NULL, 0);
 }
 
 static __attribute__((noreturn)) void
 become_device(const struct lbv_run_device *device, const struct lbv_run_layout *layout,
-	      char *const *options)
+	      char *const *options, int log)
 {
 	const char *arguments[FIXED_ARGUMENTS + LBV_RUN_MAX_DEVICE_OPTIONS + 1] = {
 		layout->device, "--", "--socket", device->socket, "--stop-when-unused",
@@ -97,7 +124,7 @@ become_device(const struct lbv_run_device *device, const struct lbv_run_layout *
 	while (options != NULL && *options != NULL)
 		arguments[count++] = *options++;
 
-	detach(device->log);
+	detach(log);
 	lbv_run_environment_clear(layout);
 	/* A shared device outlives the command, and must not keep its file system busy. */
 	if (options == NULL && chdir("/") != 0)
@@ -121,13 +148,16 @@ start(struct lbv_run_device *device, const struct lbv_run_layout *layout, char *
       int *status)
 {
 	double deadline = seconds_now() + START_SECONDS;
+	int log[2];
 
-	device->log = memfd_create("dpdk-lbverbs-log", MFD_CLOEXEC);
-	device->pid = device->log < 0 ? -1 : fork();
+	/* No limit on file size cuts a pipe. What does not fit is dropped. */
+	device->pid = pipe2(log, O_CLOEXEC | O_NONBLOCK) < 0 ? -1 : fork();
 	if (device->pid < 0)
-		lbv_run_fail(EXIT_FAILURE, "cannot start the device: %s", strerror(errno));
+		lbv_run_fail_to("start the device", errno);
 	if (device->pid == 0)
-		become_device(device, layout, options);
+		become_device(device, layout, options, log[1]);
+	device->log = log[0];
+	close(log[1]);
 
 	while (!try_hold(device)) {
 		if (waitpid(device->pid, status, WNOHANG) == device->pid)
@@ -148,17 +178,18 @@ static int
 report_failure(const struct lbv_run_device *device, int status)
 {
 	char text[BUFSIZ];
-	off_t offset = 0;
+	bool silent = true;
 	ssize_t length;
 
-	while ((length = pread(device->log, text, sizeof(text), offset)) > 0) {
+	signal(SIGXFSZ, SIG_IGN);
+	while ((length = read(device->log, text, sizeof(text))) > 0) {
 		fwrite(text, 1, length, stderr);
-		offset += length;
+		silent = false;
 	}
 	if (WIFSIGNALED(status))
 		fprintf(stderr, "lbverbs-run: the device was ended by a signal: %s\n",
 			strsignal(WTERMSIG(status)));
-	else if (offset == 0)
+	else if (silent)
 		fprintf(stderr, "lbverbs-run: the device ended with status %d\n",
 			WEXITSTATUS(status));
 	return WIFEXITED(status) && WEXITSTATUS(status) == LBV_RUN_EXIT_USAGE ? LBV_RUN_EXIT_USAGE
@@ -216,11 +247,25 @@ lbv_run_device_share(struct lbv_run_device *device, const struct lbv_run_layout 
 		close(directory);
 }
 
+/* The directory of @p socket, unless this process is kept from writing there. */
+static char *
+private_directory(const char *socket)
+{
+	char *directory = directory_of(socket);
+	char other[PATH_MAX];
+
+	if (access(directory, W_OK | X_OK) == 0 || errno == ENOENT ||
+	    lbv_new_socket_path(other, sizeof(other)) != 0)
+		return directory;
+	free(directory);
+	return directory_of(other);
+}
+
 void
 lbv_run_device_start_private(struct lbv_run_device *device, const struct lbv_run_layout *layout,
 			     char *const *options)
 {
-	char *directory = directory_of(device->socket);
+	char *directory = private_directory(device->socket);
 	uint64_t name;
 	int status;
 

@@ -188,6 +188,17 @@ reserve_standard_descriptors(void)
 		close(descriptor);
 }
 
+/* A private device stays for what the command left running, unless its files are due. */
+static bool
+must_stop_device(const struct arguments *arguments, const struct lbv_run_outcome *outcome)
+{
+	const char *const *given = arguments->given;
+
+	return arguments->private_option != NULL &&
+	       (!outcome->outlived || given[OPTION_STATS] != NULL || given[OPTION_PCAP] != NULL ||
+		given[OPTION_CONFIG] != NULL);
+}
+
 int
 main(int argc, char **argv)
 {
@@ -195,7 +206,7 @@ main(int argc, char **argv)
 	static struct lbv_run_layout layout;
 	static struct lbv_run_device device;
 	struct lbv_run_settings settings;
-	int status;
+	struct lbv_run_outcome outcome;
 
 	parse_options(&arguments, argc, argv);
 	check_arguments(&arguments);
@@ -215,8 +226,9 @@ main(int argc, char **argv)
 	if (arguments.given[OPTION_ENV] != NULL)
 		return EXIT_SUCCESS;
 
-	status = lbv_run_command(arguments.command, device.hold);
-	if (arguments.private_option != NULL && !lbv_run_device_stop(&device) && status == 0)
+	outcome = lbv_run_command(arguments.command, &device);
+	if (must_stop_device(&arguments, &outcome) && !lbv_run_device_stop(&device) &&
+	    outcome.status == 0)
 		return EXIT_FAILURE;
-	lbv_run_exit_like(status);
+	lbv_run_exit_like(outcome.status);
 }

@@ -20,6 +20,9 @@
 __attribute__((noreturn, format(printf, 2, 3))) void lbv_run_fail(int status, const char *format,
 								  ...);
 
+/** Fail to do @p action for the errno @p error, and name the resource limit behind it. */
+__attribute__((noreturn)) void lbv_run_fail_to(const char *action, int error);
+
 /** Return a newly allocated string. */
 __attribute__((format(printf, 1, 2))) char *lbv_run_format(const char *format, ...);
 
@@ -52,7 +55,7 @@ struct lbv_run_device {
 	char *socket; /**< An absolute path, allocated. */
 	int hold;     /**< The connection that keeps the device running. */
 	pid_t pid;    /**< If this process started it. */
-	int log;      /**< Then also a file with all that it has printed. */
+	int log;      /**< Then also a pipe with its standard error. */
 };
 
 /** Join the device at device->socket, which must be running. */
@@ -71,8 +74,30 @@ void lbv_run_device_start_private(struct lbv_run_device *device,
 /** End a private device and wait for its files. If it failed, say why and return false. */
 bool lbv_run_device_stop(struct lbv_run_device *device);
 
-/** Run a command, which inherits @p hold. Pass signals on to it, and return its wait status. */
-int lbv_run_command(char *const *command, int hold);
+/** Close the descriptors from @p first on, but for the @p count in @p kept. */
+void lbv_run_close_others(int first, const int *kept, unsigned int count);
+
+/** How a command has ended. The keeper writes it, in memory that it shares with its parent. */
+struct lbv_run_outcome {
+	int status; /**< The wait status; read it once the keeper has ended, or after outlived. */
+	bool outlived; /**< The keeper stays for what the command left running. Release. */
+};
+
+/** Run a command on the device. Pass signals on to it, and wait for its end. */
+struct lbv_run_outcome lbv_run_command(char *const *command, const struct lbv_run_device *device);
+
+/**
+ * Make this child of @p parent the keeper, which ends with its last descendant or with the device.
+ * Returns only in a child of the keeper, with the keeper's id and all signals blocked.
+ */
+pid_t lbv_run_keep(const struct lbv_run_device *device, pid_t parent,
+		   struct lbv_run_outcome *outcome);
+
+/** Listen for descendants that cannot open @p socket_path, and tell them where. -1 on failure. */
+int lbv_run_relay_open(const char *socket_path);
+
+/** Take one connection from @p relay, and refuse it or hand it to the device through @p hold. */
+void lbv_run_relay_serve(int relay, int hold);
 
 /** End in the way that the wait status describes. */
 __attribute__((noreturn)) void lbv_run_exit_like(int status);

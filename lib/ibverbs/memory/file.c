@@ -15,15 +15,22 @@
 /* Above every user address, even with five levels of page tables. */
 #define FILE_SIZE ((off_t)1 << 57)
 
+/* To go past the limit would raise SIGXFSZ, and the program may lower it at any time. */
+static bool
+is_size_limited(void)
+{
+	struct rlimit limit;
+
+	return getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur < (rlim_t)FILE_SIZE;
+}
+
 int
 lbv_page_file_create(struct lbv_page_file *file)
 {
-	struct rlimit limit = {0};
 	struct stat status;
 	int fd, ret;
 
-	/* To go past the limit would raise SIGXFSZ. */
-	if (getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur < (rlim_t)FILE_SIZE)
+	if (is_size_limited())
 		return -EFBIG;
 	fd = memfd_create("lbverbs-pages", MFD_CLOEXEC | MFD_ALLOW_SEALING);
 	if (fd < 0)
@@ -114,7 +121,9 @@ lbv_page_file_share(const struct lbv_page_file *file, struct lbv_span pages)
 {
 	uint64_t signals = set_signal_mask(UINT64_MAX);
 	size_t size = lbv_span_size(pages);
-	long ret = transfer(SYS_pwrite64, file->fd, pages.start, size, pages.start);
+	long ret = is_size_limited()
+			   ? -EFBIG
+			   : transfer(SYS_pwrite64, file->fd, pages.start, size, pages.start);
 
 	if (ret == 0)
 		ret = LBV_RAW(mmap, pages.start, size, (long)(PROT_READ | PROT_WRITE),

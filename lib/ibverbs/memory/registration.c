@@ -4,6 +4,7 @@
 
 #include <fcntl.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -48,10 +49,18 @@ decide_on_file(void)
 	return process.error;
 }
 
+/* Standard error may be a file that has reached its limit. That must not end the program. */
 static void
 report(const char *message)
 {
-	LBV_RAW(write, STDERR_FILENO, message, strlen(message));
+	sigset_t too_large, before;
+
+	sigemptyset(&too_large);
+	sigaddset(&too_large, SIGXFSZ);
+	pthread_sigmask(SIG_BLOCK, &too_large, &before);
+	if (LBV_RAW(write, STDERR_FILENO, message, strlen(message)) == -EFBIG)
+		LBV_RAW(rt_sigtimedwait, &too_large, NULL, &(struct timespec){0}, sizeof(uint64_t));
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
 static void

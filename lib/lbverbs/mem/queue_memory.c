@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -14,6 +15,42 @@
 
 #include "queue_memory.h"
 
+/* Held while the limit is lifted: the process may have several devices. */
+static pthread_mutex_t file_limit_lock = PTHREAD_MUTEX_INITIALIZER;
+
+struct rlimit
+lbv_file_limit_lift(void)
+{
+	struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+
+	pthread_mutex_lock(&file_limit_lock);
+	getrlimit(RLIMIT_FSIZE, &limit);
+	if (limit.rlim_cur != limit.rlim_max)
+		setrlimit(RLIMIT_FSIZE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+	return limit;
+}
+
+void
+lbv_file_limit_restore(const struct rlimit *limit)
+{
+	if (limit->rlim_cur != limit->rlim_max)
+		setrlimit(RLIMIT_FSIZE, limit);
+	pthread_mutex_unlock(&file_limit_lock);
+}
+
+/* To try a size past the limit would raise SIGXFSZ. */
+static int
+set_size(int fd, uint64_t size)
+{
+	struct rlimit limit = lbv_file_limit_lift();
+	int ret = -EFBIG;
+
+	if (size <= limit.rlim_max)
+		ret = ftruncate(fd, (off_t)size) == 0 ? 0 : -errno;
+	lbv_file_limit_restore(&limit);
+	return ret;
+}
+
 int
 lbv_sealed_memfd(const char *name, uint64_t size)
 {
@@ -22,20 +59,28 @@ lbv_sealed_memfd(const char *name, uint64_t size)
 
 	if (fd < 0)
 		return -errno;
-	if (ftruncate(fd, (off_t)size) == 0 &&
-	    fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0)
+	ret = set_size(fd, size);
+	if (ret == 0 && fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0)
 		return fd;
-	ret = -errno;
+	ret = ret ?: -errno;
 	close(fd);
 	return ret;
 }
 
 int
-lbv_queue_memory_init(struct lbv_queue_memory *memory)
+lbv_queue_memory_init(struct lbv_queue_memory *memory, bool for_client)
 {
-	memset(memory, 0, sizeof(*memory));
-	memory->arena.fd =
-		lbv_sealed_memfd("lbverbs-queues", lbv_arena_segment_start(LBV_ARENA_SEGMENTS));
+	struct rlimit limit;
+
+	*memory = (struct lbv_queue_memory){
+		.arena.fd = -1,
+		.size = lbv_arena_segment_start(LBV_ARENA_SEGMENTS),
+	};
+	if (!for_client)
+		return 0;
+	if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_max < memory->size)
+		memory->size = limit.rlim_max;
+	memory->arena.fd = lbv_sealed_memfd("lbverbs-queues", memory->size);
 	return memory->arena.fd < 0 ? memory->arena.fd : 0;
 }
 
@@ -58,18 +103,25 @@ carve(struct lbv_queue_memory *memory, unsigned int order)
 {
 	unsigned int segment = 0;
 	struct lbv_block *block;
+	uint64_t offset;
 
 	while (RTE_BIT64(order) >
 	       (LBV_ARENA_FIRST_SEGMENT << segment) - memory->segment_used[segment])
 		if (++segment == LBV_ARENA_SEGMENTS)
 			return NULL;
+	offset = lbv_arena_segment_start(segment) + memory->segment_used[segment];
+	if (offset + RTE_BIT64(order) > memory->size) {
+		memory->error = EFBIG;
+		return NULL;
+	}
 	block = malloc(sizeof(*block));
 	if (block == NULL)
 		return NULL;
 	block->order = order;
-	block->offset = lbv_arena_segment_start(segment) + memory->segment_used[segment];
+	block->offset = offset;
 	block->memory = lbv_arena_at(&memory->arena, block->offset);
 	if (block->memory == NULL) {
+		memory->error = ENOMEM;
 		free(block);
 		return NULL;
 	}

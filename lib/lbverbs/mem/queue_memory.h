@@ -11,8 +11,10 @@
  * costs nothing, since pages that are never touched stay holes. Control only.
  */
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <sys/queue.h>
+#include <sys/resource.h>
 
 #include <queue/arena.h>
 
@@ -27,14 +29,24 @@ struct lbv_block {
 
 struct lbv_queue_memory {
 	struct lbv_arena arena;
+	uint64_t size; /**< Where the arena's file ends. */
+	int error;     /**< EFBIG or ENOMEM if the host refused a block. Its reader clears it. */
 	uint64_t segment_used[LBV_ARENA_SEGMENTS];
 	SLIST_HEAD(, lbv_block) free_blocks[LBV_BLOCK_ORDERS];
 };
 
-/** A sealed memfd of that size, or a negative errno. */
+/**
+ * Raise the soft limit on file size to the hard one, until the result is given back. The soft limit
+ * is meant for the user's files, not for those that stand in for a NIC. Thread-safe.
+ */
+struct rlimit lbv_file_limit_lift(void);
+void lbv_file_limit_restore(const struct rlimit *limit);
+
+/** A sealed memfd of that size, or a negative errno: -EFBIG if it is past the hard limit. */
 int lbv_sealed_memfd(const char *name, uint64_t size);
 
-int lbv_queue_memory_init(struct lbv_queue_memory *memory);
+/** Only memory that is @p for_client has a file. */
+int lbv_queue_memory_init(struct lbv_queue_memory *memory, bool for_client);
 /** Every block must have been freed. */
 void lbv_queue_memory_fini(struct lbv_queue_memory *memory);
 

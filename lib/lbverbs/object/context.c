@@ -66,12 +66,12 @@ static int
 build_context(struct lbv_context *context, unsigned int flags)
 {
 	struct lbv_device *device = context->object.device;
-	int ret = lbv_queue_memory_init(&context->queue_memory);
+	int ret = lbv_queue_memory_init(&context->queue_memory, !lbv_context_is_native(context));
 
 	if (ret < 0)
 		return lbv_refuse(device, -ret,
 				  "open a context: the device cannot create its queue memory: %s; "
-				  "check ulimit -n and -f",
+				  "raise ulimit -n",
 				  strerror(-ret));
 	ret = lbv_event_pipe_open(&context->events, device);
 	if (ret < 0)

@@ -52,16 +52,22 @@ class Telemetry:
                 return items
 
 
-def runtime_directory() -> pathlib.Path:
-    """Where DPDK's EAL puts it."""
-    usual = "/var/run" if os.getuid() == 0 else os.environ.get("XDG_RUNTIME_DIR", "/tmp")
-    return pathlib.Path(os.environ.get("RUNTIME_DIRECTORY") or usual, "dpdk")
+def runtime_directories() -> list[pathlib.Path]:
+    """Where DPDK's EAL puts it, then where dpdk-lbverbs has it go if that cannot be written."""
+    if chosen := os.environ.get("RUNTIME_DIRECTORY"):
+        return [pathlib.Path(chosen, "dpdk")]
+    bases = ["/var/run" if os.getuid() == 0 else None, os.environ.get("XDG_RUNTIME_DIR"), "/tmp",
+             os.environ.get("TMPDIR")]
+    return list(dict.fromkeys(pathlib.Path(os.path.realpath(base), "dpdk")
+                              for base in bases if base))
 
 
 def find_device(prefix: Optional[str], client_socket: Optional[str]) -> Telemetry:
-    directory = runtime_directory()
-    paths = [directory / prefix / SOCKET_NAME] if prefix else \
-        sorted(directory.glob(f"lbverbs*/{SOCKET_NAME}"))
+    directories = runtime_directories()
+    paths = [directory / prefix / SOCKET_NAME for directory in directories] if prefix else \
+        sorted((path for directory in directories
+                for path in directory.glob(f"lbverbs*/{SOCKET_NAME}")),
+               key=lambda path: path.parent.name)
     devices = []
     for path in paths:
         with contextlib.suppress(OSError):
@@ -71,8 +77,9 @@ def find_device(prefix: Optional[str], client_socket: Optional[str]) -> Telemetr
                    if os.path.realpath(device.served_socket) == os.path.realpath(client_socket)]
     if not devices:
         fail(f"no device {f'serves {client_socket}' if client_socket and not prefix else 'answers'}"
-             f" in {directory}: start dpdk-lbverbs, or give its --file-prefix")
-    if len(devices) > 1 and devices[0].prefix != "lbverbs":
+             f" in {' or '.join(map(str, directories))}: start dpdk-lbverbs, or give its "
+             "--file-prefix")
+    if len(devices) > 1 and not prefix and devices[0].prefix != "lbverbs":
         fail("several devices are running: give --file-prefix with one of "
              + ", ".join(device.prefix for device in devices))
     return devices[0]

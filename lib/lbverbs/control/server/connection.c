@@ -4,6 +4,7 @@
 
 /* One client's socket. Nothing here waits: a client that takes no replies is ended. */
 
+#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -16,6 +17,7 @@ struct lbv_connection {
 	struct lbv_session session;
 	struct lbv_server *server; /* NULL once the connection is ending. */
 	LIST_ENTRY(lbv_connection) link;
+	bool is_guest; /* Of another user than the device. */
 	struct lbv_watch socket;
 	/* A pidfd, or -1. A child that was cloned without fork handlers keeps the socket open. */
 	struct lbv_watch process;
@@ -112,6 +114,34 @@ watch_process(struct lbv_connection *connection)
 		lbv_control_watch(connection->session.device, &connection->process, EPOLLIN);
 }
 
+/* A client that handed in its own end would keep that open for ever. */
+static bool
+is_connection(int fd)
+{
+	struct ucred peer;
+	socklen_t size = sizeof(peer);
+
+	return getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.pid != getpid() &&
+	       peer.uid != (uid_t)-1;
+}
+
+/* After a request has succeeded, do its part for guests. protocol.h describes them. */
+static void
+serve_guests(struct lbv_connection *connection, const void *message, struct lbv_message_fds *fds,
+	     struct lbv_answer *answer)
+{
+	struct lbv_request_head head;
+
+	memcpy(&head, message, sizeof(head));
+	if (head.code == LBV_REQ_HOLD && fds->count == 1 && is_connection(fds->fd[0]) &&
+	    fcntl(fds->fd[0], F_SETFL, O_NONBLOCK) == 0)
+		lbv_connection_open(connection->server, fds->fd[--fds->count], true);
+	if (head.code == LBV_REQ_UPDATE_SYSFS && connection->is_guest) {
+		answer->fds.fd[0] = lbv_sysfs_open_for_guest(connection->server);
+		answer->fds.count = answer->fds.fd[0] >= 0;
+	}
+}
+
 /* One message a call, so that clients take turns. */
 static void
 socket_ready(struct lbv_watch *watch, uint32_t events __rte_unused)
@@ -132,6 +162,8 @@ socket_ready(struct lbv_watch *watch, uint32_t events __rte_unused)
 		return;
 	}
 	outcome = lbv_session_serve(session, message, size, &fds, &answer);
+	if (outcome == LBV_ANSWER_NOW && answer.reply.head.status == 0)
+		serve_guests(connection, message, &fds, &answer);
 	lbv_message_fds_close(&fds);
 	if (owned_nothing && (session->context != NULL || session->extended))
 		watch_process(connection);
@@ -150,14 +182,15 @@ lbv_connection_refuse(int socket, int status)
 }
 
 static int
-admit(struct lbv_server *server, int socket)
+admit(struct lbv_server *server, int socket, bool vouched_for)
 {
 	struct lbv_device *device = server->device;
 	struct lbv_connection *connection;
 	struct ucred peer = {.uid = (uid_t)-1};
 	socklen_t size = sizeof(peer);
 
-	if (getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0 || peer.uid != geteuid())
+	if (getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0 ||
+	    (peer.uid != geteuid() && !vouched_for))
 		return lbv_refuse(device, EACCES,
 				  "the device is user %u's and refuses user %u; use lbverbs-run "
 				  "--private",
@@ -167,6 +200,7 @@ admit(struct lbv_server *server, int socket)
 		*connection = (struct lbv_connection){
 			.session = {device, &lbv_cm_extension, socket, peer.pid},
 			.server = server,
+			.is_guest = peer.uid != geteuid(),
 			.socket = {socket, socket_ready},
 			.process = {-1, process_ended},
 		};
@@ -179,9 +213,9 @@ admit(struct lbv_server *server, int socket)
 }
 
 void
-lbv_connection_open(struct lbv_server *server, int socket)
+lbv_connection_open(struct lbv_server *server, int socket, bool vouched_for)
 {
-	int ret = admit(server, socket);
+	int ret = admit(server, socket, vouched_for);
 
 	if (ret < 0)
 		lbv_connection_refuse(socket, ret);

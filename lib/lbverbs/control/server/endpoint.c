@@ -21,9 +21,14 @@ static int
 fail_on(const char *action, const char *path)
 {
 	int error = errno;
+	const char *fix = "choose another socket path";
 
-	return lbv_fail(error, "cannot %s %s: %s; choose another socket path", action, path,
-			strerror(error));
+	if (error == EROFS)
+		fix = "set TMPDIR to a directory that can be written, or choose another socket "
+		      "path";
+	else if (error == EMFILE)
+		fix = "raise ulimit -n";
+	return lbv_fail(error, "cannot %s %s: %s; %s", action, path, strerror(error), fix);
 }
 
 /* Nobody else may be able to put a socket of their own in the place of ours. */

@@ -41,7 +41,7 @@ accept_client(struct lbv_server *server)
 	int socket = accept_socket(server);
 
 	if (socket >= 0)
-		lbv_connection_open(server, socket);
+		lbv_connection_open(server, socket, false);
 	else if (errno == EMFILE || errno == ENFILE)
 		turn_away(server);
 }
@@ -104,6 +104,10 @@ lbv_device_listen(struct lbv_device *device, const char *socket_path)
 
 	if (device->server != NULL)
 		return lbv_fail(EALREADY, "the device has a socket already");
+	if (device->board_fd == -EFBIG)
+		return lbv_fail(EFBIG,
+				"clients share memory files with the device, which cannot be this "
+				"small; raise ulimit -Hf to 1024 KiB or more");
 	server = malloc(sizeof(*server));
 	if (server == NULL)
 		return lbv_fail(ENOMEM, "out of memory for the socket");

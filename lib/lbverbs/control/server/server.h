@@ -27,8 +27,8 @@ struct lbv_server {
 	LIST_HEAD(, lbv_connection) connections;
 };
 
-/** Serve an accepted socket, which this takes over. */
-void lbv_connection_open(struct lbv_server *server, int socket);
+/** Serve an accepted socket, which this takes over. Another user's must be @p vouched_for. */
+void lbv_connection_open(struct lbv_server *server, int socket, bool vouched_for);
 
 /** Send @p status and lbv_last_error() on an accepted socket, and close it. */
 void lbv_connection_refuse(int socket, int status);

@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+#include <queue/limit.h>
+
 #include "request.h"
 
 void
@@ -57,6 +59,18 @@ reject(struct lbv_session *session, struct lbv_answer *answer, const char *fault
 	return LBV_ANSWER_AND_END;
 }
 
+/* Whoever could not get a block does not know that a limit of the device's was the cause. */
+static void
+name_limit(struct lbv_reply *reply, const struct lbv_queue_memory *memory)
+{
+	struct lbv_advice advice = lbv_limit_advice(memory->error);
+	size_t length = strlen(reply->reason);
+
+	if (advice.text[0] != '\0')
+		snprintf(reply->reason + length, sizeof(reply->reason) - length,
+			 "%s where the device starts", advice.text);
+}
+
 static enum lbv_outcome
 dispatch(struct lbv_session *session, const struct lbv_request *request,
 	 const struct lbv_message_fds *fds, struct lbv_answer *answer)
@@ -72,6 +86,8 @@ dispatch(struct lbv_session *session, const struct lbv_request *request,
 	int ret = -EINVAL;
 
 	lbv_answer_init(answer, 0);
+	if (session->context != NULL)
+		session->context->queue_memory.error = 0;
 	if (rule->types != 0)
 		exchange.object = lbv_request_find(session, request->handle, rule->types);
 	if (rule->types == 0 || exchange.object != NULL)
@@ -79,6 +95,8 @@ dispatch(struct lbv_session *session, const struct lbv_request *request,
 	if (ret < 0) {
 		lbv_message_fds_close(&answer->fds);
 		lbv_answer_init(answer, ret);
+		if (session->context != NULL)
+			name_limit(&answer->reply, &session->context->queue_memory);
 		return LBV_ANSWER_NOW;
 	}
 	if (request->head.code == LBV_REQ_NOTE)

@@ -66,8 +66,13 @@ prepare(const struct lbv_sysfs *tree, const char *path)
 {
 	const char *relative = path + 1;
 
-	for (const char *end = strchr(relative, '/'); end != NULL; end = strchr(end + 1, '/'))
-		mkdirat(tree->root, format("%.*s", (int)(end - relative), relative).text, 0755);
+	for (const char *end = strchr(relative, '/'); end != NULL; end = strchr(end + 1, '/')) {
+		struct text directory = format("%.*s", (int)(end - relative), relative);
+
+		/* The root decides who may read, and the umask does not. */
+		if (mkdirat(tree->root, directory.text, 0755) == 0)
+			fchmodat(tree->root, directory.text, 0755, 0);
+	}
 	return relative;
 }
 
@@ -275,14 +280,24 @@ is_intact(const struct lbv_sysfs *tree)
 int
 lbv_sysfs_update(struct lbv_server *server)
 {
+	struct rlimit limit = lbv_file_limit_lift();
 	int error = is_intact(server->sysfs) ? 0 : create_tree(server);
 
 	if (error == 0)
 		error = fill_tree(server->sysfs, server->device);
+	lbv_file_limit_restore(&limit);
 	if (error == 0)
 		return 0;
 	lbv_sysfs_remove(server);
 	return lbv_refuse(server->device, error,
 			  "cannot write %s beside the socket: %s; choose another socket path",
 			  root_name(server).text, strerror(error));
+}
+
+int
+lbv_sysfs_open_for_guest(const struct lbv_server *server)
+{
+	int root = server->sysfs->root;
+
+	return fchmod(root, 0755) == 0 ? fcntl(root, F_DUPFD_CLOEXEC, 0) : -1;
 }

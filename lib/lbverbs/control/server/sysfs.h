@@ -16,6 +16,9 @@ struct lbv_sysfs;
 /** Create the server's tree, or bring it up to date. Returns 0 or a refusal. */
 int lbv_sysfs_update(struct lbv_server *server);
 
+/** After an update, a new descriptor of the root, which any user may then read; or -1. */
+int lbv_sysfs_open_for_guest(const struct lbv_server *server);
+
 /** Remove the tree, also one that a killed device left. Call it before closing the endpoint. */
 void lbv_sysfs_remove(struct lbv_server *server);
 
