@@ -29,6 +29,7 @@ lib_includes = include_directories('lib')
 
 subdir('lib/queue')
 subdir('lib/roce')
+subdir('lib/switch')
 subdir('drivers/net/loopback_roce')
 subdir('lib/lbverbs')
 subdir('lib/ibverbs')

@@ -119,6 +119,21 @@ describe_resources(const struct node *node, uint64_t argument __rte_unused)
 	return describe_resource_counts(&resources);
 }
 
+static void
+put_switch_counter(const char *name, uint64_t value, void *counters)
+{
+	describe_put(counters, name, value);
+}
+
+static json_t *
+describe_switch(const struct node *node, uint64_t argument __rte_unused)
+{
+	json_t *counters = json_object();
+
+	lbv_wire_visit_switch_counters(node->device, put_switch_counter, counters);
+	return counters;
+}
+
 static json_t *
 describe_meanings(const struct node *node __rte_unused, uint64_t argument __rte_unused)
 {
@@ -133,6 +148,8 @@ const struct topic topics[] = {
 	{"info", "info", NULL, false, describe_info, "The device and how it was started."},
 	{"stats", "stats", NULL, false, describe_stats, "The counters, summed over all workers."},
 	{"counters", "counters", NULL, false, describe_meanings, "What each counter means."},
+	{"switch", "switch", NULL, false, describe_switch,
+	 "The loopback port's frames by opcode, and its faults."},
 	{"resources", "resources", NULL, false, describe_resources,
 	 "How many objects of each kind are alive."},
 	{"workers", "workers", "FROM", true, describe_workers,

@@ -57,12 +57,22 @@ int lbv_wire_attach(struct lbv_device *device, const struct lbv_wire_config *con
  * @param spec
  *   Such as "drop=0.01,reorder=0.01,dup=0.01,corrupt=0.001,delay_us=50,seed=7"; "" for none.
  * @return
- *   0, -EINVAL for a bad list, or -EOPNOTSUPP unless all frames pass through net_loopback_roce.
+ *   0, -EINVAL for a bad list, or -EOPNOTSUPP unless all frames pass through the loopback port.
  */
 int lbv_wire_set_faults(struct lbv_device *device, const char *spec);
 
 /** Check a list of faults as lbv_wire_set_faults() would. Needs no EAL. */
 int lbv_wire_check_faults(const char *spec);
+
+typedef void lbv_wire_counter_fn(const char *name, uint64_t value, void *arg);
+
+/**
+ * Call @p visit with each counter of the switch behind the loopback port; without one, all are 0.
+ * They have the names of net_loopback_roce's xstats, whichever driver the port has. @p visit must
+ * not call the device.
+ */
+void lbv_wire_visit_switch_counters(struct lbv_device *device, lbv_wire_counter_fn *visit,
+				    void *arg);
 
 /** Stands for a port that the device does not have. */
 #define LBV_WIRE_NO_PORT UINT16_MAX

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 # Copyright(c) 2026 The lbverbs authors
 
-"""net_loopback_roce in DPDK's own tools."""
+"""The two loopback ports in the device, and net_loopback_roce in DPDK's own tools."""
 
 import collections
 import contextlib
@@ -18,6 +18,7 @@ import pytest
 from scapy.utils import RawPcapReader
 
 import harness
+import trials
 
 LIBRARY = "drivers/net/loopback_roce/librte_net_loopback_roce.so"
 CAPTURE = "test/roce/rxe-reference.pcap"
@@ -31,19 +32,61 @@ def is_safe_for_plugins(directory):
 
 
 @pytest.fixture(scope="module")
-def plugin(tree):
+def library(tree):
+    if not (tree.build / LIBRARY).exists():
+        pytest.skip("this machine lacks DPDK's driver headers: run usertools/fetch-dpdk-sdk")
+    return tree.build / LIBRARY
+
+
+@pytest.fixture(scope="module")
+def plugin(library):
     """A copy of the driver in a place from which the EAL loads it."""
-    assert (tree.build / LIBRARY).exists(), "the driver is not built: run usertools/fetch-dpdk-sdk"
     places = [harness.BUILD_DIR, pathlib.Path.home(), os.environ.get("XDG_RUNTIME_DIR", "/run")]
     safe = [place for place in places if is_safe_for_plugins(pathlib.Path(place).resolve())]
     assert safe, f"the EAL would load no plugin from any of {places}"
     with tempfile.TemporaryDirectory(prefix="lbv-plugin-", dir=safe[0]) as directory:
-        yield shutil.copy(tree.build / LIBRARY, directory)
+        yield shutil.copy(library, directory)
 
 
 def read_frames(path):
     with contextlib.closing(RawPcapReader(str(path))) as capture:
         return [frame for frame, _ in capture]
+
+
+def test_the_same_frames_cross_net_ring(box):
+    captures = []
+    for driver in (None, "net_ring"):
+        box.run([box.tree.build / "test/wire/every_opcode", "frames.pcap"],
+                env={"LBVERBS_LOOPBACK": driver})
+        # The addresses in later headers differ from run to run.
+        frames = read_frames(box.dir / "frames.pcap")
+        captures.append([(len(frame), frame[:54]) for frame in frames])
+    assert captures[0] == captures[1] != []
+
+
+@pytest.mark.parametrize("driver", [None, "net_ring"])
+def test_sleeping_workers_get_every_frame_and_count_the_faults(box, driver):
+    device = box.device("--faults", "dup=0.2,reorder=0.2,delay_us=100,seed=7", "--idle", "sleep",
+                        "--pcap", "run.pcap", eal=trials.TWO_WORKERS,
+                        env={"LBVERBS_LOOPBACK": driver})
+    command = ["ibv_rc_pingpong", "-g", 0, "-n", 100, "-c", "-p", harness.PORT]
+    assert device.pair(command, command + ["127.0.0.1"]).counters["messages"] == 200
+    port = device.telemetry("/lbverbs/info")["loopback_port"]
+    if driver:
+        assert device.telemetry(f"/ethdev/info,{port}")["name"].startswith(driver)
+
+    def settled_counters():
+        now = device.telemetry("/lbverbs/switch")
+        return now["rx_good_packets"] == now["tx_good_packets"] + now["fault_duplicates"] and now
+
+    switch = harness.wait_for(settled_counters, "every frame to come back")
+    assert switch["fault_duplicates"] > 0 and switch["fault_reorders"] > 0
+    assert switch["rx_rc_send_first_packets"] >= 200
+    ethdev = device.telemetry(f"/ethdev/stats,{port}")
+    assert ethdev["ipackets"] == switch["rx_good_packets"]
+    assert ethdev["opackets"] == switch["tx_good_packets"]
+    device.stop()
+    assert len(read_frames(box.dir / "run.pcap")) == switch["rx_good_packets"]
 
 
 def start_testpmd(box, plugin, devargs):
@@ -104,8 +147,8 @@ def test_bad_devargs_are_explained(box, plugin):
     testpmd.popen.stdin.close()
 
 
-def test_pmdinfo_lists_the_driver_and_its_parameters(box):
-    result = box.run([harness.PYTHON, shutil.which("dpdk-pmdinfo.py"), box.tree.build / LIBRARY])
+def test_pmdinfo_lists_the_driver_and_its_parameters(box, library):
+    result = box.run([harness.PYTHON, shutil.which("dpdk-pmdinfo.py"), library])
     (driver,) = json.loads(result.stdout)
     assert driver["name"] == "net_loopback_roce"
     assert re.findall(r"(\w+)=", driver["params"]) == [

@@ -19,14 +19,25 @@ test('roce_reference',
                 dependencies: [roce_test_deps, dependency('libpcap', include_type: 'system')]),
         suite: 'roce')
 
-if not lbv_loopback_roce.found()
-    subdir_done()
+# The switch's tests run behind each port that the build has.
+switch_test_deps = [cmocka, lbv_switch, threads]
+switch_rig = static_library('test_switch_rig', 'rig.c',
+        link_with: roce_test_frames,
+        dependencies: switch_test_deps)
+switch_tests = {'ring': ['switch', 'faults']}
+if lbv_loopback_roce.found()
+    switch_tests += {'driver': ['switch', 'faults', 'driver']}
 endif
 
-foreach name: ['driver', 'faults']
-    test('loopback_' + name,
-            executable('test_' + name, 'test_@0@.c'.format(name), 'rig.c',
-                    link_with: roce_test_frames,
-                    dependencies: [cmocka, lbv_loopback_roce, threads]),
-            suite: 'roce')
+foreach port, names: switch_tests
+    foreach name: names
+        test('@0@_on_@1@'.format(name, port),
+                executable('test_@0@_on_@1@'.format(name, port),
+                        'test_@0@.c'.format(name), 'rig_@0@.c'.format(port),
+                        link_with: switch_rig,
+                        override_options: ['optimization=g'],
+                        dependencies: [switch_test_deps,
+                                port == 'driver' ? lbv_loopback_roce : []]),
+                suite: 'roce')
+    endforeach
 endforeach

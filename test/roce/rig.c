@@ -3,7 +3,6 @@
  */
 
 #include <rte_cycles.h>
-#include <rte_dev.h>
 #include <rte_eal.h>
 #include <rte_string_fns.h>
 
@@ -13,6 +12,7 @@
 #define DEADLINE_SECONDS 20
 
 uint16_t rig_port;
+struct lbv_switch *rig_switch;
 struct rte_mempool *rig_pool;
 
 int
@@ -42,23 +42,32 @@ rig_open(const char *devargs, uint16_t queues)
 {
 	const struct rte_eth_conf conf = {0};
 
-	assert_int_equal(rte_eal_hotplug_add("vdev", RIG_DEVICE, devargs), 0);
-	assert_int_equal(rte_eth_dev_get_port_by_name(RIG_DEVICE, &rig_port), 0);
+	rig_add_port(devargs);
 	assert_int_equal(rte_eth_dev_configure(rig_port, queues, queues, &conf), 0);
 	for (uint16_t i = 0; i < queues; i++) {
 		assert_int_equal(rte_eth_rx_queue_setup(rig_port, i, RIG_RING, 0, NULL, rig_pool),
 				 0);
 		assert_int_equal(rte_eth_tx_queue_setup(rig_port, i, RIG_RING, 0, NULL), 0);
 	}
+	rig_prepare_start();
 	assert_int_equal(rte_eth_dev_start(rig_port), 0);
 }
 
 int
 rig_close(void **state __rte_unused)
 {
-	assert_int_equal(rte_eal_hotplug_remove("vdev", RIG_DEVICE), 0);
+	rig_remove_port();
 	assert_int_equal(rte_mempool_in_use_count(rig_pool), 0);
 	return 0;
+}
+
+struct rte_eth_stats
+rig_stats(void)
+{
+	struct rte_eth_stats result;
+
+	assert_int_equal(rte_eth_stats_get(rig_port, &result), 0);
+	return result;
 }
 
 struct rte_mbuf *
@@ -128,14 +137,4 @@ rig_receive(uint16_t queue)
 		assert_true(rte_get_timer_cycles() < deadline);
 	assert_int_equal(rig_consume(frame, &psn), LBV_ROCE_GOOD);
 	return psn;
-}
-
-uint64_t
-rig_xstat(const char *name)
-{
-	uint64_t id, value;
-
-	assert_int_equal(rte_eth_xstats_get_id_by_name(rig_port, name, &id), 0);
-	assert_int_equal(rte_eth_xstats_get_by_id(rig_port, &id, &value, 1), 1);
-	return value;
 }

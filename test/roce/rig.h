@@ -5,9 +5,11 @@
 #ifndef TEST_ROCE_RIG_H
 #define TEST_ROCE_RIG_H
 
-/* One net_loopback_roce port for the driver's tests. Frames are told apart by their PSN. */
+/* One port with a switch behind it. Frames are told apart by their PSN. */
 
 #include <rte_ethdev.h>
+
+#include <switch/switch.h>
 
 #include "frames.h"
 
@@ -15,7 +17,15 @@
 #define RIG_RING 64
 
 extern uint16_t rig_port;
+extern struct lbv_switch *rig_switch;
 extern struct rte_mempool *rig_pool;
+
+/* What differs between the ports. A program links rig_driver.c or rig_ring.c. */
+void rig_add_port(const char *devargs); /* Sets rig_port and rig_switch. */
+void rig_prepare_start(void);
+void rig_remove_port(void);
+uint32_t rig_count(uint16_t queue); /* The frames under way to a receive queue. */
+uint64_t rig_xstat(const char *name);
 
 /* Group fixtures: the EAL and the pool. */
 int rig_start_eal(void **state);
@@ -28,6 +38,8 @@ void rig_open(const char *devargs, uint16_t queues);
 int rig_close(void **state);
 
 #define rig_test(function) cmocka_unit_test_teardown(function, rig_close)
+
+struct rte_eth_stats rig_stats(void);
 
 /* An RC send. */
 struct rte_mbuf *rig_frame(uint32_t dest_qpn, uint32_t psn, uint32_t payload_length);
@@ -46,7 +58,5 @@ enum lbv_roce_verdict rig_consume(struct rte_mbuf *frame, uint32_t *psn);
 
 /* Poll until a frame comes, which must be good, and return its PSN. */
 uint32_t rig_receive(uint16_t queue);
-
-uint64_t rig_xstat(const char *name);
 
 #endif /* TEST_ROCE_RIG_H */

@@ -2,24 +2,15 @@
  * Copyright(c) 2026 The lbverbs authors
  */
 
-/* net_loopback_roce as a perfect cable. */
+/* What net_loopback_roce adds to the switch: ethdev's control calls, and its own. */
 
 #include <errno.h>
-#include <pthread.h>
-#include <sched.h>
 
 #include <rte_dev.h>
 
+#include <loopback_roce/faults.h>
+
 #include "rig.h"
-
-static struct rte_eth_stats
-stats(void)
-{
-	struct rte_eth_stats result;
-
-	assert_int_equal(rte_eth_stats_get(rig_port, &result), 0);
-	return result;
-}
 
 static bool
 link_is_up(void)
@@ -28,115 +19,6 @@ link_is_up(void)
 
 	assert_int_equal(rte_eth_link_get_nowait(rig_port, &link), 0);
 	return link.link_status == RTE_ETH_LINK_UP;
-}
-
-static void
-frames_are_steered_by_destination_qp(void **state __rte_unused)
-{
-	static const uint32_t qpns[] = {3, 4, 4, 5, 0xffffff, 0x800000, 1, 1, 2};
-	struct rte_mbuf *frames[RTE_DIM(qpns)];
-
-	rig_open("", 3);
-	for (uint32_t i = 0; i < RTE_DIM(qpns); i++)
-		frames[i] = rig_frame(qpns[i], i, 8);
-	rig_split(frames[1], 20);
-	assert_int_equal(rte_eth_tx_burst(rig_port, 2, frames, RTE_DIM(frames)), RTE_DIM(frames));
-	assert_int_equal(rte_eth_rx_queue_count(rig_port, 1), 4);
-	for (uint32_t i = 0; i < RTE_DIM(qpns); i++)
-		assert_int_equal(rig_receive(qpns[i] % 3), i);
-	assert_int_equal(rig_xstat("rx_q1_packets"), 4);
-	assert_int_equal(rig_xstat("tx_q2_packets"), RTE_DIM(qpns));
-}
-
-static void
-other_frames_go_to_the_first_queue(void **state __rte_unused)
-{
-	struct rte_mbuf *arp, *runt;
-	uint32_t psn;
-
-	rig_open("", 2);
-	arp = rig_frame(1, 0, 8);
-	rte_pktmbuf_mtod(arp, struct rte_ether_hdr *)->ether_type = RTE_BE16(RTE_ETHER_TYPE_ARP);
-	runt = rig_frame(1, 0, 8);
-	rte_pktmbuf_trim(runt, runt->pkt_len - 5);
-	rig_send(1, arp);
-	rig_send(1, runt);
-	assert_int_equal(rig_consume(rig_poll(0), &psn), LBV_ROCE_NOT_ROCE);
-	assert_int_equal(rig_consume(rig_poll(0), &psn), LBV_ROCE_SHORT);
-	assert_int_equal(rig_xstat("rx_not_roce_packets"), 2);
-}
-
-static void
-a_full_ring_pushes_back(void **state __rte_unused)
-{
-	struct rte_mbuf *frames[RIG_RING + 3];
-
-	rig_open("", 2);
-	for (uint32_t i = 0; i < RTE_DIM(frames); i++)
-		frames[i] = rig_frame(i == RIG_RING + 2, i, 8);
-	assert_int_equal(rte_eth_tx_burst(rig_port, 0, frames, RTE_DIM(frames)), RIG_RING);
-	assert_int_equal(rte_eth_tx_burst(rig_port, 0, frames + RIG_RING, 3), 0);
-	assert_null(rig_poll(1));
-	assert_int_equal(rig_xstat("tx_ring_full"), 2);
-
-	assert_int_equal(rig_receive(0), 0);
-	assert_int_equal(rig_receive(0), 1);
-	assert_int_equal(rte_eth_tx_burst(rig_port, 0, frames + RIG_RING, 3), 3);
-	for (uint32_t i = 2; i < RIG_RING + 2; i++)
-		assert_int_equal(rig_receive(0), i);
-	assert_int_equal(rig_receive(1), RIG_RING + 2);
-	assert_int_equal(stats().opackets, RTE_DIM(frames));
-	assert_int_equal(stats().oerrors, 0);
-}
-
-static void
-senders_take_turns(void **state __rte_unused)
-{
-	rig_open("", 2);
-	for (uint32_t i = 0; i < 8; i++)
-		rig_send(i / 4, rig_frame(0, i, 0));
-	for (uint32_t i = 0; i < 8; i++)
-		assert_int_equal(rig_receive(0), i % 2 * 4 + i / 2);
-}
-
-#define FRAMES_PER_THREAD 4000
-
-/* The queue is the PSN's lowest bit. */
-static void *
-send_many(void *queue_pointer)
-{
-	uint16_t queue = *(uint16_t *)queue_pointer;
-
-	for (uint32_t i = 0; i < FRAMES_PER_THREAD; i++) {
-		struct rte_mbuf *frame = rig_frame(0, 2 * i + queue, 16);
-
-		while (rte_eth_tx_burst(rig_port, queue, &frame, 1) == 0)
-			sched_yield();
-	}
-	return NULL;
-}
-
-static void
-concurrent_senders_lose_nothing(void **state __rte_unused)
-{
-	uint16_t queues[] = {0, 1};
-	uint32_t next[] = {0, 1};
-	pthread_t threads[2];
-
-	rig_open("", 2);
-	for (size_t i = 0; i < RTE_DIM(threads); i++)
-		assert_int_equal(pthread_create(&threads[i], NULL, send_many, &queues[i]), 0);
-	for (uint32_t i = 0; i < 2 * FRAMES_PER_THREAD; i++) {
-		uint32_t psn;
-
-		if (rte_eth_rx_queue_count(rig_port, 0) == 0)
-			sched_yield();
-		psn = rig_receive(0);
-		assert_int_equal(psn, next[psn % 2]);
-		next[psn % 2] += 2;
-	}
-	for (size_t i = 0; i < RTE_DIM(threads); i++)
-		assert_int_equal(pthread_join(threads[i], NULL), 0);
 }
 
 static void
@@ -152,7 +34,7 @@ jumbo_frames_need_the_mtu(void **state __rte_unused)
 	assert_int_equal(rig_receive(0), 0);
 	assert_int_equal(rig_receive(0), 2);
 	assert_int_equal(rig_xstat("tx_oversize_drops"), 1);
-	assert_int_equal(stats().oerrors, 1);
+	assert_int_equal(rig_stats().oerrors, 1);
 
 	assert_int_equal(rte_eth_dev_set_mtu(rig_port, 9601), -EINVAL);
 	assert_int_equal(rte_eth_dev_set_mtu(rig_port, 9600), 0);
@@ -205,7 +87,7 @@ starting_needs_every_queue(void **state __rte_unused)
 	assert_int_equal(rte_eth_dev_stop(rig_port), 0);
 	assert_int_equal(rte_eth_dev_configure(rig_port, 2, 1, &conf), 0);
 	assert_int_equal(rte_eth_dev_start(rig_port), -EINVAL);
-	assert_int_equal(stats().ipackets, 0);
+	assert_int_equal(rig_stats().ipackets, 0);
 
 	assert_int_equal(rte_eth_rx_queue_setup(rig_port, 1, 0, 0, NULL, rig_pool), 0);
 	assert_int_equal(rte_eth_dev_start(rig_port), 0);
@@ -213,76 +95,50 @@ starting_needs_every_queue(void **state __rte_unused)
 	assert_int_equal(rig_receive(1), 7);
 }
 
-/* Send an RC send with one byte changed, take it back, and return its length. */
-static uint32_t
-loop_changed(uint32_t offset, uint8_t value, bool seal)
-{
-	struct rte_mbuf *frame = rig_frame(0, 0, 4);
-	uint8_t *bytes = rte_pktmbuf_mtod(frame, uint8_t *);
-	uint32_t length = frame->pkt_len;
-
-	bytes[offset] = value;
-	if (seal)
-		lbv_roce_seal(bytes, length);
-	rig_send(0, frame);
-	assert_ptr_equal(rig_poll(0), frame);
-	rte_pktmbuf_free(frame);
-	return length;
-}
-
 static void
-frames_are_counted_by_opcode(void **state __rte_unused)
+ethdev_has_the_counters(void **state __rte_unused)
 {
-	const uint32_t opcode = 42, payload = 54;
-	uint32_t bytes = 0;
+	struct rte_mbuf *frame;
+	uint32_t length;
 
-	rig_open("", 1);
-	bytes += loop_changed(opcode, RC_ACK, true);
-	bytes += loop_changed(opcode, RC_ACK, true);
-	bytes += loop_changed(opcode, 0x24, true);
-	bytes += loop_changed(opcode, 0x15, true);
-	bytes += loop_changed(payload, 0, false);
-	assert_int_equal(rig_xstat("rx_rc_ack_packets"), 2);
-	assert_int_equal(rig_xstat("rx_uc_send_only_packets"), 1);
-	assert_int_equal(rig_xstat("rx_unknown_opcode_packets"), 1);
-	assert_int_equal(rig_xstat("rx_icrc_errors"), 1);
-	assert_int_equal(rig_xstat("rx_rc_send_only_packets"), 0);
-	assert_int_equal(stats().ipackets, 5);
-	assert_int_equal(stats().ibytes, bytes);
-	assert_int_equal(stats().obytes, bytes);
+	rig_open("", 3);
+	frame = rig_frame(1, 7, 8);
+	length = frame->pkt_len;
+	rig_send(2, frame);
+	assert_int_equal(rig_receive(1), 7);
+	assert_int_equal(rig_xstat("rx_q1_packets"), 1);
+	assert_int_equal(rig_xstat("rx_q1_bytes"), length);
+	assert_int_equal(rig_xstat("tx_q2_packets"), 1);
+	assert_int_equal(rig_xstat("tx_q2_bytes"), length);
+	assert_int_equal(rig_xstat("rx_q2_packets"), 0);
 
 	assert_int_equal(rte_eth_xstats_reset(rig_port), 0);
-	loop_changed(opcode, RC_ACK, true);
-	assert_int_equal(rig_xstat("rx_rc_ack_packets"), 1);
-	assert_int_equal(stats().opackets, 1);
+	assert_int_equal(rig_xstat("rx_rc_send_only_packets"), 0);
+	assert_int_equal(rig_stats().opackets, 0);
 }
 
 static void
-the_icrc_check_can_be_switched_off(void **state __rte_unused)
+the_exported_calls_change_faults(void **state __rte_unused)
 {
-	rig_open("check_icrc=0", 1);
-	loop_changed(54, 0, false);
-	assert_int_equal(rig_xstat("rx_icrc_errors"), 0);
-	assert_int_equal(rig_xstat("rx_rc_send_only_packets"), 1);
-}
+	const struct lbv_loopback_faults all = {0.5, 0.25, 1, 0.125, 50, 9};
+	struct lbv_loopback_faults faults;
 
-static void
-a_burst_is_counted_frame_by_frame(void **state __rte_unused)
-{
-	struct rte_mbuf *frames[8];
+	rig_open("drop=0.5,dup=0.25,reorder=1,corrupt=0.125,delay_us=50,seed=9", 1);
+	assert_int_equal(lbv_loopback_get_faults(rig_port, &faults), 0);
+	assert_memory_equal(&faults, &all, sizeof(all));
+	assert_int_equal(lbv_loopback_parse_faults("drop=2", &faults, NULL, 0), -EINVAL);
+	assert_memory_equal(&faults, &all, sizeof(all));
 
-	rig_open("check_icrc=0", 1);
-	for (uint32_t i = 0; i < RTE_DIM(frames); i++)
-		frames[i] = rig_frame(0, i * CARRIERS, 4);
-	rte_pktmbuf_mtod(frames[3], uint8_t *)[42] = RC_ACK;
-	frames[5] = rig_split(frames[5], 20);
-	assert_int_equal(rte_pktmbuf_trim(frames[7], 1), 0);
-	assert_int_equal(rte_eth_tx_burst(rig_port, 0, frames, RTE_DIM(frames)), RTE_DIM(frames));
-	assert_int_equal(rte_eth_rx_burst(rig_port, 0, frames, RTE_DIM(frames)), RTE_DIM(frames));
-	rte_pktmbuf_free_bulk(frames, RTE_DIM(frames));
-	assert_int_equal(rig_xstat("rx_rc_send_only_packets"), 6);
-	assert_int_equal(rig_xstat("rx_rc_ack_packets"), 1);
-	assert_int_equal(rig_xstat("rx_not_roce_packets"), 1);
+	assert_int_equal(lbv_loopback_parse_faults("drop=1", &faults, NULL, 0), 0);
+	assert_int_equal(lbv_loopback_set_faults(rig_port, &faults), 0);
+	rig_send(0, rig_frame(0, 1, 8));
+	assert_null(rig_poll(0));
+	assert_int_equal(rig_xstat("fault_drops"), 1);
+
+	assert_int_equal(lbv_loopback_get_faults(rig_port + 1, &faults), -ENODEV);
+	assert_int_equal(lbv_loopback_set_faults(rig_port + 1, &faults), -ENODEV);
+	faults.corrupt = 2;
+	assert_int_equal(lbv_loopback_set_faults(rig_port, &faults), -EINVAL);
 }
 
 static void
@@ -296,18 +152,12 @@ int
 main(void)
 {
 	const struct CMUnitTest tests[] = {
-		rig_test(frames_are_steered_by_destination_qp),
-		rig_test(other_frames_go_to_the_first_queue),
-		rig_test(a_full_ring_pushes_back),
-		rig_test(senders_take_turns),
-		rig_test(concurrent_senders_lose_nothing),
 		rig_test(jumbo_frames_need_the_mtu),
 		rig_test(a_link_that_is_down_loses_frames),
 		rig_test(stopping_frees_frames_under_way),
 		rig_test(starting_needs_every_queue),
-		rig_test(frames_are_counted_by_opcode),
-		rig_test(the_icrc_check_can_be_switched_off),
-		rig_test(a_burst_is_counted_frame_by_frame),
+		rig_test(ethdev_has_the_counters),
+		rig_test(the_exported_calls_change_faults),
 		cmocka_unit_test(bad_devargs_make_no_port),
 	};
 

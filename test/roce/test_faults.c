@@ -2,15 +2,13 @@
  * Copyright(c) 2026 The lbverbs authors
  */
 
-/* net_loopback_roce as a bad cable. */
+/* The switch's faults, behind either port. */
 
 #include <errno.h>
 #include <string.h>
 
 #include <rte_cycles.h>
 #include <rte_hash_crc.h>
-
-#include <loopback_roce/faults.h>
 
 #include "rig.h"
 
@@ -20,29 +18,29 @@
 static void
 set_faults(const char *spec)
 {
-	char error[LBV_LOOPBACK_ERROR_SIZE];
-	struct lbv_loopback_faults faults;
+	char error[LBV_SWITCH_ERROR_SIZE];
+	struct lbv_switch_faults faults;
 
-	assert_int_equal(lbv_loopback_parse_faults(spec, &faults, error, sizeof(error)), 0);
-	assert_int_equal(lbv_loopback_set_faults(rig_port, &faults), 0);
+	assert_int_equal(lbv_switch_parse_faults(spec, &faults, error, sizeof(error)), 0);
+	lbv_switch_set_faults(rig_switch, &faults);
 }
 
 static void
 a_spec_sets_what_it_names(void **state __rte_unused)
 {
-	struct lbv_loopback_faults faults;
+	struct lbv_switch_faults faults;
 
-	assert_int_equal(lbv_loopback_parse_faults("drop=0.5,reorder=1,dup=.25,corrupt=125e-3,"
-						   "delay_us=050,seed=0xffffffffffffffff",
-						   &faults, NULL, 0),
+	assert_int_equal(lbv_switch_parse_faults("drop=0.5,reorder=1,dup=.25,corrupt=125e-3,"
+						 "delay_us=050,seed=0xffffffffffffffff",
+						 &faults, NULL, 0),
 			 0);
 	assert_true(faults.drop == 0.5 && faults.reorder == 1);
 	assert_true(faults.duplicate == 0.25 && faults.corrupt == 0.125);
 	assert_int_equal(faults.delay_us, 50);
 	assert_int_equal(faults.seed, UINT64_MAX);
 
-	assert_int_equal(lbv_loopback_parse_faults("", &faults, NULL, 0), 0);
-	assert_memory_equal(&faults, &(struct lbv_loopback_faults){0}, sizeof(faults));
+	assert_int_equal(lbv_switch_parse_faults("", &faults, NULL, 0), 0);
+	assert_memory_equal(&faults, &(struct lbv_switch_faults){0}, sizeof(faults));
 }
 
 static void
@@ -69,9 +67,9 @@ a_bad_spec_is_explained(void **state __rte_unused)
 	};
 
 	for (size_t i = 0; i < RTE_DIM(cases); i++) {
-		struct lbv_loopback_faults faults = {.drop = 1};
-		char error[LBV_LOOPBACK_ERROR_SIZE] = "";
-		int ret = lbv_loopback_parse_faults(cases[i][0], &faults, error, sizeof(error));
+		struct lbv_switch_faults faults = {.drop = 1};
+		char error[LBV_SWITCH_ERROR_SIZE] = "";
+		int ret = lbv_switch_parse_faults(cases[i][0], &faults, error, sizeof(error));
 
 		if (ret != -EINVAL || strstr(error, cases[i][1]) == NULL)
 			fail_msg("%s gave %d: %s", cases[i][0], ret, error);
@@ -82,21 +80,21 @@ a_bad_spec_is_explained(void **state __rte_unused)
 static void
 an_endless_spec_is_refused(void **state __rte_unused)
 {
-	char spec[4096] = "", error[LBV_LOOPBACK_ERROR_SIZE];
-	struct lbv_loopback_faults faults;
+	char spec[4096] = "", error[LBV_SWITCH_ERROR_SIZE];
+	struct lbv_switch_faults faults;
 
 	memset(spec, ',', sizeof(spec) - 1);
-	assert_int_equal(lbv_loopback_parse_faults(spec, &faults, error, sizeof(error)), -EINVAL);
+	assert_int_equal(lbv_switch_parse_faults(spec, &faults, error, sizeof(error)), -EINVAL);
 	assert_non_null(strstr(error, "too long"));
 }
 
 static void
 faults_change_while_running(void **state __rte_unused)
 {
-	struct lbv_loopback_faults faults;
+	struct lbv_switch_faults faults;
 
 	rig_open("drop=1,seed=9", 1);
-	assert_int_equal(lbv_loopback_get_faults(rig_port, &faults), 0);
+	faults = lbv_switch_get_faults(rig_switch);
 	assert_true(faults.drop == 1 && faults.seed == 9);
 	rig_send(0, rig_frame(0, 1, 8));
 	assert_null(rig_poll(0));
@@ -111,10 +109,6 @@ faults_change_while_running(void **state __rte_unused)
 	assert_int_equal(rig_receive(0), 3);
 	assert_null(rig_poll(0));
 	assert_int_equal(rig_xstat("fault_duplicates"), 1);
-
-	assert_int_equal(lbv_loopback_set_faults(rig_port + 1, &faults), -ENODEV);
-	faults.corrupt = 2;
-	assert_int_equal(lbv_loopback_set_faults(rig_port, &faults), -EINVAL);
 }
 
 static void
@@ -125,7 +119,7 @@ a_reordered_frame_is_overtaken_but_never_stranded(void **state __rte_unused)
 		rig_send(0, rig_frame(0, psn, 8));
 	assert_int_equal(rig_receive(0), 2);
 	assert_int_equal(rig_receive(0), 1);
-	assert_int_equal(rte_eth_rx_queue_count(rig_port, 0), 1);
+	assert_int_equal(rig_count(0), 1);
 	assert_int_equal(rig_receive(0), 3);
 	assert_int_equal(rig_xstat("fault_reorders"), 1);
 }
@@ -214,7 +208,7 @@ a_full_delay_line_pushes_back(void **state __rte_unused)
 	}
 	rte_pktmbuf_free(frame);
 	assert_in_range(sent, RIG_RING + 1, 2 * RIG_RING);
-	assert_int_equal(rte_eth_rx_queue_count(rig_port, 0), sent + rig_xstat("fault_duplicates"));
+	assert_int_equal(rig_count(0), sent + rig_xstat("fault_duplicates"));
 }
 
 /* Receive one burst, and fold its bytes into the digest. */
@@ -243,7 +237,7 @@ run_traffic(uint16_t burst)
 			while (digest_burst(&digest, burst) > 0)
 				continue;
 	}
-	while (rte_eth_rx_queue_count(rig_port, 0) > 0)
+	while (rig_count(0) > 0)
 		digest_burst(&digest, burst);
 	return digest;
 }

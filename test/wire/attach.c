@@ -4,13 +4,18 @@
 
 /* Attaching ports, and the wait for transmit descriptors. */
 
+#include <stdlib.h>
+
 #include <rte_bus_vdev.h>
 #include <rte_ethdev.h>
+
+#include <wire/wire.h>
 
 #include "groups.h"
 #include "peer.h"
 
 #define NULL_PORT "net_null_wire"
+#define LOOPBACK_VARIABLE "LBVERBS_LOOPBACK"
 
 #define ATTACH(rig, ...) lbv_wire_attach((rig)->device, &(struct lbv_wire_config){__VA_ARGS__})
 
@@ -31,7 +36,12 @@ a_refusal_says_why_and_leaves_no_port(void **state __rte_unused)
 	assert_refused(ATTACH(rig, .tx_descriptors = UINT32_MAX), EINVAL, "too many");
 	assert_refused(ATTACH(rig, .pcap = "/dev/null/x"), ENOTDIR, "/dev/null/x");
 	assert_refused(ATTACH(rig, .pcap = "/dev/full"), ENOSPC, "/dev/full");
-	assert_int_not_equal(ATTACH(rig, .faults = "drop=2"), 0);
+	assert_refused(ATTACH(rig, .faults = "drop=2"), EINVAL, "probability");
+	setenv(LOOPBACK_VARIABLE, "net_null", 1);
+	assert_refused(lbv_wire_attach(rig->device, NULL), EINVAL, LOOPBACK_VARIABLE);
+	setenv(LOOPBACK_VARIABLE, "net_ring", 1);
+	assert_refused(ATTACH(rig, .pcap = "/dev/full"), ENOSPC, "/dev/full");
+	unsetenv(LOOPBACK_VARIABLE);
 	lbv_wire_get_info(rig->device, &info);
 	assert_int_equal(info.loopback_port, LBV_WIRE_NO_PORT);
 	assert_refused(lbv_wire_set_faults(rig->device, "drop=0.5"), EOPNOTSUPP, "faults need");
@@ -85,6 +95,67 @@ a_waiter_may_be_destroyed(void **state __rte_unused)
 	rig_destroy(rig);
 }
 
+static struct rig *
+rig_on_net_ring(unsigned int workers, const char *faults)
+{
+	struct rig *rig = rig_create(&(struct lbv_device_config){.workers = workers});
+	struct rte_eth_dev_info port;
+	struct lbv_wire_info wire;
+
+	setenv(LOOPBACK_VARIABLE, "net_ring", 1);
+	assert_ok(ATTACH(rig, .faults = faults, .tx_descriptors = 16));
+	unsetenv(LOOPBACK_VARIABLE);
+	lbv_wire_get_info(rig->device, &wire);
+	assert_ok(rte_eth_dev_info_get(wire.loopback_port, &port));
+	assert_string_equal(port.driver_name, "net_ring");
+	return rig;
+}
+
+static bool
+a_worker_stays_awake(struct rig *rig)
+{
+	for (unsigned int id = 0; id < rig->device->config.workers; id++)
+		if (lbv_wire_longest_sleep_ns(&rig->device->workers[id]) != UINT64_MAX)
+			return true;
+	return false;
+}
+
+/* Destroying the device must then free the frame before its pool. */
+static void
+a_frame_that_net_ring_delays_keeps_a_worker_awake(void **state __rte_unused)
+{
+	struct rig *rig = rig_on_net_ring(2, "delay_us=10000000");
+	struct end *sender = end_open(rig, NULL);
+
+	end_connect(sender, end_open(rig, NULL));
+	assert_false(a_worker_stays_awake(rig));
+	end_post(sender, IBV_WR_RDMA_WRITE, 1, 0, 8);
+	rig_settle(rig);
+	assert_int_equal(rig_stats(rig).tx_packets, 1);
+	assert_int_equal(rig_stats(rig).rx_packets, 0);
+	assert_true(a_worker_stays_awake(rig));
+	rig_destroy(rig);
+}
+
+static void
+net_ring_serves_more_workers_than_it_has_queues(void **state __rte_unused)
+{
+	const unsigned int workers = RTE_PMD_RING_MAX_RX_RINGS + 1;
+	struct rig *rig = rig_on_net_ring(workers, "dup=0.5");
+
+	for (unsigned int i = 0; i < workers; i++) {
+		struct end *sender = end_open(rig, NULL);
+
+		end_connect(sender, end_open(rig, NULL));
+		end_post(sender, IBV_WR_RDMA_WRITE, i, 0, 4096);
+		expect_send(sender, i, IBV_WC_SUCCESS);
+		assert_memory_equal(sender->buffer, sender->peer->buffer, 4096);
+	}
+	assert_true(rig_stats(rig).rx_packets > rig_stats(rig).tx_packets);
+	assert_true(a_worker_stays_awake(rig));
+	rig_destroy(rig);
+}
+
 int
 run_attach_tests(void)
 {
@@ -92,6 +163,8 @@ run_attach_tests(void)
 		cmocka_unit_test(a_refusal_says_why_and_leaves_no_port),
 		cmocka_unit_test(local_peers_need_no_external_port),
 		cmocka_unit_test(a_waiter_may_be_destroyed),
+		cmocka_unit_test(a_frame_that_net_ring_delays_keeps_a_worker_awake),
+		cmocka_unit_test(net_ring_serves_more_workers_than_it_has_queues),
 	};
 
 	return cmocka_run_group_tests_name("attach", tests, NULL, NULL);

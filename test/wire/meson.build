@@ -12,8 +12,7 @@ wire_tests = executable('test_wire',
         'responder.c',
         'streams.c',
         override_options: ['optimization=g'],
-        dependencies: [test_support,
-                cc.find_library('rte_net_ring', dirs: dpdk.get_variable(pkgconfig: 'libdir'))])
+        dependencies: test_support)
 
 test('wire_protocol', wire_tests, args: 'protocol', suite: 'wire')
 test('wire_streams', wire_tests, args: 'streams', suite: 'wire', timeout: 120)

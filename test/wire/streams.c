@@ -14,7 +14,7 @@
 #define SLOT 768
 #define TIMEOUT_CODE 8
 #define TIMEOUT_NS (UINT64_C(4096) << TIMEOUT_CODE)
-/* The driver holds a frame back for up to 16 polls. */
+/* The switch holds a frame back for up to 16 polls. */
 #define QUIET_STEPS 18
 #define MOST_STREAMS 64
 
@@ -248,8 +248,6 @@ few_descriptors_lose_nothing(void **state __rte_unused)
 	assert_int_equal(stats.tx_packets, stats.rx_packets);
 }
 
-#ifdef LBV_HAVE_LOOPBACK_ROCE
-
 static void
 every_request_survives_the_faults(void **state __rte_unused)
 {
@@ -270,27 +268,31 @@ few_descriptors_starve_nobody_under_faults(void **state __rte_unused)
 	assert_true(stats.retransmits > REQUESTS / 100);
 }
 
+/* The first run is on the build's own port, which is net_loopback_roce if it has that. */
 static void
-a_seed_gives_the_same_faults_again(void **state __rte_unused)
+a_seed_gives_the_same_faults_again_on_net_ring(void **state __rte_unused)
 {
 	const struct lbv_wire_config wire = {.faults = FAULTS};
-	struct lbv_stats first = run(2, &wire, 1, 10000), second = run(2, &wire, 1, 10000);
 
-	assert_memory_equal(&first, &second, sizeof(first));
+	for (unsigned int workers = 1; workers <= 3; workers++) {
+		struct lbv_stats first = run(workers, &wire, 1, 10000), second;
+
+		setenv("LBVERBS_LOOPBACK", "net_ring", 1);
+		second = run(workers, &wire, 1, 10000);
+		unsetenv("LBVERBS_LOOPBACK");
+		assert_true(first.retransmits > 0);
+		assert_memory_equal(&first, &second, sizeof(first));
+	}
 }
-
-#endif /* LBV_HAVE_LOOPBACK_ROCE */
 
 int
 run_stream_tests(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(few_descriptors_lose_nothing),
-#ifdef LBV_HAVE_LOOPBACK_ROCE
 		cmocka_unit_test(every_request_survives_the_faults),
 		cmocka_unit_test(few_descriptors_starve_nobody_under_faults),
-		cmocka_unit_test(a_seed_gives_the_same_faults_again),
-#endif
+		cmocka_unit_test(a_seed_gives_the_same_faults_again_on_net_ring),
 	};
 
 	return cmocka_run_group_tests_name("streams", tests, NULL, NULL);

@@ -2,6 +2,8 @@
  * Copyright(c) 2026 The lbverbs authors
  */
 
+/* net_loopback_roce: a switch from lib/switch as an ethdev port. */
+
 #include <errno.h>
 #include <string.h>
 
@@ -10,12 +12,19 @@
 #include <rte_log.h>
 #include <rte_malloc.h>
 
-#include "args.h"
+#include <compat/dpdk.h>
+
+#include "faults.h"
 #include "port.h"
 
 #define MIN_DESCRIPTORS 8
 #define MAX_DESCRIPTORS 32768
 #define DEFAULT_DESCRIPTORS 1024
+
+struct port {
+	struct lbv_switch *sw;
+	bool unplugged; /* The link was set down. The control thread's alone. */
+};
 
 RTE_LOG_REGISTER(lbv_loopback_logtype, pmd.net.loopback_roce, NOTICE);
 
@@ -25,14 +34,31 @@ log_error(const char *device, const char *message)
 	rte_log(RTE_LOG_ERR, lbv_loopback_logtype, "%s: %s\n", device, message);
 }
 
+static struct lbv_switch *
+switch_of(const struct rte_eth_dev *dev)
+{
+	const struct port *port = dev->data->dev_private;
+
+	return port->sw;
+}
+
+struct lbv_switch *
+lbv_loopback_switch(uint16_t port_id)
+{
+	if (!rte_eth_dev_is_valid_port(port_id) ||
+	    strcmp(rte_eth_devices[port_id].device->driver->name, LBV_LOOPBACK_DRIVER) != 0)
+		return NULL;
+	return switch_of(&rte_eth_devices[port_id]);
+}
+
 static int
 get_info(struct rte_eth_dev *dev __rte_unused, struct rte_eth_dev_info *info)
 {
 	info->max_mac_addrs = 1;
-	info->max_mtu = MAX_MTU;
-	info->max_rx_pktlen = MAX_MTU + FRAME_OVERHEAD;
-	info->max_rx_queues = MAX_QUEUES;
-	info->max_tx_queues = MAX_QUEUES;
+	info->max_mtu = LBV_SWITCH_MAX_MTU;
+	info->max_rx_pktlen = LBV_SWITCH_MAX_MTU + LBV_SWITCH_FRAME_OVERHEAD;
+	info->max_rx_queues = LBV_SWITCH_MAX_QUEUES;
+	info->max_tx_queues = LBV_SWITCH_MAX_QUEUES;
 	info->rx_desc_lim.nb_min = MIN_DESCRIPTORS;
 	info->rx_desc_lim.nb_max = MAX_DESCRIPTORS;
 	info->default_rxportconf.ring_size = DEFAULT_DESCRIPTORS;
@@ -44,9 +70,7 @@ get_info(struct rte_eth_dev *dev __rte_unused, struct rte_eth_dev_info *info)
 static int
 set_mtu(struct rte_eth_dev *dev, uint16_t mtu)
 {
-	struct port *port = dev->data->dev_private;
-
-	__atomic_store_n(&port->max_frame, mtu + FRAME_OVERHEAD, __ATOMIC_RELAXED);
+	lbv_switch_set_mtu(switch_of(dev), mtu);
 	return 0;
 }
 
@@ -68,7 +92,7 @@ publish_link(struct rte_eth_dev *dev, bool started)
 		.link_status = up ? RTE_ETH_LINK_UP : RTE_ETH_LINK_DOWN,
 	};
 
-	__atomic_store_n(&port->link_up, up, __ATOMIC_RELAXED);
+	lbv_switch_set_link(port->sw, up);
 	rte_eth_linkstatus_set(dev, &link);
 }
 
@@ -108,40 +132,71 @@ set_mac(struct rte_eth_dev *dev __rte_unused, struct rte_ether_addr *mac __rte_u
 	return 0;
 }
 
-static bool
-are_set_up(void *const *queues, uint16_t count)
+static int
+set_up_rx_queue(struct rte_eth_dev *dev, uint16_t index, uint16_t descriptors, unsigned int socket,
+		const struct rte_eth_rxconf *conf __rte_unused, struct rte_mempool *pool)
 {
-	for (uint16_t i = 0; i < count; i++)
-		if (queues[i] == NULL)
-			return false;
-	return count > 0;
+	dev->data->rx_queues[index] =
+		lbv_switch_rx_setup(switch_of(dev), index, descriptors, (int)socket, pool);
+	return dev->data->rx_queues[index] != NULL ? 0 : -ENOMEM;
+}
+
+static int
+set_up_tx_queue(struct rte_eth_dev *dev, uint16_t index, uint16_t descriptors __rte_unused,
+		unsigned int socket, const struct rte_eth_txconf *conf __rte_unused)
+{
+	dev->data->tx_queues[index] = lbv_switch_tx_setup(switch_of(dev), index, (int)socket);
+	return dev->data->tx_queues[index] != NULL ? 0 : -ENOMEM;
+}
+
+static void
+release_rx_queue(struct rte_eth_dev *dev, uint16_t index)
+{
+	lbv_switch_rx_release(switch_of(dev), index);
+}
+
+static void
+release_tx_queue(struct rte_eth_dev *dev, uint16_t index)
+{
+	lbv_switch_tx_release(switch_of(dev), index);
+}
+
+static lbv_eth_queue_count_t
+count_rx_queue(void *queue)
+{
+	return lbv_switch_rx_count(queue);
+}
+
+static void
+publish_started(struct rte_eth_dev *dev, bool started)
+{
+	uint8_t state = started ? RTE_ETH_QUEUE_STATE_STARTED : RTE_ETH_QUEUE_STATE_STOPPED;
+
+	memset(dev->data->rx_queue_state, state, dev->data->nb_rx_queues);
+	memset(dev->data->tx_queue_state, state, dev->data->nb_tx_queues);
+	publish_link(dev, started);
 }
 
 static int
 start(struct rte_eth_dev *dev)
 {
 	struct rte_eth_dev_data *data = dev->data;
-	int ret;
+	int ret = lbv_switch_start(switch_of(dev), data->nb_rx_queues, data->nb_tx_queues);
 
-	if (!are_set_up(data->rx_queues, data->nb_rx_queues) ||
-	    !are_set_up(data->tx_queues, data->nb_tx_queues)) {
+	if (ret == -EINVAL)
 		log_error(data->name, "set up every queue, at least one each way, before starting");
-		return -EINVAL;
-	}
-	ret = lbv_loopback_start_queues(data);
-	if (ret < 0) {
+	else if (ret < 0)
 		log_error(data->name, "out of memory: use fewer queues or receive descriptors");
-		return ret;
-	}
-	publish_link(dev, true);
-	return 0;
+	else
+		publish_started(dev, true);
+	return ret;
 }
 
 static int
 stop(struct rte_eth_dev *dev)
 {
-	publish_link(dev, false);
-	lbv_loopback_stop_queues(dev->data);
+	publish_started(dev, false);
+	lbv_switch_stop(switch_of(dev));
 	dev->data->dev_started = 0;
 	return 0;
 }
@@ -151,14 +206,73 @@ close_port(struct rte_eth_dev *dev)
 {
 	if (dev->data->dev_started)
 		stop(dev);
-	for (uint16_t i = 0; i < dev->data->nb_rx_queues; i++)
-		lbv_loopback_rx_release(dev, i);
-	for (uint16_t i = 0; i < dev->data->nb_tx_queues; i++)
-		lbv_loopback_tx_release(dev, i);
+	lbv_switch_destroy(switch_of(dev));
 	return 0;
 }
 
-LBV_ETH_STATS_GET(stats_get, lbv_loopback_stats_get)
+static int
+get_stats(struct rte_eth_dev *dev, struct rte_eth_stats *stats, struct eth_queue_stats *queues)
+{
+	const struct lbv_switch *sw = switch_of(dev);
+
+	stats->ipackets = lbv_switch_counter(sw, LBV_SWITCH_RX_PACKETS);
+	stats->ibytes = lbv_switch_counter(sw, LBV_SWITCH_RX_BYTES);
+	stats->rx_nombuf = lbv_switch_counter(sw, LBV_SWITCH_RX_NO_MBUF);
+	stats->opackets = lbv_switch_counter(sw, LBV_SWITCH_TX_PACKETS);
+	stats->obytes = lbv_switch_counter(sw, LBV_SWITCH_TX_BYTES);
+	stats->oerrors = lbv_switch_counter(sw, LBV_SWITCH_TX_LINK_DOWN_DROPS) +
+			 lbv_switch_counter(sw, LBV_SWITCH_TX_OVERSIZE_DROPS);
+	for (uint16_t i = 0; queues != NULL && i < RTE_ETHDEV_QUEUE_STAT_CNTRS; i++) {
+		queues->q_ipackets[i] = lbv_switch_queue_counter(sw, i, LBV_SWITCH_RX_PACKETS);
+		queues->q_ibytes[i] = lbv_switch_queue_counter(sw, i, LBV_SWITCH_RX_BYTES);
+		queues->q_opackets[i] = lbv_switch_queue_counter(sw, i, LBV_SWITCH_TX_PACKETS);
+		queues->q_obytes[i] = lbv_switch_queue_counter(sw, i, LBV_SWITCH_TX_BYTES);
+	}
+	return 0;
+}
+
+LBV_ETH_STATS_GET(stats_get, get_stats)
+
+static int
+reset_stats(struct rte_eth_dev *dev)
+{
+	lbv_switch_reset_counters(switch_of(dev));
+	return 0;
+}
+
+static int
+get_xstats(struct rte_eth_dev *dev, struct rte_eth_xstat *xstats, unsigned int size)
+{
+	unsigned int id = 0;
+
+	for (unsigned int counter = LBV_SWITCH_FIRST_XSTAT; counter < LBV_SWITCH_COUNTERS;
+	     counter++) {
+		if (!lbv_switch_counter_exists(counter))
+			continue;
+		if (xstats != NULL && id < size)
+			xstats[id] = (struct rte_eth_xstat){
+				id, lbv_switch_counter(switch_of(dev), counter)};
+		id++;
+	}
+	return (int)id;
+}
+
+static int
+get_xstat_names(struct rte_eth_dev *dev __rte_unused, struct rte_eth_xstat_name *names,
+		unsigned int size)
+{
+	unsigned int id = 0;
+
+	for (unsigned int counter = LBV_SWITCH_FIRST_XSTAT; counter < LBV_SWITCH_COUNTERS;
+	     counter++) {
+		if (!lbv_switch_counter_exists(counter))
+			continue;
+		if (names != NULL && id < size)
+			lbv_switch_counter_name(counter, names[id].name, sizeof(names[id].name));
+		id++;
+	}
+	return (int)id;
+}
 
 static const struct eth_dev_ops operations = {
 	.dev_infos_get = get_info,
@@ -171,111 +285,65 @@ static const struct eth_dev_ops operations = {
 	.link_update = update_link,
 	.mtu_set = set_mtu,
 	.mac_addr_set = set_mac,
-	.rx_queue_setup = lbv_loopback_rx_setup,
-	.rx_queue_release = lbv_loopback_rx_release,
-	.tx_queue_setup = lbv_loopback_tx_setup,
-	.tx_queue_release = lbv_loopback_tx_release,
+	.rx_queue_setup = set_up_rx_queue,
+	.rx_queue_release = release_rx_queue,
+	.tx_queue_setup = set_up_tx_queue,
+	.tx_queue_release = release_tx_queue,
 	.stats_get = stats_get,
-	.stats_reset = lbv_loopback_stats_reset,
-	.xstats_get = lbv_loopback_xstats_get,
-	.xstats_get_names = lbv_loopback_xstats_get_names,
-	.xstats_reset = lbv_loopback_stats_reset,
+	.stats_reset = reset_stats,
+	.xstats_get = get_xstats,
+	.xstats_get_names = get_xstat_names,
+	.xstats_reset = reset_stats,
 };
 
-static void
-publish_faults(struct port *port, const struct lbv_loopback_faults *faults)
-{
-	rte_spinlock_lock(&port->faults_lock);
-	port->faults = *faults;
-	__atomic_store_n(&port->faults_version, port->faults_version + 1, __ATOMIC_RELAXED);
-	rte_spinlock_unlock(&port->faults_lock);
-}
-
-static struct port *
-find_port(uint16_t port_id)
-{
-	if (!rte_eth_dev_is_valid_port(port_id) ||
-	    strcmp(rte_eth_devices[port_id].device->driver->name, LBV_LOOPBACK_DRIVER) != 0)
-		return NULL;
-	return rte_eth_devices[port_id].data->dev_private;
-}
-
-int
-lbv_loopback_set_faults(uint16_t port_id, const struct lbv_loopback_faults *faults)
-{
-	struct port *port = find_port(port_id);
-
-	if (port == NULL)
-		return -ENODEV;
-	if (!lbv_loopback_faults_are_valid(faults))
-		return -EINVAL;
-	publish_faults(port, faults);
-	return 0;
-}
-
-int
-lbv_loopback_get_faults(uint16_t port_id, struct lbv_loopback_faults *faults)
-{
-	struct port *port = find_port(port_id);
-
-	if (port == NULL)
-		return -ENODEV;
-	rte_spinlock_lock(&port->faults_lock);
-	*faults = port->faults;
-	rte_spinlock_unlock(&port->faults_lock);
-	return 0;
-}
-
-static void
-init_port(struct rte_eth_dev *dev, const struct loopback_args *args)
+static int
+init_port(struct rte_eth_dev *dev, const struct lbv_switch_args *args)
 {
 	struct rte_eth_dev_data *data = dev->data;
 	struct port *port = data->dev_private;
 
-	port->id = data->port_id;
-	port->check_icrc = args->check_icrc;
-	rte_spinlock_init(&port->faults_lock);
-	publish_faults(port, &args->faults);
-
-	/* Locally administered, and the same in every run, so that captures can be compared. */
-	*data->mac_addrs = (struct rte_ether_addr){
-		{RTE_ETHER_LOCAL_ADMIN_ADDR, 'l', 'b', 'v', port->id >> 8, port->id & UINT8_MAX}};
+	/* Releasing the port frees it. */
+	data->mac_addrs = rte_zmalloc(data->name, sizeof(struct rte_ether_addr), 0);
+	if (data->mac_addrs == NULL)
+		return -ENOMEM;
+	port->sw = lbv_switch_create(data->port_id, args);
+	if (port->sw == NULL)
+		return -ENOMEM;
+	*data->mac_addrs = lbv_switch_mac(port->sw);
 	data->promiscuous = 1;
 	data->all_multicast = 1;
 	data->dev_flags |= RTE_ETH_DEV_AUTOFILL_QUEUE_XSTATS;
 	dev->dev_ops = &operations;
-	dev->rx_pkt_burst = lbv_loopback_rx_burst;
-	dev->tx_pkt_burst = lbv_loopback_tx_burst;
-	dev->rx_queue_count = lbv_loopback_rx_count;
+	dev->rx_pkt_burst = lbv_switch_rx_burst;
+	dev->tx_pkt_burst = lbv_switch_tx_burst;
+	dev->rx_queue_count = count_rx_queue;
 	publish_link(dev, false);
+	return 0;
 }
 
 static int
 probe(struct rte_vdev_device *vdev)
 {
 	const char *name = rte_vdev_device_name(vdev);
-	char error[LBV_LOOPBACK_ERROR_SIZE];
-	struct loopback_args args;
+	char error[LBV_SWITCH_ERROR_SIZE];
+	struct lbv_switch_args args;
 	struct rte_eth_dev *dev;
 
 	if (rte_eal_process_type() != RTE_PROC_PRIMARY) {
 		log_error(name, "only the primary process can use this port");
 		return -ENOTSUP;
 	}
-	if (lbv_loopback_parse_devargs(rte_vdev_device_args(vdev), &args, error, sizeof(error))) {
+	if (lbv_switch_parse_devargs(rte_vdev_device_args(vdev), &args, error, sizeof(error))) {
 		log_error(name, error);
 		return -EINVAL;
 	}
 	dev = rte_eth_vdev_allocate(vdev, sizeof(struct port));
 	if (dev == NULL)
 		return -ENOMEM;
-	/* Releasing the port frees it. */
-	dev->data->mac_addrs = rte_zmalloc(name, sizeof(struct rte_ether_addr), 0);
-	if (dev->data->mac_addrs == NULL) {
+	if (init_port(dev, &args) < 0) {
 		rte_eth_dev_release_port(dev);
 		return -ENOMEM;
 	}
-	init_port(dev, &args);
 	rte_eth_dev_probing_finish(dev);
 	return 0;
 }

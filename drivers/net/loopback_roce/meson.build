@@ -15,19 +15,16 @@ loopback_args = ['-DALLOW_INTERNAL_API']
 if dpdk_sdk_matches
     loopback_args += ['-isystem', dpdk_sdk / 'include']
 elif not cc.has_header('bus_vdev_driver.h', dependencies: dpdk_headers)
-    message('The driver headers of DPDK @0@ are missing, so net_loopback_roce is left out:'.format(
-            dpdk.version()), 'run usertools/fetch-dpdk-sdk, then meson setup --reconfigure')
+    message('The driver headers of DPDK @0@ are missing, so net_ring stands in for'.format(
+            dpdk.version()), 'net_loopback_roce. For the driver, which only testpmd needs,',
+            'run usertools/fetch-dpdk-sdk, then meson setup --reconfigure')
     subdir_done()
 endif
 
-# libdpdk.pc names no bus.
-loopback_deps = [lbv_roce, dpdk,
-        cc.find_library('rte_bus_vdev', dirs: dpdk.get_variable(pkgconfig: 'libdir'))]
-
 loopback_code = static_library('loopback_roce_code',
-        files('args.c', 'ethdev.c', 'injector.c', 'queue.c', 'rx.c', 'stats.c', 'tx.c'),
+        files('ethdev.c', 'faults.c'),
         c_args: loopback_args,
-        dependencies: loopback_deps,
+        dependencies: lbv_switch,
         override_options: ['b_lto=false'], # pmdinfogen reads the object's symbols.
         pic: true)
 
@@ -52,7 +49,7 @@ shared_library('rte_net_loopback_roce', loopback_info,
         link_whole: loopback_code,
         link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'version.map',
         link_depends: 'version.map',
-        dependencies: loopback_deps,
+        dependencies: lbv_switch,
         install: true)
 install_headers('faults.h', subdir: 'loopback_roce')
 
@@ -61,4 +58,4 @@ lbv_loopback_roce = declare_dependency(
         link_whole: loopback_code,
         compile_args: '-DLBV_HAVE_LOOPBACK_ROCE',
         include_directories: include_directories('..'),
-        dependencies: loopback_deps)
+        dependencies: lbv_switch)

@@ -55,13 +55,10 @@ choose_ports(struct lbv_device *device, const struct lbv_wire_config *config)
 	bool external;
 
 	if (config->port != NULL) {
-		enum lbv_link_kind kind;
-		uint16_t port;
-		int ret = lbv_link_find(config->port, &port, &kind);
+		int ret = lbv_link_find(config->port, links);
 
 		if (ret < 0)
 			return ret;
-		links[kind].port = port;
 	}
 	external = lbv_link_exists(&links[LBV_LINK_EXTERNAL]);
 	if (external && lbv_gid_is_loopback(&device->config.gid))

@@ -2,25 +2,21 @@
  * Copyright(c) 2026 The lbverbs authors
  */
 
-/* Passing faults on to net_loopback_roce, if the build has it. */
+/* Giving faults to the loopback port's switch, and reading its counters. */
 
 #include <rte_string_fns.h>
 
 #include "state.h"
 
-#ifdef LBV_HAVE_LOOPBACK_ROCE
-
-#include <loopback_roce/faults.h>
-
 static int
-parse(const char *spec, struct lbv_loopback_faults *faults)
+parse(const char *spec, struct lbv_switch_faults *faults)
 {
 	const size_t most = RTE_SIZEOF_FIELD(struct lbv_wire, faults) - 1;
-	char error[LBV_LOOPBACK_ERROR_SIZE];
+	char error[LBV_SWITCH_ERROR_SIZE];
 
 	if (strlen(spec) > most)
 		return lbv_fail(EINVAL, "the list of faults is longer than %zu characters", most);
-	if (lbv_loopback_parse_faults(spec, faults, error, sizeof(error)) < 0)
+	if (lbv_switch_parse_faults(spec, faults, error, sizeof(error)) < 0)
 		return lbv_fail(EINVAL, "%s", error);
 	return 0;
 }
@@ -28,9 +24,15 @@ parse(const char *spec, struct lbv_loopback_faults *faults)
 int
 lbv_wire_check_faults(const char *spec)
 {
-	struct lbv_loopback_faults faults;
+	struct lbv_switch_faults faults;
 
 	return parse(spec, &faults);
+}
+
+static struct lbv_switch *
+switch_of(const struct lbv_device *device)
+{
+	return device->wire != NULL ? device->wire->links[LBV_LINK_LOOPBACK].sw : NULL;
 }
 
 int
@@ -38,7 +40,7 @@ lbv_wire_set_faults(struct lbv_device *device, const char *spec)
 {
 	LBV_AS_CONTROL(device);
 	struct lbv_wire *wire = device->wire;
-	struct lbv_loopback_faults faults;
+	struct lbv_switch_faults faults;
 	int ret = parse(spec, &faults);
 
 	if (ret < 0)
@@ -48,27 +50,26 @@ lbv_wire_set_faults(struct lbv_device *device, const char *spec)
 			EOPNOTSUPP,
 			"faults need the loopback port, and cannot reach other hosts' traffic; "
 			"leave out --port, or damage the link itself, as with tc netem");
-	if (wire == NULL ||
-	    lbv_loopback_set_faults(wire->links[LBV_LINK_LOOPBACK].port, &faults) < 0)
+	if (switch_of(device) == NULL)
 		return lbv_fail(EOPNOTSUPP,
 				"faults need the loopback port; start with --path wire");
+	lbv_switch_set_faults(switch_of(device), &faults);
 	rte_strlcpy(wire->faults, spec, sizeof(wire->faults));
 	return 0;
 }
 
-#else
-
-int
-lbv_wire_check_faults(const char *spec __rte_unused)
+void
+lbv_wire_visit_switch_counters(struct lbv_device *device, lbv_wire_counter_fn *visit, void *arg)
 {
-	return lbv_fail(EOPNOTSUPP, "faults need net_loopback_roce, which this build left out; run "
-				    "usertools/fetch-dpdk-sdk and build again");
-}
+	LBV_AS_CONTROL(device);
+	const struct lbv_switch *sw = switch_of(device);
 
-int
-lbv_wire_set_faults(struct lbv_device *device __rte_unused, const char *spec)
-{
-	return lbv_wire_check_faults(spec);
-}
+	for (unsigned int counter = 0; counter < LBV_SWITCH_COUNTERS; counter++) {
+		char name[RTE_ETH_XSTATS_NAME_SIZE];
 
-#endif
+		if (!lbv_switch_counter_exists(counter))
+			continue;
+		lbv_switch_counter_name(counter, name, sizeof(name));
+		visit(name, sw != NULL ? lbv_switch_counter(sw, counter) : 0, arg);
+	}
+}

@@ -3,24 +3,24 @@
  */
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include <rte_bus_vdev.h>
 
 #include <roce/headers.h>
+#include <switch/ring_port.h>
+#ifdef LBV_HAVE_LOOPBACK_ROCE
+#include <loopback_roce/port.h>
+#endif
 
 #include "error_log.h"
 #include "link.h"
 #include "port.h"
 
 #define LOOPBACK_DRIVER "net_loopback_roce"
-#ifdef LBV_HAVE_LOOPBACK_ROCE
-#define OWN_DRIVER LOOPBACK_DRIVER
-#define OWN_DEVARGS "check_icrc=0"
-#else
-#define OWN_DRIVER "net_ring"
-#define OWN_DEVARGS ""
-#endif
+#define RING_DRIVER "net_ring"
+#define DRIVER_VARIABLE "LBVERBS_LOOPBACK"
 
 #define RX_DESCRIPTORS 512
 #define TX_DESCRIPTORS 128
@@ -58,14 +58,28 @@ is_loopback_roce(uint16_t port)
 	       strcmp(info.driver_name, LOOPBACK_DRIVER) == 0;
 }
 
+static struct lbv_switch *
+switch_of_driver(uint16_t port __rte_unused)
+{
+#ifdef LBV_HAVE_LOOPBACK_ROCE
+	return lbv_loopback_switch(port);
+#else
+	return NULL;
+#endif
+}
+
 int
-lbv_link_find(const char *name, uint16_t *port, enum lbv_link_kind *kind)
+lbv_link_find(const char *name, struct lbv_link links[LBV_LINKS])
 {
 	char names[LBV_REASON_SIZE] = "";
-	uint16_t other;
+	uint16_t port, other;
 
-	if (rte_eth_dev_get_port_by_name(name, port) == 0) {
-		*kind = is_loopback_roce(*port) ? LBV_LINK_LOOPBACK : LBV_LINK_EXTERNAL;
+	if (rte_eth_dev_get_port_by_name(name, &port) == 0) {
+		struct lbv_link *link =
+			&links[is_loopback_roce(port) ? LBV_LINK_LOOPBACK : LBV_LINK_EXTERNAL];
+
+		link->port = port;
+		link->sw = switch_of_driver(port);
 		return 0;
 	}
 	RTE_ETH_FOREACH_DEV(other) {
@@ -81,24 +95,78 @@ lbv_link_find(const char *name, uint16_t *port, enum lbv_link_kind *kind)
 			name, names[0] != '\0' ? names : " none");
 }
 
-int
-lbv_link_create_loopback(struct lbv_link *link)
+/* The device checks ICRCs itself, so neither port's switch does. */
+static __rte_unused bool
+create_driver_port(struct lbv_link *link)
 {
 	char name[RTE_ETH_NAME_MAX_LEN];
 	uint16_t port;
 
 	do
-		snprintf(name, sizeof(name), OWN_DRIVER "%u", next_serial());
+		snprintf(name, sizeof(name), LOOPBACK_DRIVER "%u", next_serial());
 	while (rte_eth_dev_get_port_by_name(name, &port) == 0);
-	if (rte_vdev_init(name, OWN_DEVARGS) != 0 || rte_eth_dev_get_port_by_name(name, &port) != 0)
-		return lbv_fail(
-			ENODEV,
-			"cannot create the port %s; it needs its driver, a free port id and "
-			"some EAL memory",
-			name);
+	if (rte_vdev_init(name, "check_icrc=0") != 0 ||
+	    rte_eth_dev_get_port_by_name(name, &port) != 0)
+		return false;
 	link->port = port;
 	link->owned = true;
-	return 0;
+	link->sw = switch_of_driver(port);
+	return true;
+}
+
+static bool
+create_ring_port(struct lbv_link *link)
+{
+	char name[RTE_ETH_NAME_MAX_LEN];
+
+	snprintf(name, sizeof(name), "lbv%u", next_serial());
+	link->ring_port = lbv_ring_port_create(name, &(struct lbv_switch_args){0});
+	if (link->ring_port == NULL)
+		return false;
+	link->port = lbv_ring_port_id(link->ring_port);
+	link->sw = lbv_ring_port_switch(link->ring_port);
+	return true;
+}
+
+/* The first is the default. */
+static const struct {
+	const char *name;
+	bool (*create)(struct lbv_link *link);
+} loopback_drivers[] = {
+#ifdef LBV_HAVE_LOOPBACK_ROCE
+	{LOOPBACK_DRIVER, create_driver_port},
+#endif
+	{RING_DRIVER, create_ring_port},
+};
+
+int
+lbv_link_create_loopback(struct lbv_link *link)
+{
+	const char *name = getenv(DRIVER_VARIABLE);
+
+	if (name == NULL || name[0] == '\0')
+		name = loopback_drivers[0].name;
+	for (size_t i = 0; i < RTE_DIM(loopback_drivers); i++) {
+		if (strcmp(name, loopback_drivers[i].name) != 0)
+			continue;
+		if (loopback_drivers[i].create(link))
+			return 0;
+		return lbv_fail(ENODEV,
+				"cannot create a %s port; it needs a free port id and "
+				"some EAL memory",
+				name);
+	}
+	return lbv_fail(EINVAL, DRIVER_VARIABLE " names no loopback port of this build; unset it, "
+						"or set it to " RING_DRIVER);
+}
+
+/* With fewer queues than workers, the worker that a sender wakes may not be the one that polls. */
+bool
+lbv_link_holds_frames(const struct lbv_link *link, uint16_t queue)
+{
+	if (link->ring_port == NULL)
+		return rte_eth_rx_queue_count(link->port, queue) > 0;
+	return !link->steered || lbv_switch_rx_count(lbv_switch_rx_queue(link->sw, queue)) > 0;
 }
 
 static uint32_t
@@ -146,7 +214,8 @@ configure(struct lbv_link *link, unsigned int workers, enum ibv_mtu mtu)
 		conf.rxmode.mq_mode = RTE_ETH_MQ_RX_RSS;
 		conf.rx_adv_conf.rss_conf.rss_hf = spread;
 	}
-	link->steered = workers == 1 || is_loopback_roce(link->port);
+	link->steered =
+		workers == 1 || (link->kind == LBV_LINK_LOOPBACK && link->nb_queues == workers);
 	/* Some ports carry more than they advertise, but none may be asked to. */
 	conf.rxmode.mtu = RTE_MIN(RTE_MAX(lbv_link_ip_packet_for(mtu), (uint32_t)RTE_ETHER_MTU),
 				  largest_ip_packet(&info));
@@ -173,6 +242,8 @@ set_up_queues(struct lbv_link *link)
 		if (ret == 0)
 			ret = rte_eth_tx_queue_setup(link->port, queue, tx, SOCKET_ID_ANY, NULL);
 	}
+	if (ret == 0 && link->ring_port != NULL)
+		ret = lbv_ring_port_connect(link->ring_port, rx, link->rx_pool);
 	return ret;
 }
 
@@ -204,7 +275,10 @@ lbv_link_start(struct lbv_link *link, unsigned int workers, enum ibv_mtu mtu)
 	if (ret < 0)
 		return fail_step(link, "start", ret,
 				 "check its devargs, and start a memif server before its client");
-	rte_eth_macaddr_get(link->port, &link->mac);
+	if (link->ring_port != NULL)
+		link->mac = lbv_switch_mac(link->sw);
+	else
+		rte_eth_macaddr_get(link->port, &link->mac);
 	/* A port that cannot do this filters nothing. */
 	rte_eth_allmulticast_enable(link->port);
 	return 0;
@@ -215,6 +289,8 @@ lbv_link_stop(struct lbv_link *link)
 {
 	if (link->rx_pool != NULL)
 		rte_eth_dev_stop(link->port);
+	if (link->ring_port != NULL)
+		lbv_switch_stop(link->sw);
 }
 
 void
@@ -224,5 +300,6 @@ lbv_link_close(struct lbv_link *link)
 
 	if (link->owned && rte_eth_dev_get_name_by_port(link->port, name) == 0)
 		rte_vdev_uninit(name);
+	lbv_ring_port_destroy(link->ring_port);
 	rte_mempool_free(link->rx_pool);
 }

@@ -14,6 +14,7 @@
 
 #include <queue/caps.h>
 #include <queue/lock.h>
+#include <switch/switch.h>
 
 #include "lbv_wire.h"
 
@@ -30,7 +31,9 @@ struct lbv_link {
 	bool owned;   /**< The device created the port, and removes it. */
 	bool steered; /**< Each frame arrives at its QP's worker. */
 	struct rte_ether_addr mac;
-	struct rte_mempool *rx_pool; /**< Set once the port is taken over. */
+	struct lbv_switch *sw; /**< Behind a loopback port; NULL if a plugin drives that. */
+	struct lbv_ring_port *ring_port; /**< NULL unless net_ring is the loopback port. */
+	struct rte_mempool *rx_pool;	 /**< Set once the port is taken over. */
 	/** By transmit queue. Taken only if there are fewer queues than workers. */
 	struct lbv_lock tx_locks[LBV_MAX_WORKERS];
 };
@@ -41,11 +44,14 @@ lbv_link_exists(const struct lbv_link *link)
 	return link->port != LBV_WIRE_NO_PORT;
 }
 
-/** Find a port by name, and say what kind of link it makes. */
-int lbv_link_find(const char *name, uint16_t *port, enum lbv_link_kind *kind);
+/** Find a port by name, and give it to the link of its kind. */
+int lbv_link_find(const char *name, struct lbv_link links[LBV_LINKS]);
 
 /** Create a loopback port: net_loopback_roce, or net_ring in a build without that driver. */
 int lbv_link_create_loopback(struct lbv_link *link);
+
+/** Whether a loopback may have frames for a receive queue that no wake-up will announce. */
+bool lbv_link_holds_frames(const struct lbv_link *link, uint16_t queue);
 
 /** The largest RoCE MTU whose frames the port says that it carries. */
 enum ibv_mtu lbv_link_advertised_mtu(const struct lbv_link *link);

@@ -21,6 +21,6 @@ lbverbs_sources += files(
 lbverbs_headers += files('../lbv_wire.h')
 lbverbs_deps += [
         lbv_loopback_roce,
+        lbv_switch,
         dependency('libpcap', include_type: 'system'),
-        cc.find_library('rte_bus_vdev', dirs: dpdk.get_variable(pkgconfig: 'libdir')),
 ]

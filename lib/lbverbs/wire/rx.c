@@ -178,7 +178,7 @@ holds_frames(const struct lbv_link_end *end)
 		return false;
 	return end->nb_outgoing != 0 || (end->inbox != NULL && !rte_ring_empty(end->inbox)) ||
 	       (end->link->kind == LBV_LINK_LOOPBACK && end->polls &&
-		rte_eth_rx_queue_count(end->link->port, end->queue) > 0);
+		lbv_link_holds_frames(end->link, end->queue));
 }
 
 uint64_t

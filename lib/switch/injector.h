@@ -2,8 +2,8 @@
  * Copyright(c) 2026 The lbverbs authors
  */
 
-#ifndef LBV_LOOPBACK_ROCE_INJECTOR_H
-#define LBV_LOOPBACK_ROCE_INJECTOR_H
+#ifndef LBV_SWITCH_INJECTOR_H
+#define LBV_SWITCH_INJECTOR_H
 
 /*
  * The stage of a receive queue that drops, duplicates, corrupts, reorders and delays frames.
@@ -16,8 +16,8 @@
 
 #include <rte_mbuf.h>
 
-#include "counters.h"
-#include "faults.h"
+#include "args.h"
+#include "counters_pvt.h"
 
 struct delayed_frame {
 	struct rte_mbuf *frame;
@@ -26,7 +26,7 @@ struct delayed_frame {
 
 struct injector {
 	bool enabled; /* Some fault is asked for. */
-	struct lbv_loopback_faults faults;
+	struct lbv_switch_faults faults;
 	uint64_t delay_cycles;
 	uint64_t random_state;
 
@@ -51,7 +51,7 @@ int lbv_injector_init(struct injector *injector, uint32_t capacity, struct rte_m
 void lbv_injector_fini(struct injector *injector);
 
 /* Take on new faults. Each @p stream draws its own sequence from the seed. */
-void lbv_injector_configure(struct injector *injector, const struct lbv_loopback_faults *faults,
+void lbv_injector_configure(struct injector *injector, const struct lbv_switch_faults *faults,
 			    uint16_t stream);
 
 /* Take over frames, at most injector_room(). No frames means that a poll found none. */
@@ -77,4 +77,4 @@ injector_room(const struct injector *injector)
 	return (injector->capacity - injector_count(injector)) / 2;
 }
 
-#endif /* LBV_LOOPBACK_ROCE_INJECTOR_H */
+#endif /* LBV_SWITCH_INJECTOR_H */

@@ -3,7 +3,7 @@
  */
 
 #include "frame.h"
-#include "port.h"
+#include "switch_pvt.h"
 
 static inline struct rte_ring *
 steer(const struct tx_queue *queue, const struct rte_mbuf *frame)
@@ -19,7 +19,8 @@ steer(const struct tx_queue *queue, const struct rte_mbuf *frame)
 }
 
 static void
-discard(struct tx_queue *queue, struct rte_mbuf **frames, uint16_t count, enum counter cause)
+discard(struct tx_queue *queue, struct rte_mbuf **frames, uint16_t count,
+	enum lbv_switch_counter cause)
 {
 	rte_pktmbuf_free_bulk(frames, count);
 	counter_add(&queue->counters, cause, count);
@@ -34,29 +35,29 @@ send_run(struct tx_queue *queue, struct rte_ring *lane, struct rte_mbuf **frames
 	if (count == 0)
 		return;
 	if (unlikely(lane == NULL)) {
-		discard(queue, frames, count, TX_OVERSIZE_DROPS);
+		discard(queue, frames, count, LBV_SWITCH_TX_OVERSIZE_DROPS);
 		return;
 	}
 	for (uint16_t i = 0; i < count; i++)
 		bytes += frames[i]->pkt_len;
 	rte_ring_sp_enqueue_bulk(lane, (void **)frames, count, NULL);
-	counter_add(&queue->counters, TX_PACKETS, count);
-	counter_add(&queue->counters, TX_BYTES, bytes);
+	counter_add(&queue->counters, LBV_SWITCH_TX_PACKETS, count);
+	counter_add(&queue->counters, LBV_SWITCH_TX_BYTES, bytes);
 }
 
 /* Neighbours that take the same lane go together. The first frame without room ends the burst. */
 uint16_t
-lbv_loopback_tx_burst(void *tx_queue, struct rte_mbuf **frames, uint16_t count)
+lbv_switch_tx_burst(void *tx_queue, struct rte_mbuf **frames, uint16_t count)
 {
 	struct tx_queue *queue = tx_queue;
-	uint32_t max_frame = __atomic_load_n(&queue->port->max_frame, __ATOMIC_RELAXED);
+	uint32_t max_frame = __atomic_load_n(&queue->sw->max_frame, __ATOMIC_RELAXED);
 	struct rte_ring *run_lane = NULL;
 	unsigned int room = count;
 	uint16_t run_start = 0;
 	uint16_t taken;
 
-	if (unlikely(!__atomic_load_n(&queue->port->link_up, __ATOMIC_RELAXED))) {
-		discard(queue, frames, count, TX_LINK_DOWN_DROPS);
+	if (unlikely(!__atomic_load_n(&queue->sw->link_up, __ATOMIC_RELAXED))) {
+		discard(queue, frames, count, LBV_SWITCH_TX_LINK_DOWN_DROPS);
 		return count;
 	}
 	for (taken = 0; taken < count; taken++, room--) {
@@ -70,7 +71,7 @@ lbv_loopback_tx_burst(void *tx_queue, struct rte_mbuf **frames, uint16_t count)
 			room = lane != NULL ? rte_ring_free_count(lane) : count;
 		}
 		if (unlikely(room == 0)) {
-			counter_add(&queue->counters, TX_RING_FULL, 1);
+			counter_add(&queue->counters, LBV_SWITCH_TX_RING_FULL, 1);
 			break;
 		}
 	}

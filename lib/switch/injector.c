@@ -61,7 +61,7 @@ copy_frame(struct injector *injector, const struct rte_mbuf *frame)
 	struct rte_mbuf *copy = rte_pktmbuf_copy(frame, injector->pool, 0, UINT32_MAX);
 
 	if (copy == NULL)
-		counter_add(injector->counters, RX_NO_MBUF, 1);
+		counter_add(injector->counters, LBV_SWITCH_RX_NO_MBUF, 1);
 	return copy;
 }
 
@@ -116,7 +116,7 @@ corrupt(struct injector *injector, struct rte_mbuf *frame, uint64_t damage)
 		frame = copy;
 	}
 	flip_bit(frame, choose_byte(frame, damage / CHAR_BIT), damage % CHAR_BIT);
-	counter_add(injector->counters, FAULT_CORRUPTIONS, 1);
+	counter_add(injector->counters, LBV_SWITCH_FAULT_CORRUPTIONS, 1);
 	return frame;
 }
 
@@ -141,7 +141,7 @@ pass(struct injector *injector, struct rte_mbuf *frame, uint64_t due)
 	enter_line(injector, frame, due);
 	if (injector->held != NULL) {
 		let_go(injector, due);
-		counter_add(injector->counters, FAULT_REORDERS, 1);
+		counter_add(injector->counters, LBV_SWITCH_FAULT_REORDERS, 1);
 	}
 }
 
@@ -153,13 +153,13 @@ inject(struct injector *injector, struct rte_mbuf *frame, uint64_t due)
 
 	if (fate.drop) {
 		rte_pktmbuf_free(frame);
-		counter_add(injector->counters, FAULT_DROPS, 1);
+		counter_add(injector->counters, LBV_SWITCH_FAULT_DROPS, 1);
 		return;
 	}
 	copy = fate.duplicate ? copy_frame(injector, frame) : NULL;
 	if (copy != NULL) {
 		pass(injector, copy, due);
-		counter_add(injector->counters, FAULT_DUPLICATES, 1);
+		counter_add(injector->counters, LBV_SWITCH_FAULT_DUPLICATES, 1);
 	}
 	if (fate.corrupt)
 		frame = corrupt(injector, frame, fate.damage);
@@ -217,7 +217,7 @@ lbv_injector_purge(struct injector *injector)
 }
 
 void
-lbv_injector_configure(struct injector *injector, const struct lbv_loopback_faults *faults,
+lbv_injector_configure(struct injector *injector, const struct lbv_switch_faults *faults,
 		       uint16_t stream)
 {
 	uint64_t stream_state = stream;
@@ -238,7 +238,7 @@ lbv_injector_init(struct injector *injector, uint32_t capacity, struct rte_mempo
 		.pool = pool,
 		.counters = counters,
 	};
-	injector->line = rte_calloc_socket("loopback_roce_line", injector->capacity,
+	injector->line = rte_calloc_socket("lbv_switch_line", injector->capacity,
 					   sizeof(*injector->line), 0, socket);
 	return injector->line != NULL ? 0 : -ENOMEM;
 }

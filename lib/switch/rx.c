@@ -5,19 +5,19 @@
 #include <roce/repeat.h>
 
 #include "frame.h"
-#include "port.h"
+#include "switch_pvt.h"
 
 #define FEED_BURST 64u
 
 static __rte_noinline void
 adopt_faults(struct rx_queue *queue)
 {
-	struct port *port = queue->port;
+	struct lbv_switch *sw = queue->sw;
 
-	rte_spinlock_lock(&port->faults_lock);
-	lbv_injector_configure(&queue->injector, &port->faults, queue->index);
-	queue->faults_version = port->faults_version;
-	rte_spinlock_unlock(&port->faults_lock);
+	rte_spinlock_lock(&sw->faults_lock);
+	lbv_injector_configure(&queue->injector, &sw->faults, queue->index);
+	queue->faults_version = sw->faults_version;
+	rte_spinlock_unlock(&sw->faults_lock);
 }
 
 static inline uint16_t
@@ -57,7 +57,7 @@ take_through_injector(struct rx_queue *queue, struct rte_mbuf **frames, uint16_t
 static __rte_noinline bool
 icrc_is_good(const struct rte_mbuf *frame, const struct lbv_roce_layout *layout)
 {
-	uint8_t buffer[MAX_MTU + FRAME_OVERHEAD];
+	uint8_t buffer[LBV_SWITCH_MAX_MTU + LBV_SWITCH_FRAME_OVERHEAD];
 	const uint8_t *data =
 		rte_pktmbuf_read(frame, 0, layout->icrc_offset + LBV_ROCE_ICRC_LENGTH, buffer);
 
@@ -71,19 +71,19 @@ classify(const struct rte_mbuf *frame, bool check_icrc, struct lbv_roce_layout *
 	struct lbv_roce_bth bth;
 
 	if (!frame_locate(frame, layout, &bth))
-		return RX_NOT_ROCE;
+		return LBV_SWITCH_RX_NOT_ROCE;
 	if (check_icrc && !icrc_is_good(frame, layout))
-		return RX_ICRC_ERRORS;
+		return LBV_SWITCH_RX_ICRC_ERRORS;
 	if (unlikely(lbv_roce_opcodes[bth.opcode].name == NULL))
-		return RX_UNKNOWN_OPCODE;
-	return RX_OPCODE + bth.opcode;
+		return LBV_SWITCH_RX_UNKNOWN_OPCODE;
+	return LBV_SWITCH_RX_OPCODE + bth.opcode;
 }
 
 /* A frame that repeats the headers of the one before it belongs to the same counter. */
 static inline void
 count_kinds(struct rx_queue *queue, struct rte_mbuf **frames, uint16_t count)
 {
-	const bool check_icrc = queue->port->check_icrc;
+	const bool check_icrc = queue->sw->check_icrc;
 	uint16_t first, end;
 
 	for (first = 0; first < count; first = end) {
@@ -92,7 +92,8 @@ count_kinds(struct rx_queue *queue, struct rte_mbuf **frames, uint16_t count)
 		unsigned int counter = classify(frames[first], check_icrc, &layout);
 
 		end = first + 1;
-		if (counter >= RX_OPCODE && !check_icrc && rte_pktmbuf_is_contiguous(frames[first]))
+		if (counter >= LBV_SWITCH_RX_OPCODE && !check_icrc &&
+		    rte_pktmbuf_is_contiguous(frames[first]))
 			while (end < count &&
 			       lbv_roce_repeats(rte_pktmbuf_mtod(frames[end], const uint8_t *),
 						frames[end]->data_len, model, &layout))
@@ -102,13 +103,13 @@ count_kinds(struct rx_queue *queue, struct rte_mbuf **frames, uint16_t count)
 }
 
 uint16_t
-lbv_loopback_rx_burst(void *rx_queue, struct rte_mbuf **frames, uint16_t count)
+lbv_switch_rx_burst(void *rx_queue, struct rte_mbuf **frames, uint16_t count)
 {
 	struct rx_queue *queue = rx_queue;
-	const struct port *port = queue->port;
+	const struct lbv_switch *sw = queue->sw;
 	uint64_t bytes = 0;
 
-	if (unlikely(__atomic_load_n(&port->faults_version, __ATOMIC_RELAXED) !=
+	if (unlikely(__atomic_load_n(&sw->faults_version, __ATOMIC_RELAXED) !=
 		     queue->faults_version))
 		adopt_faults(queue);
 	if (unlikely(queue->injector.enabled || injector_count(&queue->injector) > 0))
@@ -121,18 +122,18 @@ lbv_loopback_rx_burst(void *rx_queue, struct rte_mbuf **frames, uint16_t count)
 	for (uint16_t i = 0; i < count; i++) {
 		struct rte_mbuf *frame = frames[i];
 
-		frame->port = port->id;
+		frame->port = sw->port_id;
 		frame->ol_flags &= RTE_MBUF_F_EXTERNAL | RTE_MBUF_F_INDIRECT;
 		bytes += frame->pkt_len;
 	}
 	count_kinds(queue, frames, count);
-	counter_add(&queue->counters, RX_PACKETS, count);
-	counter_add(&queue->counters, RX_BYTES, bytes);
+	counter_add(&queue->counters, LBV_SWITCH_RX_PACKETS, count);
+	counter_add(&queue->counters, LBV_SWITCH_RX_BYTES, bytes);
 	return count;
 }
 
-lbv_eth_queue_count_t
-lbv_loopback_rx_count(void *rx_queue)
+uint32_t
+lbv_switch_rx_count(const void *rx_queue)
 {
 	const struct rx_queue *queue = rx_queue;
 	uint32_t count = injector_count(&queue->injector);

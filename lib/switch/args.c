@@ -49,7 +49,7 @@ read_number(const char *text, void *field)
 static bool
 read_delay(const char *text, void *field)
 {
-	return read_number(text, field) && *(uint64_t *)field <= LBV_LOOPBACK_MAX_DELAY_US;
+	return read_number(text, field) && *(uint64_t *)field <= LBV_SWITCH_MAX_DELAY_US;
 }
 
 static bool
@@ -61,7 +61,7 @@ read_switch(const char *text, void *field)
 	return *value || strcmp(text, "0") == 0;
 }
 
-#define FIELD(name) offsetof(struct loopback_args, name)
+#define FIELD(name) offsetof(struct lbv_switch_args, name)
 #define PROBABILITY read_probability, "a probability from 0 to 1, such as 0.01"
 
 static const struct parameter {
@@ -76,16 +76,16 @@ static const struct parameter {
 	{"reorder", FIELD(faults.reorder), PROBABILITY},
 	{"corrupt", FIELD(faults.corrupt), PROBABILITY},
 	{"delay_us", FIELD(faults.delay_us), read_delay,
-	 "whole microseconds from 0 to " RTE_STR(LBV_LOOPBACK_MAX_DELAY_US)},
+	 "whole microseconds from 0 to " RTE_STR(LBV_SWITCH_MAX_DELAY_US)},
 	{"seed", FIELD(faults.seed), read_number, "a whole number from 0 to 2^64 - 1"},
 	{"check_icrc", FIELD(check_icrc), read_switch, "0 or 1", true},
 };
 
 struct parser {
-	struct loopback_args args;
+	struct lbv_switch_args args;
 	bool devargs;
 	bool seen[RTE_DIM(parameters)];
-	char error[LBV_LOOPBACK_ERROR_SIZE];
+	char error[LBV_SWITCH_ERROR_SIZE];
 };
 
 static int
@@ -149,8 +149,8 @@ report(struct parser *parser, char *error, size_t error_size)
 }
 
 int
-lbv_loopback_parse_faults(const char *spec, struct lbv_loopback_faults *faults, char *error,
-			  size_t error_size)
+lbv_switch_parse_faults(const char *spec, struct lbv_switch_faults *faults, char *error,
+			size_t error_size)
 {
 	struct parser parser = {.devargs = false};
 
@@ -161,8 +161,8 @@ lbv_loopback_parse_faults(const char *spec, struct lbv_loopback_faults *faults, 
 }
 
 int
-lbv_loopback_parse_devargs(const char *devargs, struct loopback_args *args, char *error,
-			   size_t error_size)
+lbv_switch_parse_devargs(const char *devargs, struct lbv_switch_args *args, char *error,
+			 size_t error_size)
 {
 	struct parser parser = {.devargs = true, .args.check_icrc = true};
 
@@ -173,9 +173,9 @@ lbv_loopback_parse_devargs(const char *devargs, struct loopback_args *args, char
 }
 
 bool
-lbv_loopback_faults_are_valid(const struct lbv_loopback_faults *faults)
+lbv_switch_faults_are_valid(const struct lbv_switch_faults *faults)
 {
 	return is_probability(faults->drop) && is_probability(faults->duplicate) &&
 	       is_probability(faults->reorder) && is_probability(faults->corrupt) &&
-	       faults->delay_us <= LBV_LOOPBACK_MAX_DELAY_US;
+	       faults->delay_us <= LBV_SWITCH_MAX_DELAY_US;
 }

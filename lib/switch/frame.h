@@ -2,8 +2,8 @@
  * Copyright(c) 2026 The lbverbs authors
  */
 
-#ifndef LBV_LOOPBACK_ROCE_FRAME_H
-#define LBV_LOOPBACK_ROCE_FRAME_H
+#ifndef LBV_SWITCH_FRAME_H
+#define LBV_SWITCH_FRAME_H
 
 /* Looking into an mbuf, which may be a chain that is cut anywhere. */
 
@@ -27,4 +27,4 @@ frame_locate(const struct rte_mbuf *frame, struct lbv_roce_layout *layout, struc
 	return true;
 }
 
-#endif /* LBV_LOOPBACK_ROCE_FRAME_H */
+#endif /* LBV_SWITCH_FRAME_H */

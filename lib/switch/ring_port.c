@@ -1,0 +1,166 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+/*
+ * ethdev calls back before a driver sends and after it receives, so the switch lies between a
+ * queue's two rings. The transmit callback hands frames to the switch at once, where their
+ * receivers can see them. net_ring then counts them into a ring that nobody reads. The receive
+ * callback fills the other ring from the switch, and has net_ring take the frames from there.
+ */
+
+#include <errno.h>
+
+#include <rte_bus_vdev.h>
+#include <rte_errno.h>
+#include <rte_eth_ring.h>
+#include <rte_ethdev.h>
+
+#include "ring.h"
+#include "ring_port.h"
+
+#define MAX_QUEUES RTE_PMD_RING_MAX_RX_RINGS
+#define MAX_BURST 511
+
+/* One direction of one queue. */
+struct end {
+	struct rte_ring *ring;
+	void *switch_queue;
+	const struct rte_eth_rxtx_callback *callback;
+};
+
+struct lbv_ring_port {
+	uint16_t id;
+	struct lbv_switch *sw;
+	struct end rx[MAX_QUEUES];
+	struct end tx[MAX_QUEUES];
+};
+
+static uint16_t
+before_sending(uint16_t port_id __rte_unused, uint16_t queue __rte_unused, struct rte_mbuf **frames,
+	       uint16_t count, void *arg)
+{
+	const struct end *end = arg;
+
+	rte_ring_reset(end->ring);
+	return lbv_switch_tx_burst(end->switch_queue, frames, RTE_MIN(count, MAX_BURST));
+}
+
+static uint16_t
+after_receiving(uint16_t port_id, uint16_t queue, struct rte_mbuf **frames, uint16_t count,
+		uint16_t room, void *arg)
+{
+	const struct end *end = arg;
+
+	if (count > 0) /* From the burst below. */
+		return count;
+	count = lbv_switch_rx_burst(end->switch_queue, frames, RTE_MIN(room, MAX_BURST));
+	if (count == 0)
+		return 0;
+	rte_ring_sp_enqueue_bulk(end->ring, (void **)frames, count, NULL);
+	return rte_eth_rx_burst(port_id, queue, frames, count);
+}
+
+static int
+probe(struct lbv_ring_port *port, const char *name)
+{
+	struct rte_ring *rx[MAX_QUEUES], *tx[MAX_QUEUES];
+
+	for (uint16_t i = 0; i < MAX_QUEUES; i++) {
+		rx[i] = port->rx[i].ring = ring_create(MAX_BURST, SOCKET_ID_ANY);
+		tx[i] = port->tx[i].ring = ring_create(MAX_BURST, SOCKET_ID_ANY);
+		if (rx[i] == NULL || tx[i] == NULL)
+			return -1;
+	}
+	return rte_eth_from_rings(name, rx, MAX_QUEUES, tx, MAX_QUEUES, SOCKET_ID_ANY);
+}
+
+struct lbv_ring_port *
+lbv_ring_port_create(const char *name, const struct lbv_switch_args *args)
+{
+	struct lbv_ring_port *port = rte_zmalloc("lbv_ring_port", sizeof(*port), 0);
+	int id;
+
+	if (port == NULL)
+		return NULL;
+	id = probe(port, name);
+	port->id = id >= 0 ? id : RTE_MAX_ETHPORTS;
+	if (id >= 0)
+		port->sw = lbv_switch_create(port->id, args);
+	if (port->sw != NULL)
+		return port;
+	lbv_ring_port_destroy(port);
+	return NULL;
+}
+
+/* ethdev leaves it to the caller to free a callback. */
+static void
+free_end(struct end *end)
+{
+	rte_free((void *)(uintptr_t)end->callback);
+	rte_free(end->ring);
+}
+
+void
+lbv_ring_port_destroy(struct lbv_ring_port *port)
+{
+	char name[RTE_ETH_NAME_MAX_LEN];
+
+	if (port == NULL)
+		return;
+	for (uint16_t i = 0; i < MAX_QUEUES; i++) {
+		if (port->rx[i].callback != NULL)
+			rte_eth_remove_rx_callback(port->id, i, port->rx[i].callback);
+		if (port->tx[i].callback != NULL)
+			rte_eth_remove_tx_callback(port->id, i, port->tx[i].callback);
+	}
+	if (port->id != RTE_MAX_ETHPORTS && rte_eth_dev_get_name_by_port(port->id, name) == 0)
+		rte_vdev_uninit(name);
+	for (uint16_t i = 0; i < MAX_QUEUES; i++) {
+		free_end(&port->rx[i]);
+		free_end(&port->tx[i]);
+	}
+	lbv_switch_destroy(port->sw);
+	rte_free(port);
+}
+
+uint16_t
+lbv_ring_port_id(const struct lbv_ring_port *port)
+{
+	return port->id;
+}
+
+struct lbv_switch *
+lbv_ring_port_switch(const struct lbv_ring_port *port)
+{
+	return port->sw;
+}
+
+static int
+connect_queue(struct lbv_ring_port *port, uint16_t index, uint16_t descriptors,
+	      struct rte_mempool *pool)
+{
+	struct end *rx = &port->rx[index], *tx = &port->tx[index];
+
+	rx->switch_queue = lbv_switch_rx_setup(port->sw, index, descriptors, SOCKET_ID_ANY, pool);
+	tx->switch_queue = lbv_switch_tx_setup(port->sw, index, SOCKET_ID_ANY);
+	if (rx->switch_queue == NULL || tx->switch_queue == NULL)
+		return -ENOMEM;
+	rx->callback = rte_eth_add_rx_callback(port->id, index, after_receiving, rx);
+	tx->callback = rte_eth_add_tx_callback(port->id, index, before_sending, tx);
+	return rx->callback != NULL && tx->callback != NULL ? 0 : -rte_errno;
+}
+
+int
+lbv_ring_port_connect(struct lbv_ring_port *port, uint16_t descriptors, struct rte_mempool *pool)
+{
+	struct rte_eth_dev_info info;
+	int ret = rte_eth_dev_info_get(port->id, &info);
+
+	for (uint16_t i = 0; ret == 0 && i < info.nb_rx_queues; i++)
+		ret = connect_queue(port, i, descriptors, pool);
+	if (ret == 0)
+		ret = lbv_switch_start(port->sw, info.nb_rx_queues, info.nb_tx_queues);
+	lbv_switch_set_link(port->sw, ret == 0);
+	return ret;
+}
