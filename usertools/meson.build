@@ -10,7 +10,7 @@ installed_libraries = '/'.join(bindir_to_prefix) / get_option('libdir') / 'lbver
 
 lbverbs_run = executable('lbverbs-run',
         files('run/command.c', 'run/device.c', 'run/environment.c', 'run/keeper.c',
-                'run/main.c', 'run/message.c', 'run/relay.c'),
+                'run/main.c', 'run/message.c', 'run/program.c', 'run/relay.c'),
         c_args: '-DLBV_INSTALLED_LIBRARIES="@0@"'.format(installed_libraries),
         dependencies: lbv_queue,
         install: true)

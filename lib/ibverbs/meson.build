@@ -3,6 +3,8 @@
 
 subdir('memory')
 
+# This library takes the place of the system's, for use without lbverbs-run. lib/preload links the
+# same objects again.
 system_verbs = verbs.get_variable('libdir') / 'libibverbs.so.1'
 system_verbs_alias = 'libibverbs-system.so.1'
 ibverbs_install_dir = get_option('libdir') / 'lbverbs/ibverbs'

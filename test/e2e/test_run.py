@@ -226,9 +226,10 @@ def test_environment_is_added_to_once(device):
     options = ["--explain", "--map-memory", "--no-staging"]
     lines = device.run(["lbverbs-run", *options, "env"], env=own).stdout
     env = dict(line.split("=", 1) for line in lines.splitlines())
-    directory = device.box.tree.build / "lib/ibverbs"
+    directory = device.box.tree.build / "lib/preload"
     preloads, directories = env["LD_PRELOAD"].split(":"), env["LD_LIBRARY_PATH"].split(":")
-    assert preloads[0] == "libm.so.6" and preloads.count(f"{directory}/libibverbs.so.1") == 1
+    assert preloads[0] == "libm.so.6"
+    assert preloads[1:] == [f"{directory}/liblbverbs-preload.so"]
     assert directories[-1] == "/opt/own" and directories.count(str(directory)) == 1
     assert env["ASAN_OPTIONS"] == "verbosity=0:verify_asan_link_order=0"
     assert env["LBVERBS_EXPLAIN"] == env["LBVERBS_MAP_MEMORY"] == "1"
@@ -249,9 +250,8 @@ def copy_of_build(box, name):
     return box.dir / name
 
 
-@pytest.mark.parametrize("library", ["ibverbs/libibverbs.so.1", "rdmacm/librdmacm.so.1",
-                                     "preload/liblbverbs-preload.so"])
-def test_a_missing_library_is_named(box, device, library):
+def test_a_missing_library_is_named(box, device):
+    library = "preload/liblbverbs-preload.so"
     damaged = copy_of_build(box, "damaged")
     (damaged / "lib" / library).unlink()
     result = box.run([damaged / "usertools/lbverbs-run", "echo", "ran"], env=device.env, status=1)

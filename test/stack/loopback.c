@@ -40,6 +40,8 @@ load(const char *name, const char *version)
 	static void *library;
 	void *function;
 
+	if (library == NULL && getenv("LOOPBACK_LIBRARY") != NULL)
+		CHECK((library = dlopen(getenv("LOOPBACK_LIBRARY"), RTLD_NOW)) != NULL);
 	if (library == NULL)
 		library = dlopen("libibverbs.so", RTLD_NOW);
 	if (library == NULL)

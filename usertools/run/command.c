@@ -74,6 +74,8 @@ lbv_run_command(char *const *command, const struct lbv_run_device *device)
 	sigset_t original;
 	pid_t child;
 
+	lbv_run_warn_if_unserved(command);
+
 	/* Job control must stop this process too, or the shell would go on waiting for it. */
 	sigfillset(&signals);
 	sigdelset(&signals, SIGTSTP);

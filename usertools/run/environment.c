@@ -10,19 +10,6 @@
 
 #include "run.h"
 
-struct library {
-	const char *directory;
-	const char *name;
-};
-
-static const struct library libraries[] = {
-	{"ibverbs", "libibverbs.so.1"},
-	{"rdmacm", "librdmacm.so.1"},
-	{"preload", "liblbverbs-preload.so"},
-};
-
-#define LIBRARY_COUNT (sizeof(libraries) / sizeof(libraries[0]))
-
 static bool
 try_layout(struct lbv_run_layout *layout, const char *home, const char *device,
 	   const char *library_root)
@@ -118,28 +105,26 @@ preload_name(const char *path)
 	return strchr(path, ' ') == NULL ? path : strrchr(path, '/') + 1;
 }
 
+/* With either variable left, the library gets into a program: see lib/preload/exec.c. */
 static void
-use_libraries(const struct lbv_run_layout *layout, bool use)
+use_preload(const struct lbv_run_layout *layout, bool use)
 {
-	for (size_t i = 0; i < LIBRARY_COUNT; i++) {
-		char *directory =
-			lbv_run_format("%s/%s", layout->libraries, libraries[i].directory);
-		char *path = lbv_run_format("%s/%s", directory, libraries[i].name);
+	char *directory = lbv_run_format("%s/preload", layout->libraries);
+	char *path = lbv_run_format("%s/liblbverbs-preload.so", directory);
 
-		if (!use) {
-			list_remove("LD_LIBRARY_PATH", directory);
-			list_remove("LD_PRELOAD", preload_name(path));
-		} else if (access(path, R_OK) == 0) {
-			list_add("LD_LIBRARY_PATH", directory, true);
-			/* The user's own preloads, such as a tracer, stay in front. */
-			list_add("LD_PRELOAD", preload_name(path), false);
-		} else {
-			lbv_run_fail(EXIT_FAILURE, "cannot read %s (%s): build or install again",
-				     path, strerror(errno));
-		}
-		free(path);
-		free(directory);
+	if (!use) {
+		list_remove("LD_LIBRARY_PATH", directory);
+		list_remove("LD_PRELOAD", preload_name(path));
+	} else if (access(path, R_OK) == 0) {
+		list_add("LD_LIBRARY_PATH", directory, true);
+		/* The user's own preloads, such as a tracer, stay in front. */
+		list_add("LD_PRELOAD", preload_name(path), false);
+	} else {
+		lbv_run_fail(EXIT_FAILURE, "cannot read %s (%s): build or install again", path,
+			     strerror(errno));
 	}
+	free(path);
+	free(directory);
 }
 
 static void
@@ -175,7 +160,7 @@ lbv_run_environment_set(const struct lbv_run_layout *layout,
 		setenv("LBVERBS_MAP_MEMORY", "1", 1);
 	if (settings->no_staging)
 		setenv("LBVERBS_STAGING", "0", 1);
-	use_libraries(layout, true);
+	use_preload(layout, true);
 	/* AddressSanitizer refuses to start if it is not the first library. */
 	list_add("ASAN_OPTIONS", "verify_asan_link_order=0", false);
 
@@ -186,5 +171,5 @@ lbv_run_environment_set(const struct lbv_run_layout *layout,
 void
 lbv_run_environment_clear(const struct lbv_run_layout *layout)
 {
-	use_libraries(layout, false);
+	use_preload(layout, false);
 }

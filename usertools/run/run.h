@@ -83,6 +83,9 @@ struct lbv_run_outcome {
 	bool outlived; /**< The keeper stays for what the command left running. Release. */
 };
 
+/** Say in one line if the files that a command names show that it cannot get the device. */
+void lbv_run_warn_if_unserved(char *const *command);
+
 /** Run a command on the device. Pass signals on to it, and wait for its end. */
 struct lbv_run_outcome lbv_run_command(char *const *command, const struct lbv_run_device *device);
 
