@@ -18,19 +18,13 @@
 #include "dynamic.h"
 #include "loader.h"
 
-/* The object's segment of a type that holds an address, or NULL. */
-static const ElfW(Phdr) *
-	segment_at(const struct link_map *object, ElfW(Word) type, const void *address)
+/* The segment of a type that holds an address, or NULL. */
+static const ElfW(Phdr) * segment_at(const struct link_map *object, const ElfW(Ehdr) * header,
+				     ElfW(Word) type, const void *address)
 {
+	const ElfW(Phdr) *segments = RTE_PTR_ADD(header, header->e_phoff);
 	uintptr_t offset = (uintptr_t)address - object->l_addr;
-	const ElfW(Ehdr) * header;
-	const ElfW(Phdr) * segments;
-	Dl_info info;
 
-	if (dladdr(object->l_ld, &info) == 0)
-		return NULL;
-	header = info.dli_fbase;
-	segments = RTE_PTR_ADD(header, header->e_phoff);
 	for (unsigned int i = 0; i < header->e_phnum; i++)
 		if (segments[i].p_type == type &&
 		    offset - segments[i].p_vaddr < segments[i].p_memsz)
@@ -39,14 +33,14 @@ static const ElfW(Phdr) *
 }
 
 static void
-store(const struct link_map *object, void **slot, void *value)
+store(const struct link_map *object, const ElfW(Ehdr) * header, void **slot, void *value)
 {
 	static pthread_mutex_t protection = PTHREAD_MUTEX_INITIALIZER;
 	size_t page_size = sysconf(_SC_PAGESIZE);
 	char *page = RTE_PTR_ALIGN_FLOOR((char *)slot, page_size);
-	const ElfW(Phdr) *loaded = segment_at(object, PT_LOAD, slot);
+	const ElfW(Phdr) *loaded = segment_at(object, header, PT_LOAD, slot);
 	/* The loader protects only the pages that end within this segment. */
-	bool is_protected = segment_at(object, PT_GNU_RELRO, page + page_size - 1) != NULL;
+	bool is_protected = segment_at(object, header, PT_GNU_RELRO, page + page_size - 1) != NULL;
 
 	if (loaded == NULL || (loaded->p_flags & PF_W) == 0 || *slot == value)
 		return;
@@ -68,7 +62,8 @@ comes_from_libc(void *handle, const char *name)
 
 /* Each kind of relocation that names a function stores its address. */
 static void
-rebind_table(void *handle, const struct link_map *object, int table_tag, int size_tag)
+rebind_table(void *handle, const struct link_map *object, const ElfW(Ehdr) * header, int table_tag,
+	     int size_tag)
 {
 	const ElfW(Rela) *relocations = lbv_dynamic_table(object, table_tag);
 	const ElfW(Sym) *symbols = lbv_dynamic_table(object, DT_SYMTAB);
@@ -85,7 +80,8 @@ rebind_table(void *handle, const struct link_map *object, int table_tag, int siz
 		ours = lbv_dynamic_symbol(lbv_own_object(), name);
 		if (ours != NULL &&
 		    (comes_from_libc(handle, name) || lbv_stands_in_for(handle, name)))
-			store(object, (void **)(object->l_addr + relocations[i].r_offset), ours);
+			store(object, header, (void **)(object->l_addr + relocations[i].r_offset),
+			      ours);
 	}
 }
 
@@ -100,13 +96,14 @@ static void
 rebind_with_needed(void *handle, void *member, void **done)
 {
 	struct link_map *object;
+	Dl_info info;
 
 	if (dlinfo(member, RTLD_DI_LINKMAP, &object) != 0 ||
 	    tfind(object, done, compare_addresses) != NULL ||
-	    tsearch(object, done, compare_addresses) == NULL)
+	    tsearch(object, done, compare_addresses) == NULL || dladdr(object->l_ld, &info) == 0)
 		return;
-	rebind_table(handle, object, DT_RELA, DT_RELASZ);
-	rebind_table(handle, object, DT_JMPREL, DT_PLTRELSZ);
+	rebind_table(handle, object, info.dli_fbase, DT_RELA, DT_RELASZ);
+	rebind_table(handle, object, info.dli_fbase, DT_JMPREL, DT_PLTRELSZ);
 	for (const ElfW(Dyn) *entry = object->l_ld; entry->d_tag != DT_NULL; entry++) {
 		void *needed;
 

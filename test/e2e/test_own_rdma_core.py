@@ -178,6 +178,18 @@ def test_a_system_without_rdma_core(device, tree, later):
     check_served(device, [*WITHOUT_RDMA_CORE, program])
 
 
+@pytest.mark.parametrize("compiler, sanitizer", [("gcc", "address"), ("gcc", "thread"),
+                                                 ("clang", "thread"), ("clang", "memory")])
+def test_sanitizers_may_look_symbols_up_while_they_start(device, later, compiler, sanitizer):
+    code = device.box.write("code.c", """#include <dlfcn.h>
+        int main(int argc, char **argv) {
+            return ((int (*)(void))dlsym(dlopen(argv[1], RTLD_NOW), "ibv_fork_init"))();
+        }""")
+    device.box.run([compiler, f"-fsanitize={sanitizer}", "-o", "program", code])
+    # These sanitizers do not start with every kernel's address randomisation.
+    assert device.run(["setarch", "-R", "./program", later / "libibverbs.so.1"]).stderr == ""
+
+
 def test_other_programs_load_no_rdma_core(device):
     maps = device.run(["cat", "/proc/self/maps"]).stdout
     assert "liblbverbs-preload" in maps and not re.search("libibverbs|librdmacm|libnl", maps)
