@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
@@ -59,23 +60,23 @@ gains_privileges(const char *path, const struct stat *status)
 	       (getuid() != 0 && getxattr(path, "security.capability", NULL, 0) > 0);
 }
 
-/* Any bytes are safe. */
+/* Whether the program names a loader. @p loaded_size leaves out debug data. Any bytes are safe. */
 static bool
-is_static(const char *image, size_t size)
+read_segments(const char *image, size_t size, size_t *loaded_size)
 {
 	const ElfW(Ehdr) *header = (const void *)image;
+	size_t room = size - MIN(header->e_phoff, size);
+	bool is_dynamic = false;
 
-	if (header->e_phoff > size ||
-	    header->e_phnum > (size - header->e_phoff) / sizeof(ElfW(Phdr)))
-		return false;
-	for (size_t i = 0; i < header->e_phnum; i++) {
+	*loaded_size = 0;
+	for (size_t i = 0; i < MIN(header->e_phnum, room / sizeof(ElfW(Phdr))); i++) {
 		ElfW(Phdr) segment;
 
 		memcpy(&segment, image + header->e_phoff + i * sizeof(segment), sizeof(segment));
-		if (segment.p_type == PT_INTERP)
-			return false;
+		is_dynamic |= segment.p_type == PT_INTERP;
+		*loaded_size = MAX(*loaded_size, MIN(segment.p_offset + segment.p_filesz, size));
 	}
-	return true;
+	return is_dynamic;
 }
 
 static bool
@@ -85,16 +86,22 @@ holds(const char *image, size_t size, const char *text)
 }
 
 /*
- * libibverbs is known by a message of its own, which stripping leaves. A static program cannot be
- * served even if it only loads the library, so there the name is enough.
+ * libibverbs.a is known by a message, which stripping leaves. A static program cannot be served
+ * even if it only loads the library, so there a name is enough.
  */
 static bool
 image_has_own_verbs(const char *image, size_t size)
 {
-	/* In two parts, or this program would hold the message too. */
-	char *message = lbv_run_format("libibverbs: %s", "Warning: RLIMIT_MEMLOCK");
-	bool found = holds(image, size, is_static(image, size) ? "libibverbs" : message);
+	size_t loaded_size;
+	char *message;
+	bool found;
 
+	if (!read_segments(image, size, &loaded_size))
+		return holds(image, loaded_size, "libibverbs") ||
+		       holds(image, size, "ibv_get_device_list");
+	/* In two parts, or this program would hold the message too. */
+	message = lbv_run_format("libibverbs: %s", "Warning: RLIMIT_MEMLOCK");
+	found = holds(image, loaded_size, message);
 	free(message);
 	return found;
 }
@@ -136,8 +143,7 @@ lbv_run_warn_if_unserved(char *const *command)
 			continue;
 		if (i == 0 && gains_privileges(path, &status))
 			cause = "it is set-user-ID, set-group-ID or has file capabilities: run a "
-				"plain "
-				"copy, or put lbverbs-run after it";
+				"plain copy, or put lbverbs-run after it";
 		else if (has_own_verbs(path, status.st_size))
 			cause = "it is linked statically, or with libibverbs.a: link it with "
 				"libibverbs.so";
