@@ -12,7 +12,7 @@
 #include <sched/worker.h>
 
 #define OR_DEFAULT(value, fallback) ((value) != 0 ? (value) : (fallback))
-#define PAGE 4096
+#define PAGE ((uint32_t)getpagesize())
 
 static void
 create_buffer(struct end *end, size_t size)

@@ -13,7 +13,7 @@
 #include <mem/copy.h>
 
 #define SIZE (512 * 1024)
-#define PAGE 4096
+#define PAGE ((uint32_t)getpagesize())
 
 static uint8_t bounce[LBV_BOUNCE_SIZE];
 static uint64_t calls;

@@ -7,11 +7,12 @@
 #include "suite.h"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 #define RUN 12
 #define ODD 7 /* The request that differs. */
-#define SIZE (64 * 1024)
-#define PAGE 4096
+#define PAGE ((uint32_t)getpagesize())
+#define SIZE (16 * PAGE)
 
 static const enum ibv_wr_opcode opcodes[] = {IBV_WR_RDMA_WRITE, IBV_WR_RDMA_READ, IBV_WR_SEND};
 
