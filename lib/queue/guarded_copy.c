@@ -43,17 +43,17 @@ on_fault(int number, siginfo_t *info, void *context)
 }
 
 /*
- * A handler that reports crashes runs once, or on a stack of its own so that it can report an
- * overflow. Any other may be a runtime's that lives on faults, and checks that it stays in place.
+ * A JVM lives on faults, and may check that its handler stays in place. Such a handler needs the
+ * context, and lets the program go on. One that reports a crash has other flags.
  */
 static bool
-may_stand_in_front(int number)
+is_runtimes(int number)
 {
+	const unsigned int telling = SA_SIGINFO | SA_RESTART | SA_ONSTACK | SA_RESETHAND;
 	struct sigaction theirs;
 
-	return sigaction(number, NULL, &theirs) == 0 &&
-	       (theirs.sa_handler == SIG_DFL || theirs.sa_handler == SIG_IGN ||
-		(theirs.sa_flags & (SA_ONSTACK | SA_RESETHAND)) != 0);
+	return sigaction(number, NULL, &theirs) == 0 && theirs.sa_handler != SIG_DFL &&
+	       (theirs.sa_flags & telling) == (SA_SIGINFO | SA_RESTART);
 }
 
 static void
@@ -64,7 +64,7 @@ install(void)
 				       .sa_flags =
 					       SA_SIGINFO | SA_NODEFER | SA_ONSTACK | SA_RESTART};
 
-	if (!may_stand_in_front(SIGSEGV) || !may_stand_in_front(SIGBUS))
+	if (is_runtimes(SIGSEGV) || is_runtimes(SIGBUS))
 		return;
 	__atomic_store_n(&guarding, true, __ATOMIC_RELAXED);
 	for (size_t i = 0; i < sizeof(fault_signals) / sizeof(*fault_signals); i++)

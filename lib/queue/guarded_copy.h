@@ -11,8 +11,8 @@
  *
  * The first copy installs handlers for SIGSEGV and SIGBUS. At the first such signal that is not a
  * copy's, they put the program's own dispositions back and let it act; from then on every copy is
- * declined. So it is from the start in a program that has a handler for more than reporting a
- * crash, as a Java virtual machine has. Thread-safe.
+ * declined. So it is from the start in a program whose handlers look like those of a Java
+ * virtual machine. Thread-safe.
  */
 
 #include <stdbool.h>

@@ -17,6 +17,7 @@ from test_run import devices_of, is_running, one_line, wait_until_clean
 from trials import KIB, MIB
 
 DEVICES = {"shared": [], "private": ["--private"]}
+SA_ONSTACK, SA_RESTART, SA_RESETHAND = 1 << 27, 1 << 28, 1 << 31
 GUEST, STRANGER = 65533, 65532
 BENCH = ["dpdk-lbverbs", "--no-pci", "--", "--bench", "write", "--size", "4k", "--verify",
          "--duration", 0.01]
@@ -305,7 +306,9 @@ def test_a_runtimes_fault_handlers_stay_in_place(device):
     assert counters["messages"] == 1
 
 
-def test_a_program_that_only_reports_crashes_is_still_staged(device):
+@pytest.mark.parametrize("flags", [0, SA_ONSTACK, SA_RESETHAND, SA_ONSTACK | SA_RESTART],
+                         ids=["libfabric", "ucx", "open_mpi", "go"])
+def test_a_program_with_other_handlers_is_still_staged(device, flags):
     with device.counting() as counters:
-        trials.run(device, "report_crashes")
+        trials.run(device, "report_crashes", flags)
     assert counters["messages"] == counters["process_copies"] == 1

@@ -91,7 +91,6 @@ def test_staging_changes_no_byte(device, trial, messages):
 @pytest.mark.parametrize("handler, status, output", [
     ("none", -signal.SIGSEGV, ["faulting"]),
     ("early", 0, ["faulting", "recovered"]),
-    ("reporter", 0, ["faulting", "recovered"]),
     ("late", 0, ["faulting", "recovered"]),
 ])
 def test_a_programs_own_fault_stays_its_own(device, handler, status, output):

@@ -106,14 +106,12 @@ trial_check_handlers(char **args __rte_unused)
 	}
 }
 
-/* UCX and Rust's runtime set the first of these flags, and Open MPI the second. */
 void
-trial_report_crashes(char **args __rte_unused)
+trial_report_crashes(char **args)
 {
-	struct sigaction reporter = {.sa_sigaction = on_fault, .sa_flags = SA_SIGINFO | SA_ONSTACK};
+	const struct sigaction reporter = {.sa_sigaction = on_fault,
+					   .sa_flags = SA_SIGINFO | (int)number(args[0])};
 
 	REQUIRE(sigaction(SIGSEGV, &reporter, NULL) == 0);
-	reporter.sa_flags = (int)(SA_SIGINFO | SA_RESETHAND);
-	REQUIRE(sigaction(SIGBUS, &reporter, NULL) == 0);
 	trial_prove(NULL);
 }

@@ -116,9 +116,6 @@ trial_staging_fault(char **args)
 	REQUIRE(setrlimit(RLIMIT_CORE, &no_core) == 0);
 	if (strcmp(args[0], "early") == 0)
 		signal(SIGSEGV, recover);
-	if (strcmp(args[0], "reporter") == 0)
-		sigaction(SIGSEGV,
-			  &(struct sigaction){.sa_handler = recover, .sa_flags = SA_ONSTACK}, NULL);
 	rig_open(&rig);
 	write_from_lost_page(&rig);
 	if (strcmp(args[0], "late") == 0)

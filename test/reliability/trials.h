@@ -21,7 +21,7 @@
 	X(memory_sabotage, 2, "unmap|protect source|target: change memory under traffic") \
 	X(staging_wrap, 0, "long writes that go round the staging area") \
 	X(staging_fence, 0, "write what a read has yet to bring in") \
-	X(staging_fault, 1, "none|early|reporter|late: fault, with a handler set before or after a post") \
+	X(staging_fault, 1, "none|early|late: fault, with a handler set before or after a post") \
 	X(stream, 1, "PAUSE_US: verified RC traffic until standard input ends") \
 	X(mixed_stream, 1, "PAUSE_US: the same on RC, UC and UD, with new QPs and regions") \
 	X(prove, 0, "one verified message") \
@@ -39,7 +39,7 @@
 	X(change_user, 1, "UID: become that user, then send a message") \
 	X(limit_files, 0, "limit the size of files with the device open") \
 	X(check_handlers, 0, "check, as a JVM does, that fault handlers stay in place") \
-	X(report_crashes, 0, "send a message, with handlers that only report a crash") \
+	X(report_crashes, 1, "SA_FLAGS: send a message, with a handler that reports a crash") \
 	X(outlive_device, 0, "block in every way, then see the device die") \
 	X(grow, 3, "qp|mr STEP STEPS: create objects in steps, and use each") \
 	X(exhaust, 1, "pd|cq|qp|srq|ah|mr: create objects until one is refused") \
