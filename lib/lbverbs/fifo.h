@@ -63,7 +63,8 @@ lbv_fifo_refill(struct lbv_fifo *fifo)
 		fifo->corrupt = true;
 		return false;
 	}
-	lbv_ring_prefetch_batch(&fifo->ring, fifo->tail, count);
+	if (count > 1)
+		lbv_ring_prefetch_batch(&fifo->ring, fifo->tail, count);
 	fifo->tail += count;
 	return true;
 }
@@ -73,6 +74,15 @@ static inline bool
 lbv_fifo_has(struct lbv_fifo *fifo, uint32_t index)
 {
 	return likely(index != fifo->tail) || lbv_fifo_refill(fifo);
+}
+
+/** Consumer: how many entries there are from @p index on, which is likewise; @p most at most. */
+static inline uint32_t
+lbv_fifo_available(struct lbv_fifo *fifo, uint32_t index, uint32_t most)
+{
+	while (fifo->tail - index < most && lbv_fifo_refill(fifo))
+		;
+	return RTE_MIN(fifo->tail - index, most);
 }
 
 /** Consumer: drop the oldest entry. */

@@ -115,20 +115,22 @@ lbv_mr_list(struct lbv_device *device, uint32_t from, struct lbv_mr_info *mrs, u
 	unsigned int count = 0;
 
 	for (; count < max && lbv_id_set_next_taken(&table->ids, id, &id); id++) {
-		const struct lbv_grant *grant = lbv_grant_find(device, id << table->id_shift);
+		const struct lbv_mkey *mkey = lbv_mkey_find(device, id << table->id_shift);
+		const struct lbv_region *region;
 
-		if (grant == NULL || grant->is_window || grant->pd->object.entry.is_own ||
-		    grant->entry.key < from)
+		if (mkey == NULL || mkey->is_window || mkey->pd->object.entry.is_own ||
+		    mkey->entry.key < from)
 			continue;
+		region = container_of(mkey, const struct lbv_region, mkey);
 		mrs[count++] = (struct lbv_mr_info){
-			.key = grant->entry.key,
-			.client = client_of(&grant->pd->object),
-			.pd = number_of(grant->pd),
-			.access = grant->access,
-			.addr = grant->addr,
-			.iova = grant->iova,
-			.length = grant->length,
-			.direct_bytes = grant->memory->direct.length,
+			.key = mkey->entry.key,
+			.client = client_of(&mkey->pd->object),
+			.pd = number_of(mkey->pd),
+			.access = mkey->access,
+			.addr = region->addr,
+			.iova = mkey->iova,
+			.length = mkey->length,
+			.direct_bytes = region->memory.mapped.length,
 		};
 	}
 	return count;

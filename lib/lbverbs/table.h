@@ -10,8 +10,9 @@
  * A resource table: keys to entries, on rte_hash under RCU QSBR.
  *
  * A key is an id, shifted, plus a tag in the remaining bits that must match too. Control alone
- * changes a table. Workers look entries up while they are online, and keep no entry across a
- * quiescent point. An entry leaves in steps: detach, a grace period, release.
+ * changes a table. Workers look entries up while they are online, and keep none across a
+ * quiescent point if it may have been retired. An entry leaves in steps: detach, a grace period,
+ * release.
  */
 
 #include <rte_hash.h>

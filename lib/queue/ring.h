@@ -51,6 +51,15 @@ lbv_ring_slot(const struct lbv_ring *ring, uint32_t index)
 	return (char *)&ring->shared[1] + (size_t)(index & ring->mask) * ring->stride;
 }
 
+/** The slot after @p slot. */
+static inline const void *
+lbv_ring_next(const struct lbv_ring *ring, const void *slot)
+{
+	if (__builtin_expect(slot == lbv_ring_slot(ring, ring->mask), 0))
+		return lbv_ring_slot(ring, 0);
+	return (const char *)slot + ring->stride;
+}
+
 /** How many slots ahead a producer prefetches. */
 #define LBV_RING_LOOKAHEAD 16
 
@@ -109,16 +118,16 @@ lbv_ring_released(const struct lbv_ring *ring)
 	return __atomic_load_n(&ring->shared->cons.tail, __ATOMIC_ACQUIRE);
 }
 
-/** Consumer: start fetching the batch at @p index, whose first slot is already here. */
+/** Consumer: start fetching the batch at @p index, whose first slot is here, up to any wrap. */
 static inline void
 lbv_ring_prefetch_batch(const struct lbv_ring *ring, uint32_t index, uint32_t count)
 {
-	const uint32_t most = 32;
-	const uint32_t step = ring->stride < RTE_CACHE_LINE_SIZE ? 2 : 1;
-	const uint32_t end = RTE_MIN(count, most * step);
+	const size_t step = RTE_MAX(ring->stride, (uint32_t)RTE_CACHE_LINE_SIZE), most = 32;
+	const size_t bytes = (size_t)RTE_MIN(count, (~index & ring->mask) + 1) * ring->stride;
+	const char *first = lbv_ring_slot(ring, index), *end = first + RTE_MIN(bytes, most * step);
 
-	for (uint32_t i = 1; i < end; i += step)
-		rte_prefetch0(lbv_ring_slot(ring, index + i));
+	for (const char *line = first + step; line < end; line += step)
+		rte_prefetch0(line);
 }
 
 #endif /* LBV_QUEUE_RING_H */

@@ -6,6 +6,7 @@
 
 #include "guarded_copy.h"
 #include "poster_pvt.h"
+#include "range.h"
 #include "staging.h"
 
 #define REGIONS 1024
@@ -121,8 +122,8 @@ stage(struct lbv_staging *staging, const struct lbv_poster_qp *qp, uint32_t posi
 	uint32_t start = staging->bytes_taken;
 	uint32_t slot = lbv_work_ring_next(&staging->in_use) % PIECES;
 
-	if (region->key != sge->lkey || sge->length > region->length ||
-	    sge->addr - region->addr > region->length - sge->length)
+	if (region->key != sge->lkey ||
+	    !lbv_range_covers(region->addr, region->length, sge->addr, sge->length))
 		return;
 	if (start % LBV_STAGING_SIZE + size > LBV_STAGING_SIZE)
 		start = RTE_ALIGN_CEIL(start, LBV_STAGING_SIZE);

@@ -34,9 +34,14 @@ struct lbv_address {
  */
 struct lbv_wqe {
 	uint32_t mark;
-	uint8_t opcode; /**< enum ibv_wr_opcode */
-	uint8_t flags;	/**< enum ibv_send_flags */
-	uint16_t num_sge;
+	union {
+		struct {
+			uint8_t opcode; /**< enum ibv_wr_opcode */
+			uint8_t flags;	/**< enum ibv_send_flags */
+			uint16_t num_sge;
+		};
+		uint32_t control; /**< Those three, which decide the layout of the rest. */
+	};
 	uint32_t length;    /**< The sum of the pieces, saturated. */
 	uint32_t immediate; /**< Immediate data as on the wire, or the key to invalidate or bind. */
 	uint64_t remote_addr;

@@ -174,13 +174,8 @@ read_target_headers(const uint8_t **cursor, unsigned int flags, struct lbv_roce_
 
 		packet->flush_type = rte_be_to_cpu_32(feth->type);
 	}
-	if (flags & LBV_ROCE_HAS_RETH) {
-		const struct lbv_roce_reth *reth = take(cursor, sizeof(*reth));
-
-		packet->address = rte_be_to_cpu_64(reth->address);
-		packet->rkey = rte_be_to_cpu_32(reth->rkey);
-		packet->dma_length = rte_be_to_cpu_32(reth->dma_length);
-	}
+	if (flags & LBV_ROCE_HAS_RETH)
+		lbv_roce_read_reth(take(cursor, sizeof(struct lbv_roce_reth)), packet);
 	if (flags & LBV_ROCE_HAS_ATOMICETH) {
 		const struct lbv_roce_atomiceth *atomiceth = take(cursor, sizeof(*atomiceth));
 
@@ -246,9 +241,8 @@ read_transport(const uint8_t *cursor, uint32_t length, struct lbv_roce_frame *fr
 	frame->pkey = rte_be_to_cpu_16(bth.pkey);
 	packet->opcode = bth.opcode;
 	packet->solicited = bth.flags & LBV_ROCE_BTH_SOLICITED;
-	packet->ack_request = rte_be_to_cpu_32(bth.psn) & LBV_ROCE_BTH_ACK_REQUEST;
 	packet->dest_qpn = rte_be_to_cpu_32(bth.dest_qpn) & LBV_ROCE_NUMBER_MASK;
-	packet->psn = rte_be_to_cpu_32(bth.psn) & LBV_PSN_MASK;
+	lbv_roce_read_psn_word(&bth, packet);
 	packet->payload_length = padded_length - padding;
 	cursor += sizeof(bth);
 	if ((flags & LBV_ROCE_RARE_HEADERS) == 0) {

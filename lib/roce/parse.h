@@ -21,6 +21,7 @@
 #include "icrc.h"
 #include "opcode.h"
 #include "packet.h"
+#include "psn.h"
 
 /** A frame is good, or is to be dropped for one of these causes. */
 enum lbv_roce_verdict {
@@ -84,6 +85,21 @@ lbv_roce_icrc_is_good(const uint8_t *data, const struct lbv_roce_layout *layout)
 	memcpy(&icrc, data + layout->icrc_offset, sizeof(icrc));
 	return lbv_roce_icrc(data + layout->ip_offset, layout->icrc_offset - layout->ip_offset,
 			     layout->ipv6) == rte_le_to_cpu_32(icrc);
+}
+
+static inline void
+lbv_roce_read_psn_word(const struct lbv_roce_bth *bth, struct lbv_roce_packet *packet)
+{
+	packet->ack_request = rte_be_to_cpu_32(bth->psn) & LBV_ROCE_BTH_ACK_REQUEST;
+	packet->psn = rte_be_to_cpu_32(bth->psn) & LBV_PSN_MASK;
+}
+
+static inline void
+lbv_roce_read_reth(const struct lbv_roce_reth *reth, struct lbv_roce_packet *packet)
+{
+	packet->address = rte_be_to_cpu_64(reth->address);
+	packet->rkey = rte_be_to_cpu_32(reth->rkey);
+	packet->dma_length = rte_be_to_cpu_32(reth->dma_length);
 }
 
 /** The sender's address as a GID. */

@@ -16,6 +16,13 @@
 #include "build.h"
 #include "parse.h"
 
+/** Whether frames with this opcode can be built and parsed as repeats: at most a RETH follows. */
+static inline bool
+lbv_roce_can_repeat(uint8_t opcode)
+{
+	return (lbv_roce_opcodes[opcode].flags & LBV_ROCE_RARE_HEADERS) == 0;
+}
+
 /** Whether @p length contiguous bytes hold a repeat of @p model, which has this layout. */
 static __rte_always_inline bool
 lbv_roce_repeats(const uint8_t *data, size_t length, const uint8_t *model,
@@ -35,11 +42,35 @@ lbv_roce_repeats(const uint8_t *data, size_t length, const uint8_t *model,
 }
 
 /**
+ * As lbv_roce_parse(), given the good frame before it in @p frame, whose bytes are still there.
+ * Returns false, with nothing changed, unless the frame is a good repeat of that one.
+ */
+static __rte_always_inline bool
+lbv_roce_parse_repeat(const uint8_t *data, size_t length, struct lbv_roce_frame *frame)
+{
+	const struct lbv_roce_bth *bth = (const void *)(data + frame->layout.bth_offset);
+	const struct lbv_roce_reth *reth = (const void *)&bth[1];
+	const unsigned int flags = frame->info->flags;
+	struct lbv_roce_packet *packet = &frame->packet;
+
+	if ((flags & LBV_ROCE_RARE_HEADERS) != 0 ||
+	    !lbv_roce_repeats(data, length, frame->data, &frame->layout) ||
+	    !lbv_roce_icrc_is_good(data, &frame->layout))
+		return false;
+	frame->payload = data + (frame->payload - frame->data);
+	frame->data = data;
+	lbv_roce_read_psn_word(bth, packet);
+	if ((flags & LBV_ROCE_HAS_RETH) != 0)
+		lbv_roce_read_reth(reth, packet);
+	return true;
+}
+
+/**
  * As lbv_roce_build(), but before the payload is put in, which this would overwrite.
  *
  * @param model
  *   A frame built from @p tmpl for a packet that differs only in its PSN, address and rkey, and
- *   that has no extension header but a RETH.
+ *   whose opcode can repeat.
  * @param length
  *   The model's length. Both frames must lie in buffers of LBV_ROCE_MAX_OVERHEAD bytes or more.
  */

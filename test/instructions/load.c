@@ -39,7 +39,8 @@ post(struct end *from, const struct load *load, uint32_t count)
 
 	for (uint32_t i = 0; i < count; i++) {
 		uint32_t length = load->length + i * load->growth;
-		struct ibv_send_wr *wr = end_request(from, &requests[i], load->opcode, i, 0, length);
+		struct ibv_send_wr *wr =
+			end_request(from, &requests[i], load->opcode, i, 0, length);
 
 		if (load->opcode == IBV_WR_SEND)
 			end_receive(from->peer, i, 0, length);
@@ -91,8 +92,8 @@ main(void)
 	test_eal_start();
 	CALLGRIND_START_INSTRUMENTATION;
 	for (int wire = 0; wire <= 1; wire++) {
-		struct rig *rig =
-			rig_create(&(struct lbv_device_config){.workers = 1, .idle = LBV_IDLE_POLL});
+		struct rig *rig = rig_create(
+			&(struct lbv_device_config){.workers = 1, .idle = LBV_IDLE_POLL});
 
 		if (wire)
 			assert_ok(lbv_wire_attach(rig->device, NULL));

@@ -8,7 +8,7 @@
 
 #include <device.h>
 #include <object/qp.h>
-#include <sched/ready.h>
+#include <sched/worker.h>
 
 #include "end.h"
 
@@ -85,14 +85,13 @@ rig_settle(struct rig *rig)
 static uint64_t
 first_deadline(const struct lbv_worker *worker)
 {
-	const struct lbv_ready_set *ready = &worker->ready;
+	const struct lbv_wait_list *ready = &worker->ready;
 	uint64_t first = UINT64_MAX;
 
 	if (worker->timers.count != 0)
 		first = lbv_timers_first(&worker->timers)->deadline;
-	for (uint32_t i = ready->head; i != ready->tail; i++) {
-		const struct lbv_qp *qp =
-			lbv_qp_at(worker->device, ready->queue[i % LBV_READY_SLOTS]);
+	for (uint32_t i = 0; i < ready->count; i++) {
+		const struct lbv_qp *qp = lbv_qp_at(worker->device, *lbv_wait_list_at(ready, i));
 
 		if (qp != NULL && qp->requester.deadline_ns != 0)
 			first = RTE_MIN(first, qp->requester.deadline_ns);

@@ -11,16 +11,22 @@
 #include <unistd.h>
 
 #include <mem/copy.h>
+#include <queue/caps.h>
 
 #define SIZE (512 * 1024)
 #define PAGE ((uint32_t)getpagesize())
 
 static uint8_t bounce[LBV_BOUNCE_SIZE];
 static uint64_t calls;
-static struct lbv_copier copier = {.bounce = bounce, .process_copies = &calls};
+static struct lbv_copier copier = {.bounce = bounce, .system_calls = &calls};
 static struct lbv_space space;
 /* The guard page, then SIZE bytes of source and SIZE of target. */
 static uint8_t *guard, *source, *target;
+
+struct spans {
+	uint32_t count;
+	struct lbv_span span[LBV_MAX_SGE];
+};
 
 static int
 set_up(void **state)
@@ -59,7 +65,7 @@ partly_mapped(uint8_t *start)
 
 /* Rising pieces with gaps between them. */
 static void
-cut(struct lbv_spans *spans, const struct lbv_memory *memory, const uint8_t *start, uint32_t length,
+cut(struct spans *spans, const struct lbv_memory *memory, const uint8_t *start, uint32_t length,
     uint64_t *seed)
 {
 	uint64_t addr = (uintptr_t)start + rig_random(seed, SIZE / 2 - PAGE);
@@ -69,8 +75,7 @@ cut(struct lbv_spans *spans, const struct lbv_memory *memory, const uint8_t *sta
 					 ? length
 					 : 1 + rig_random(seed, length);
 
-		spans->span[spans->count] = (struct lbv_span){
-			lbv_memory_direct(memory, addr, piece), memory, addr, piece};
+		spans->span[spans->count] = (struct lbv_span){addr, memory, piece};
 		addr += piece + rig_random(seed, 100);
 		length -= piece;
 	}
@@ -86,7 +91,7 @@ TEST(any_spans_copy_as_their_model)
 	memset(expected, 0, sizeof(expected));
 	for (int round = 0; round < 300; round++) {
 		uint32_t length = rig_random(&seed, 1U << rig_random(&seed, 19));
-		struct lbv_spans from, to;
+		struct spans from = {0}, to = {0};
 		uint8_t *next = message;
 
 		cut(&from, &from_memory, source, length, &seed);
@@ -98,55 +103,75 @@ TEST(any_spans_copy_as_their_model)
 		for (uint32_t i = 0; i < to.count; next += to.span[i++].length)
 			memcpy(&expected[to.span[i].addr - (uintptr_t)target], next,
 			       to.span[i].length);
-		assert_int_equal(lbv_copy(&copier, &to, &from, length, round % 2), LBV_COPIED);
+		assert_null(lbv_copy_now(&copier, to.span, from.span, length, round % 2));
 		assert_true(memcmp(target, expected, SIZE) == 0);
 	}
 	assert_true(calls != 0);
 }
 
-TEST(short_direct_copies_may_overlap)
+TEST(short_mapped_copies_may_overlap)
 {
 	uint8_t bytes[400], expected[sizeof(bytes)];
 
 	for (uint32_t length = 0; length <= 130; length++) {
 		for (int to_offset = 0; to_offset < 140; to_offset++) {
-			struct lbv_spans from, to;
+			const struct lbv_span from = lbv_span_at(&bytes[70], length);
+			const struct lbv_span to = lbv_span_at(&bytes[to_offset], length);
 
 			memcpy(bytes, source, sizeof(bytes));
 			memcpy(expected, source, sizeof(bytes));
 			memmove(&expected[to_offset], &expected[70], length);
-			lbv_spans_set_direct(&from, &bytes[70], length);
-			lbv_spans_set_direct(&to, &bytes[to_offset], length);
-			assert_int_equal(lbv_copy(&copier, &to, &from, length, to_offset % 2),
-					 LBV_COPIED);
+			assert_null(lbv_copy_now(&copier, &to, &from, length, to_offset % 2));
 			assert_true(memcmp(bytes, expected, sizeof(bytes)) == 0);
 		}
 	}
 }
 
-static enum lbv_copy_result
+static const struct lbv_copy_fault *
 copy_two_pages(const uint8_t *to_addr, const uint8_t *from_addr)
 {
 	const struct lbv_memory memory = {.space = &space};
-	const struct lbv_spans from = {1, {{NULL, &memory, (uintptr_t)from_addr, 2 * PAGE}}};
-	const struct lbv_spans to = {1, {{NULL, &memory, (uintptr_t)to_addr, 2 * PAGE}}};
+	const struct lbv_span from = {(uintptr_t)from_addr, &memory, 2 * PAGE};
+	const struct lbv_span to = {(uintptr_t)to_addr, &memory, 2 * PAGE};
 
-	return lbv_copy(&copier, &to, &from, 2 * PAGE, true);
+	return lbv_copy_now(&copier, &to, &from, 2 * PAGE, true);
 }
 
 TEST(a_hole_is_blamed_on_its_side_and_the_client_stays)
 {
 	assert_int_equal(munmap(target + PAGE, PAGE), 0);
-	assert_int_equal(copy_two_pages(target, source), LBV_TARGET_FAULT);
-	assert_int_equal(copy_two_pages(source, target), LBV_SOURCE_FAULT);
+	assert_false(copy_two_pages(target, source)->in_source);
+	assert_true(copy_two_pages(source, target)->in_source);
 	assert_false(lbv_space_is_lost(&space));
-	assert_int_equal(copy_two_pages(target + 2 * PAGE, source), LBV_COPIED);
+	assert_null(copy_two_pages(target + 2 * PAGE, source));
+}
+
+TEST(queued_copies_share_their_calls_and_end_at_the_first_fault)
+{
+	const struct lbv_memory memory = {.space = &space};
+	const size_t length = PAGE / 4, hole = 8;
+
+	assert_int_equal(munmap(target + hole * length, PAGE), 0);
+	for (size_t i = 0; i < 4 * hole; i++) {
+		const struct lbv_span from = {(uintptr_t)source + i * length, &memory, length};
+		const struct lbv_span to = {(uintptr_t)target + i * length, &memory, length};
+
+		lbv_copy(&copier, &to, &from, length, true, i);
+	}
+	assert_int_equal(lbv_copy_flush(&copier)->id, hole);
+	assert_memory_equal(target, source, hole * length);
+	assert_memory_equal(target + hole * length + PAGE, target + SIZE - PAGE, PAGE);
+	assert_int_equal(calls, 2);
+	assert_null(lbv_copy_flush(&copier));
 }
 
 TEST(without_its_guard_page_a_process_gets_no_byte)
 {
 	assert_int_equal(mprotect(guard, PAGE, PROT_NONE), 0);
-	assert_int_equal(lbv_space_write(&space, (uintptr_t)target, source, PAGE, 0), -EFAULT);
+	assert_int_equal(lbv_space_write(&space,
+					 &(struct lbv_piece){source, (uintptr_t)target, PAGE}, 1,
+					 &calls),
+			 0);
 	assert_true(lbv_space_is_lost(&space));
 	assert_memory_equal(target, target + PAGE, PAGE);
 }
@@ -163,9 +188,10 @@ test_copy(void)
 	const struct CMUnitTest copy[] = {
 		BY_CALLS(any_spans_copy_as_their_model),
 		BY_DESCRIPTOR(any_spans_copy_as_their_model),
-		BY_CALLS(short_direct_copies_may_overlap),
+		BY_CALLS(short_mapped_copies_may_overlap),
 		BY_CALLS(a_hole_is_blamed_on_its_side_and_the_client_stays),
 		BY_DESCRIPTOR(a_hole_is_blamed_on_its_side_and_the_client_stays),
+		BY_CALLS(queued_copies_share_their_calls_and_end_at_the_first_fault),
 		BY_CALLS(without_its_guard_page_a_process_gets_no_byte),
 	};
 

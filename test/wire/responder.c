@@ -130,11 +130,11 @@ reads_beyond_the_queue_must_be_asked_for_again(void **state)
 	struct peer *peer = *state;
 
 	peer_connect(peer);
-	for (unsigned int i = 0; i <= LBV_ANSWER_SLOTS; i++)
+	for (unsigned int i = 0; i <= LBV_RESPONSE_SLOTS; i++)
 		peer_send(peer, RC_READ, PSN(i), 0, 8);
-	assert_int_equal(peer_drain(peer), LBV_ANSWER_SLOTS);
-	peer_send(peer, RC_READ, PSN(LBV_ANSWER_SLOTS), 0, 8);
-	expect_frame(peer, RC_DATA_ONLY, PSN(LBV_ANSWER_SLOTS));
+	assert_int_equal(peer_drain(peer), LBV_RESPONSE_SLOTS);
+	peer_send(peer, RC_READ, PSN(LBV_RESPONSE_SLOTS), 0, 8);
+	expect_frame(peer, RC_DATA_ONLY, PSN(LBV_RESPONSE_SLOTS));
 }
 
 static void

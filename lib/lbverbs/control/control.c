@@ -87,6 +87,7 @@ lbv_retire(struct lbv_device *device, struct lbv_retirement *retirement,
 	struct lbv_control *control = &device->control;
 
 	retirement->finish = finish;
+	__atomic_store_n(&control->retirements, control->retirements + 1, __ATOMIC_RELAXED);
 	retirement->token = rte_rcu_qsbr_start(device->qsbr);
 	/* Against a worker going online: it sees the change, or the check sees it online. */
 	rte_atomic_thread_fence(__ATOMIC_SEQ_CST);

@@ -16,6 +16,8 @@
 #include <sys/epoll.h>
 #include <sys/queue.h>
 
+#include <rte_common.h>
+
 struct lbv_device;
 
 struct lbv_watch {
@@ -31,7 +33,9 @@ struct lbv_retirement {
 };
 
 struct lbv_control {
-	int epoll_fd;
+	/** How many were ever begun. Control, before each grace period starts; relaxed. */
+	uint64_t retirements __rte_cache_aligned;
+	int epoll_fd __rte_cache_aligned;
 	struct lbv_watch stop;	      /**< An eventfd that lbv_device_stop() writes. */
 	struct lbv_watch grace_timer; /**< Runs while a grace period is awaited. */
 	STAILQ_HEAD(, lbv_retirement) retiring;
@@ -51,6 +55,13 @@ void lbv_control_unwatch(struct lbv_device *device, struct lbv_watch *watch);
  */
 void lbv_retire(struct lbv_device *device, struct lbv_retirement *retirement,
 		void (*finish)(struct lbv_retirement *retirement));
+
+/** While this stays the same, a worker may keep what it has looked up across quiescent points. */
+static inline uint64_t
+lbv_control_retirements(const struct lbv_control *control)
+{
+	return __atomic_load_n(&control->retirements, __ATOMIC_RELAXED);
+}
 
 /** Block until all retirements have finished. Not for a control turn that serves a client. */
 void lbv_retire_wait(struct lbv_device *device);

@@ -6,117 +6,173 @@
 
 #include "copy.h"
 
-/* The bytes from a position on that are all reached the same way. */
-struct piece {
-	char *direct;
-	struct lbv_space *space;
+/* The bytes from a place in a list of spans on that are all reached the same way. */
+struct cursor {
+	struct lbv_space *space; /* NULL if they are mapped. */
 	uint64_t addr;
 	uint64_t length;
-};
-
-struct cursor {
 	const struct lbv_span *span;
 	uint32_t offset;
 };
 
-static struct piece
-piece_at(const struct cursor *cursor)
+void
+lbv_spans_skip(struct lbv_span *spans, uint32_t count, uint32_t offset)
 {
-	const struct lbv_span *span = cursor->span;
-	struct piece piece = {.length = span->length - cursor->offset};
-	const struct lbv_range *direct;
+	uint32_t first = 0;
 
-	if (span->direct != NULL) {
-		piece.direct = span->direct + cursor->offset;
-		return piece;
-	}
-	direct = &span->memory->direct;
-	piece.space = span->memory->space;
-	piece.addr = span->addr + cursor->offset;
-	piece.direct = lbv_memory_direct(span->memory, piece.addr, 1);
-	if (piece.direct != NULL)
-		piece.length = RTE_MIN(piece.length, direct->addr + direct->length - piece.addr);
-	else if (piece.addr < direct->addr)
-		piece.length = RTE_MIN(piece.length, direct->addr - piece.addr);
-	return piece;
+	while (first + 1 < count && offset >= spans[first].length)
+		offset -= spans[first++].length;
+	if (first != 0)
+		memmove(spans, &spans[first], (count - first) * sizeof(*spans));
+	spans->addr += offset;
+	spans->length -= offset;
 }
 
-static void
+void
+lbv_copy_short_tail(char *to, const char *from, size_t length)
+{
+	char bytes[LBV_TAIL_SIZE];
+
+	for (size_t i = 0; i < length; i++)
+		bytes[i] = from[i];
+	for (size_t i = 0; i < length; i++)
+		__atomic_store_n(&to[i], bytes[i], __ATOMIC_RELEASE);
+}
+
+static inline void
+locate(struct cursor *cursor)
+{
+	const struct lbv_memory *memory = cursor->span->memory;
+	const struct lbv_range *mapped;
+
+	cursor->space = NULL;
+	cursor->addr = cursor->span->addr + cursor->offset;
+	cursor->length = cursor->span->length - cursor->offset;
+	if (memory == NULL)
+		return;
+	mapped = &memory->mapped;
+	if (cursor->addr - mapped->addr < mapped->length) {
+		cursor->length =
+			RTE_MIN(cursor->length, mapped->addr + mapped->length - cursor->addr);
+		cursor->addr += (uintptr_t)memory->mapped_base - mapped->addr;
+		return;
+	}
+	cursor->space = memory->space;
+	if (cursor->addr < mapped->addr)
+		cursor->length = RTE_MIN(cursor->length, mapped->addr - cursor->addr);
+}
+
+static inline void
 advance(struct cursor *cursor, uint32_t length)
 {
 	cursor->offset += length;
-	if (cursor->offset == cursor->span->length)
-		*cursor = (struct cursor){cursor->span + 1, 0};
-}
-
-static void
-count_call(const struct lbv_copier *copier)
-{
-	__atomic_store_n(copier->process_copies, *copier->process_copies + 1, __ATOMIC_RELAXED);
-}
-
-static enum lbv_copy_result
-copy_piece(const struct lbv_copier *copier, const struct piece *to, const struct piece *from,
-	   uint32_t length, bool tail_last)
-{
-	const char *source = from->direct;
-
-	if (source == NULL) {
-		/* The kernel's copy promises no order, so a tail goes through the bounce buffer. */
-		char *landing = to->direct != NULL && !tail_last ? to->direct : copier->bounce;
-
-		count_call(copier);
-		if (lbv_space_read(from->space, landing, from->addr, length) < 0)
-			return LBV_SOURCE_FAULT;
-		if (landing == to->direct)
-			return LBV_COPIED;
-		source = landing;
+	if (cursor->offset == cursor->span->length) {
+		cursor->span++;
+		cursor->offset = 0;
 	}
-	if (to->direct == NULL) {
-		count_call(copier);
-		if (lbv_space_write(to->space, to->addr, source, length,
-				    tail_last ? LBV_TAIL_SIZE : 0) < 0)
-			return LBV_TARGET_FAULT;
-	} else if (tail_last) {
-		lbv_move_tail_last(to->direct, source, length);
+}
+
+/* Returns whether the queue is empty again; else it has failed. */
+static bool
+run_queue(struct lbv_copier *copier)
+{
+	const struct lbv_piece *writes = copier->writes;
+	uint32_t read = copier->count, written;
+
+	if (copier->from != NULL)
+		read = lbv_space_read(copier->from, copier->reads, read, copier->system_calls);
+	if (copier->to != NULL) {
+		written = lbv_space_write(copier->to, writes, read, copier->system_calls);
 	} else {
-		memmove(to->direct, source, length);
+		for (written = 0; written < read; written++)
+			if (writes[written].tail_last)
+				lbv_copy_mapped(writes[written].addr,
+						(uintptr_t)writes[written].bytes,
+						writes[written].length, true);
 	}
-	return LBV_COPIED;
+	copier->bounced = 0;
+	if (written == copier->count) {
+		copier->count = 0;
+		return true;
+	}
+	copier->failed = true;
+	copier->fault.id = copier->ids[written];
+	copier->fault.in_source = written == read;
+	copier->fault.owner_lost = lbv_space_is_lost(written == read ? copier->from : copier->to);
+	return false;
 }
 
-enum lbv_copy_result
-lbv_copy_pieces(const struct lbv_copier *copier, const struct lbv_spans *to,
-		const struct lbv_spans *from, uint32_t length, bool tail_last)
+/* Returns false after a fault. */
+static inline bool
+copy_piece(struct lbv_copier *copier, const struct cursor *to, const struct cursor *from,
+	   uint32_t length, bool tail_last, uint32_t id)
 {
-	struct cursor target = {to->span, 0};
-	struct cursor source = {from->span, 0};
+	/* The kernel's copy promises no order, so a tail goes through the bounce buffer. */
+	const bool bounces = from->space != NULL && (to->space != NULL || tail_last);
+	void *bytes = (void *)(uintptr_t)(from->space == NULL ? from->addr : to->addr);
 
+	if (copier->count != 0 &&
+	    (copier->from != from->space || copier->to != to->space ||
+	     copier->count == LBV_SPACE_MAX_PIECES ||
+	     (bounces && length > LBV_BOUNCE_SIZE - copier->bounced) ||
+	     (!bounces && copier->bounced != 0)) &&
+	    !run_queue(copier))
+		return false;
+	if (from->space == NULL && to->space == NULL) {
+		lbv_copy_mapped(to->addr, from->addr, length, tail_last);
+		return true;
+	}
+	if (bounces) {
+		bytes = RTE_PTR_ADD(copier->bounce, copier->bounced);
+		copier->bounced += length;
+	}
+	copier->from = from->space;
+	copier->to = to->space;
+	copier->ids[copier->count] = id;
+	copier->reads[copier->count] = (struct lbv_piece){bytes, from->addr, length, false};
+	copier->writes[copier->count++] = (struct lbv_piece){bytes, to->addr, length, tail_last};
+	return true;
+}
+
+void
+lbv_copy_spans(struct lbv_copier *copier, const struct lbv_span *to, const struct lbv_span *from,
+	       uint32_t length, bool tail_last, uint32_t id)
+{
+	struct cursor target = {.span = to}, source = {.span = from};
+
+	if (unlikely(copier->failed))
+		return;
 	while (length != 0) {
-		const struct piece to_piece = piece_at(&target);
-		const struct piece from_piece = piece_at(&source);
-		uint32_t step = RTE_MIN(to_piece.length, from_piece.length);
-		enum lbv_copy_result result;
+		uint32_t step;
 
-		if (from_piece.direct == NULL)
+		locate(&target);
+		locate(&source);
+		step = RTE_MIN(target.length, source.length);
+		step = RTE_MIN(step, length);
+		if (source.space != NULL)
 			step = RTE_MIN(step, (uint32_t)LBV_BOUNCE_SIZE);
-		result = copy_piece(copier, &to_piece, &from_piece, step,
-				    tail_last && step == length);
-		if (result != LBV_COPIED)
-			return result;
+		if (!copy_piece(copier, &target, &source, step, tail_last && step == length, id))
+			return;
 		advance(&target, step);
 		advance(&source, step);
 		length -= step;
 	}
-	return LBV_COPIED;
 }
 
-bool
-lbv_spans_are_lost(const struct lbv_spans *spans)
+const struct lbv_copy_fault *
+lbv_copy_flush_queue(struct lbv_copier *copier)
 {
-	for (uint32_t i = 0; i < spans->count; i++)
-		if (spans->span[i].direct == NULL &&
-		    lbv_space_is_lost(spans->span[i].memory->space))
-			return true;
-	return false;
+	if (!copier->failed && run_queue(copier))
+		return NULL;
+	copier->count = 0;
+	copier->failed = false;
+	return &copier->fault;
+}
+
+const struct lbv_copy_fault *
+lbv_copy_now(struct lbv_copier *copier, const struct lbv_span *to, const struct lbv_span *from,
+	     uint32_t length, bool tail_last)
+{
+	lbv_copy(copier, to, from, length, tail_last, 0);
+	return lbv_copy_flush(copier);
 }

@@ -7,7 +7,9 @@
 
 /**
  * @file
- * Copying between spans of memory, wherever they lie. A copier belongs to one thread.
+ * Copying between spans of memory, wherever they lie. A copy between mapped spans is made at once.
+ * Any other is queued, so that a burst's copies share their system calls. All land in order.
+ * A copier belongs to one thread.
  */
 
 #include <string.h>
@@ -15,56 +17,58 @@
 #include <rte_atomic.h>
 #include <rte_branch_prediction.h>
 
-#include <queue/caps.h>
-
 #include "memory.h"
 
 /** Small enough to stay in the second-level cache between its two copies. */
 #define LBV_BOUNCE_SIZE (64 * 1024)
-/** Programs spin on the last bytes of a write, so those are stored once, and last. */
-#define LBV_TAIL_SIZE 8
 
+/** Contiguous bytes. A list of spans has no count: its user knows how many bytes it holds. */
 struct lbv_span {
-	char *direct; /**< Set if all of the span is direct, and then the next two are unused. */
-	const struct lbv_memory *memory;
 	uint64_t addr;
-	uint32_t length; /**< Never 0. */
+	const struct lbv_memory *memory; /**< Whose address that is; NULL for the device's own. */
+	uint64_t length;
 };
 
-struct lbv_spans {
-	uint32_t count;
-	struct lbv_span span[LBV_MAX_SGE];
+/** Why a copy failed. */
+struct lbv_copy_fault {
+	uint32_t id;	 /**< The copy's. */
+	bool in_source;	 /**< Else in its target. */
+	bool owner_lost; /**< The memory's process is gone. */
 };
 
 struct lbv_copier {
+	uint32_t count; /**< Of the queued pieces. A fault leaves it above 0. */
+	bool failed;
+	uint32_t bounced;	/**< The bytes of the bounce buffer that they take. */
+	struct lbv_space *from; /**< Of all of them; NULL for mapped memory. */
+	struct lbv_space *to;
 	void *bounce; /**< LBV_BOUNCE_SIZE bytes. Control sets it before any client has memory. */
-	uint64_t *process_copies; /**< The counter of system calls. */
+	uint64_t *system_calls; /**< Their counter. */
+	struct lbv_copy_fault fault;
+	uint32_t ids[LBV_SPACE_MAX_PIECES];
+	struct lbv_piece reads[LBV_SPACE_MAX_PIECES];
+	struct lbv_piece writes[LBV_SPACE_MAX_PIECES];
 };
 
-enum lbv_copy_result {
-	LBV_COPIED,
-	LBV_SOURCE_FAULT,
-	LBV_TARGET_FAULT,
-};
-
-/** Make @p spans name @p length bytes of the device's own memory. */
-static inline void
-lbv_spans_set_direct(struct lbv_spans *spans, const void *data, uint32_t length)
+/** @p length bytes of the device's own memory. */
+static inline struct lbv_span
+lbv_span_at(const void *data, uint32_t length)
 {
-	spans->count = length != 0;
-	spans->span[0].direct = (char *)(uintptr_t)data;
-	spans->span[0].length = length;
+	return (struct lbv_span){(uintptr_t)data, NULL, length};
 }
 
-/* Short copies are the common case, and a call to memmove costs more than they do. */
+/** Drop the first @p offset bytes of a list of @p count spans, which holds more than that. */
+void lbv_spans_skip(struct lbv_span *spans, uint32_t count, uint32_t offset);
+
+/** memmove(). Short copies are the common case, and a call costs more than they do. */
 static __rte_always_inline void
-lbv_move_bytes(char *to, const char *from, size_t length)
+lbv_copy_bytes(char *to, const char *from, size_t length)
 {
 	typedef struct {
 		char bytes[16];
 	} __attribute__((may_alias)) piece;
 
-	if (length >= 32 && length <= 64) {
+	if (likely(length >= 32 && length <= 64)) {
 		const piece a = *(const piece *)from, b = *(const piece *)(from + 16);
 		const piece c = *(const piece *)(from + length - 32),
 			    d = *(const piece *)(from + length - 16);
@@ -78,47 +82,65 @@ lbv_move_bytes(char *to, const char *from, size_t length)
 	}
 }
 
+/** Copy fewer than LBV_TAIL_SIZE bytes, in order and after all earlier stores. */
+void lbv_copy_short_tail(char *to, const char *from, size_t length);
+
+/** lbv_copy() of bytes that the device has mapped, with nothing queued. */
 static __rte_always_inline void
-lbv_move_tail_last(char *to, const char *from, size_t length)
+lbv_copy_mapped(uint64_t to_addr, uint64_t from_addr, size_t length, bool tail_last)
 {
+	const char *from = (const char *)(uintptr_t)from_addr;
+	char *to = (char *)(uintptr_t)to_addr;
 	uint64_t tail;
 
-	if (unlikely(length < LBV_TAIL_SIZE)) {
-		char bytes[LBV_TAIL_SIZE];
-
-		for (size_t i = 0; i < length; i++)
-			bytes[i] = from[i];
-		__atomic_signal_fence(__ATOMIC_SEQ_CST);
-		for (size_t i = 0; i < length; i++)
-			__atomic_store_n(&to[i], bytes[i], __ATOMIC_RELEASE);
-		return;
+	if (!tail_last) {
+		lbv_copy_bytes(to, from, length);
+	} else if (likely(length >= LBV_TAIL_SIZE)) {
+		length -= sizeof(tail);
+		memcpy(&tail, from + length, sizeof(tail));
+		lbv_copy_bytes(to, from, length);
+		rte_smp_wmb();
+		memcpy(to + length, &tail, sizeof(tail));
+	} else {
+		lbv_copy_short_tail(to, from, length);
 	}
-	length -= sizeof(tail);
-	memcpy(&tail, from + length, sizeof(tail));
-	lbv_move_bytes(to, from, length);
-	rte_smp_wmb();
-	memcpy(to + length, &tail, sizeof(tail));
 }
 
-enum lbv_copy_result lbv_copy_pieces(const struct lbv_copier *copier, const struct lbv_spans *to,
-				     const struct lbv_spans *from, uint32_t length, bool tail_last);
+/** lbv_copy() of any spans. */
+void lbv_copy_spans(struct lbv_copier *copier, const struct lbv_span *to,
+		    const struct lbv_span *from, uint32_t length, bool tail_last, uint32_t id);
 
-/** Copy @p length bytes, which is the total of both @p to and @p from. They may overlap. */
-static __rte_always_inline enum lbv_copy_result
-lbv_copy(const struct lbv_copier *copier, const struct lbv_spans *to, const struct lbv_spans *from,
-	 uint32_t length, bool tail_last)
+/**
+ * Copy @p length bytes between two lists of spans, which may overlap. The bytes must stay where
+ * they are until lbv_copy_flush(); the lists need not. After a fault nothing more is copied.
+ *
+ * @param tail_last Whether the last LBV_TAIL_SIZE bytes must land after all before them.
+ * @param id Names the copy in a fault.
+ */
+static __rte_always_inline void
+lbv_copy(struct lbv_copier *copier, const struct lbv_span *to, const struct lbv_span *from,
+	 uint32_t length, bool tail_last, uint32_t id)
 {
-	if (unlikely(to->count != 1 || from->count != 1 || to->span[0].direct == NULL ||
-		     from->span[0].direct == NULL))
-		return lbv_copy_pieces(copier, to, from, length, tail_last);
-	if (tail_last)
-		lbv_move_tail_last(to->span[0].direct, from->span[0].direct, length);
+	if (likely(copier->count == 0 && to->memory == NULL && from->memory == NULL &&
+		   to->length >= length && from->length >= length))
+		lbv_copy_mapped(to->addr, from->addr, length, tail_last);
 	else
-		lbv_move_bytes(to->span[0].direct, from->span[0].direct, length);
-	return LBV_COPIED;
+		lbv_copy_spans(copier, to, from, length, tail_last, id);
 }
 
-/** Whether a fault in these spans means that their process is gone. */
-bool lbv_spans_are_lost(const struct lbv_spans *spans);
+/** lbv_copy_flush() when something is queued. */
+const struct lbv_copy_fault *lbv_copy_flush_queue(struct lbv_copier *copier);
+
+/** Finish all copies. Returns NULL, or the first fault, which is valid until the next copy. */
+static inline const struct lbv_copy_fault *
+lbv_copy_flush(struct lbv_copier *copier)
+{
+	return likely(copier->count == 0) ? NULL : lbv_copy_flush_queue(copier);
+}
+
+/** One copy and its flush. */
+const struct lbv_copy_fault *lbv_copy_now(struct lbv_copier *copier, const struct lbv_span *to,
+					  const struct lbv_span *from, uint32_t length,
+					  bool tail_last);
 
 #endif /* LBV_MEM_COPY_H */

@@ -32,25 +32,25 @@ lbv_memory_init(struct lbv_memory *memory, struct lbv_device *device, struct lbv
 {
 	*memory = (struct lbv_memory){.space = space};
 	if (!space->is_client) {
-		memory->direct = range;
-		memory->direct_base = (char *)(uintptr_t)range.addr;
+		memory->mapped = range;
+		memory->mapped_base = (char *)(uintptr_t)range.addr;
 		return;
 	}
 	if (moved == NULL || moved->length == 0 || device->nb_mappings == MAPPING_BUDGET ||
 	    !is_safe_to_map(space->moved_fd, range, moved))
 		return;
-	memory->direct_base = lbv_map_shared(space->moved_fd, moved->addr, moved->length);
-	if (memory->direct_base == NULL)
+	memory->mapped_base = lbv_map_shared(space->moved_fd, moved->addr, moved->length);
+	if (memory->mapped_base == NULL)
 		return;
-	memory->direct = *moved;
+	memory->mapped = *moved;
 	device->nb_mappings++;
 }
 
 void
 lbv_memory_fini(struct lbv_memory *memory, struct lbv_device *device)
 {
-	if (!memory->space->is_client || memory->direct_base == NULL)
+	if (!memory->space->is_client || memory->mapped_base == NULL)
 		return;
-	munmap(memory->direct_base, memory->direct.length);
+	munmap(memory->mapped_base, memory->mapped.length);
 	device->nb_mappings--;
 }

@@ -9,6 +9,7 @@
 
 #include <rte_common.h>
 
+#include "counters.h"
 #include "space.h"
 
 static struct iovec
@@ -17,11 +18,12 @@ remote_vector(uint64_t addr, size_t length)
 	return (struct iovec){(void *)(uintptr_t)addr, length};
 }
 
-/* The bytes of a write that go before its tail. One no longer than a tail goes in one piece. */
+/* The bytes of a piece that go before its tail. One no longer than a tail is not split. */
 static size_t
-body_length(size_t length, size_t tail)
+body_length(const struct lbv_piece *piece)
 {
-	return tail < length ? length - tail : length;
+	return piece->tail_last && piece->length > LBV_TAIL_SIZE ? piece->length - LBV_TAIL_SIZE
+								 : piece->length;
 }
 
 int
@@ -56,126 +58,92 @@ lbv_space_cut_off(struct lbv_space *space)
 }
 
 /* The descriptor is bound to the address space, and transfers nothing once that is gone. */
-static int
-judge_file_copy(struct lbv_space *space, ssize_t copied, size_t length)
+static bool
+copy_through_file(struct lbv_space *space, void *bytes, uint64_t addr, size_t length, bool writes)
 {
-	if (copied == (ssize_t)length)
-		return 0;
+	ssize_t copied;
+
+	if (length == 0)
+		return true;
+	copied = writes ? pwrite(space->mem_fd, bytes, length, (off_t)addr)
+			: pread(space->mem_fd, bytes, length, (off_t)addr);
 	if (copied == 0 || (copied < 0 && errno == EBADF))
 		lbv_space_cut_off(space);
-	return -EFAULT;
+	return copied == (ssize_t)length;
 }
 
-/* Returns -EPERM if the copy should be made through the descriptor instead. */
+/* Returns the pieces that arrived whole, or -EPERM if the descriptor must be used instead. */
 static int
-judge_process_copy(struct lbv_space *space, ssize_t copied, size_t length)
+copy_by_vector(struct lbv_space *space, const struct lbv_piece *pieces, unsigned int count,
+	       bool writes)
 {
-	if (copied == (ssize_t)length + 1)
-		return 0;
-	if (copied > 0 || errno == ENOMEM)
-		return -EFAULT;
-	/* ESRCH also means that only the main thread has ended; the descriptor can tell. */
-	if (errno == EPERM || errno == ESRCH) {
-		__atomic_store_n(&space->use_mem_fd, true, __ATOMIC_RELAXED);
-		return -EPERM;
-	}
-	lbv_space_cut_off(space);
-	return -EFAULT;
-}
-
-int
-lbv_space_read(struct lbv_space *space, void *to, uint64_t addr, size_t length)
-{
-	if (lbv_space_is_lost(space))
-		return -EFAULT;
-	if (!__atomic_load_n(&space->use_mem_fd, __ATOMIC_RELAXED)) {
-		char guard;
-		const struct iovec local[] = {{&guard, 1}, {to, length}};
-		const struct iovec remote[] = {remote_vector(space->guard, 1),
-					       remote_vector(addr, length)};
-		int ret = judge_process_copy(
-			space, process_vm_readv(space->pid, local, 2, remote, 2, 0), length);
-
-		if (ret != -EPERM)
-			return ret;
-	}
-	return judge_file_copy(space, pread(space->mem_fd, to, length, (off_t)addr), length);
-}
-
-static int
-write_file(struct lbv_space *space, uint64_t addr, const void *from, size_t length)
-{
-	if (length == 0)
-		return 0;
-	return judge_file_copy(space, pwrite(space->mem_fd, from, length, (off_t)addr), length);
-}
-
-int
-lbv_space_write(struct lbv_space *space, uint64_t addr, const void *from, size_t length,
-		size_t tail)
-{
-	size_t body = body_length(length, tail);
-	int ret;
-
-	if (lbv_space_is_lost(space))
-		return -EFAULT;
-	if (!__atomic_load_n(&space->use_mem_fd, __ATOMIC_RELAXED)) {
-		char guard = 0;
-		const struct iovec local[] = {{&guard, 1}, {(void *)(uintptr_t)from, length}};
-		const struct iovec remote[] = {remote_vector(space->guard, 1),
-					       remote_vector(addr, body),
-					       remote_vector(addr + body, length - body)};
-
-		ret = judge_process_copy(
-			space,
-			process_vm_writev(space->pid, local, 2, remote, body < length ? 3 : 2, 0),
-			length);
-		if (ret != -EPERM)
-			return ret;
-	}
-	ret = write_file(space, addr, from, body);
-	return ret < 0 ? ret
-		       : write_file(space, addr + body, RTE_PTR_ADD(from, body), length - body);
-}
-
-static unsigned int
-copy_parcels(struct lbv_space *space, const struct lbv_parcel *parcels, unsigned int count,
-	     size_t tail, typeof(process_vm_readv) *call)
-{
-	struct iovec local[1 + LBV_MAX_PARCELS], remote[1 + 2 * LBV_MAX_PARCELS];
+	struct iovec local[1 + LBV_SPACE_MAX_PIECES], remote[1 + 2 * LBV_SPACE_MAX_PIECES];
 	unsigned int nb_remote = 0, whole;
 	char guard = 0;
 	ssize_t copied;
 
-	if (!lbv_space_takes_parcels(space))
-		return 0;
 	local[0] = (struct iovec){&guard, 1};
 	remote[nb_remote++] = remote_vector(space->guard, 1);
 	for (unsigned int i = 0; i < count; i++) {
-		const struct lbv_parcel *parcel = &parcels[i];
-		size_t body = body_length(parcel->length, tail);
+		const struct lbv_piece *piece = &pieces[i];
+		size_t body = body_length(piece);
 
-		local[1 + i] = (struct iovec){parcel->bytes, parcel->length};
-		remote[nb_remote++] = remote_vector(parcel->addr, body);
-		if (body < parcel->length)
-			remote[nb_remote++] = remote_vector(parcel->addr + body, tail);
+		local[1 + i] = (struct iovec){piece->bytes, piece->length};
+		remote[nb_remote++] = remote_vector(piece->addr, body);
+		if (body < piece->length)
+			remote[nb_remote++] = remote_vector(piece->addr + body, LBV_TAIL_SIZE);
 	}
-	copied = call(space->pid, local, 1 + count, remote, nb_remote, 0) - 1;
-	for (whole = 0; whole < count && copied >= (ssize_t)parcels[whole].length; whole++)
-		copied -= parcels[whole].length;
-	return whole;
+	copied = (writes ? process_vm_writev : process_vm_readv)(space->pid, local, 1 + count,
+								 remote, nb_remote, 0);
+	/* ESRCH also means that only the main thread has ended; the descriptor can tell. */
+	if (copied < 0 && (errno == EPERM || errno == ESRCH))
+		return -EPERM;
+	if (copied <= 0 && errno != ENOMEM)
+		lbv_space_cut_off(space);
+	copied -= sizeof(guard);
+	for (whole = 0; whole < count && copied >= (ssize_t)pieces[whole].length; whole++)
+		copied -= pieces[whole].length;
+	return (int)whole;
+}
+
+static unsigned int
+copy_pieces(struct lbv_space *space, const struct lbv_piece *pieces, unsigned int count,
+	    bool writes, uint64_t *system_calls)
+{
+	if (count == 0 || lbv_space_is_lost(space))
+		return 0;
+	if (!__atomic_load_n(&space->use_mem_fd, __ATOMIC_RELAXED)) {
+		int whole = copy_by_vector(space, pieces, count, writes);
+
+		if (whole >= 0) {
+			lbv_counter_add(system_calls, 1);
+			return whole;
+		}
+		__atomic_store_n(&space->use_mem_fd, true, __ATOMIC_RELAXED);
+	}
+	for (unsigned int i = 0; i < count; i++) {
+		const struct lbv_piece *piece = &pieces[i];
+		size_t body = body_length(piece);
+
+		lbv_counter_add(system_calls, 1);
+		if (!copy_through_file(space, piece->bytes, piece->addr, body, writes) ||
+		    !copy_through_file(space, RTE_PTR_ADD(piece->bytes, body), piece->addr + body,
+				       piece->length - body, writes))
+			return i;
+	}
+	return count;
 }
 
 unsigned int
-lbv_space_read_parcels(struct lbv_space *space, const struct lbv_parcel *parcels,
-		       unsigned int count)
+lbv_space_read(struct lbv_space *space, const struct lbv_piece *pieces, unsigned int count,
+	       uint64_t *system_calls)
 {
-	return copy_parcels(space, parcels, count, 0, process_vm_readv);
+	return copy_pieces(space, pieces, count, false, system_calls);
 }
 
 unsigned int
-lbv_space_write_parcels(struct lbv_space *space, const struct lbv_parcel *parcels,
-			unsigned int count, size_t tail)
+lbv_space_write(struct lbv_space *space, const struct lbv_piece *pieces, unsigned int count,
+		uint64_t *system_calls)
 {
-	return copy_parcels(space, parcels, count, tail, process_vm_writev);
+	return copy_pieces(space, pieces, count, true, system_calls);
 }

@@ -52,36 +52,28 @@ lbv_space_is_lost(const struct lbv_space *space)
 	return __atomic_load_n(&space->lost, __ATOMIC_RELAXED);
 }
 
-/**
- * Copy from or to a client. A write stores its final @p tail bytes separately, after the rest.
- * Returns 0 or -EFAULT, with the space lost if that was the cause. Thread-safe.
- */
-int lbv_space_read(struct lbv_space *space, void *to, uint64_t addr, size_t length);
-int lbv_space_write(struct lbv_space *space, uint64_t addr, const void *from, size_t length,
-		    size_t tail);
-
-#define LBV_MAX_PARCELS 32
-
-static inline bool
-lbv_space_takes_parcels(const struct lbv_space *space)
-{
-	return !lbv_space_is_lost(space) && !__atomic_load_n(&space->use_mem_fd, __ATOMIC_RELAXED);
-}
+#define LBV_SPACE_MAX_PIECES 64
+/** Programs spin on the last bytes of a write, so those are stored once, and last. */
+#define LBV_TAIL_SIZE 8
 
 /** One of several copies between the device's bytes and a client's address. */
-struct lbv_parcel {
+struct lbv_piece {
 	void *bytes;
 	uint64_t addr;
-	uint32_t length;
+	uint32_t length; /**< Never 0. */
+	bool tail_last;	 /**< Only for a write. */
 };
 
 /**
- * Copy up to LBV_MAX_PARCELS parcels in order, in one system call; each write has its tail last.
- * Returns how many arrived whole. The calls above can retry the next, and judge its fault.
+ * Copy up to LBV_SPACE_MAX_PIECES pieces from or to a client, in order, in one system call if
+ * process_vm_readv(2) is allowed. Thread-safe.
+ *
+ * @param system_calls Their counter, which is the calling thread's.
+ * @return How many arrived whole. The next faulted; the space is lost if that was the cause.
  */
-unsigned int lbv_space_read_parcels(struct lbv_space *space, const struct lbv_parcel *parcels,
-				    unsigned int count);
-unsigned int lbv_space_write_parcels(struct lbv_space *space, const struct lbv_parcel *parcels,
-				     unsigned int count, size_t tail);
+unsigned int lbv_space_read(struct lbv_space *space, const struct lbv_piece *pieces,
+			    unsigned int count, uint64_t *system_calls);
+unsigned int lbv_space_write(struct lbv_space *space, const struct lbv_piece *pieces,
+			     unsigned int count, uint64_t *system_calls);
 
 #endif /* LBV_MEM_SPACE_H */

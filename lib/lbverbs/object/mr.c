@@ -24,7 +24,7 @@ static void
 unlink_mr(struct lbv_object *object)
 {
 	lbv_table_detach(&object->device->key_table,
-			 &((struct lbv_mr *)object)->region->grant.entry);
+			 &((struct lbv_mr *)object)->region->mkey.entry);
 }
 
 static void
@@ -35,7 +35,7 @@ cleanup_mr(struct lbv_object *object)
 	if (mr->region == NULL)
 		return;
 	if (mr->verbs.lkey != 0)
-		lbv_table_release(&object->device->key_table, &mr->region->grant.entry);
+		lbv_table_release(&object->device->key_table, &mr->region->mkey.entry);
 	free_region(mr->region);
 }
 
@@ -91,7 +91,7 @@ new_region(struct lbv_mr *mr, struct lbv_pd *pd, const struct lbv_mr_attr *attr,
 
 	if (region == NULL)
 		return NULL;
-	region->grant = (struct lbv_grant){
+	region->mkey = (struct lbv_mkey){
 		.access = attr->access & SUPPORTED_ACCESS,
 		.pd = pd,
 		.iova = (attr->access & IBV_ACCESS_ZERO_BASED) != 0 ? 0 : attr->iova,
@@ -99,25 +99,30 @@ new_region(struct lbv_mr *mr, struct lbv_pd *pd, const struct lbv_mr_attr *attr,
 		.addr = range.addr,
 		.memory = &region->memory,
 	};
+	region->addr = range.addr;
 	region->mr = mr;
 	region->pd = pd;
 	lbv_object_use(pd);
 	lbv_memory_init(&region->memory, pd->object.device, &pd->object.context->space, range,
 			moved);
+	if (region->memory.mapped.length == range.length) {
+		region->mkey.addr = (uintptr_t)region->memory.mapped_base;
+		region->mkey.memory = NULL;
+	}
 	return region;
 }
 
 static void
 describe(struct lbv_mr *mr)
 {
-	const struct lbv_grant *grant = &mr->region->grant;
+	const struct lbv_mkey *mkey = &mr->region->mkey;
 
 	mr->verbs = (struct ibv_mr){
-		.addr = (void *)(uintptr_t)grant->addr,
-		.length = grant->length,
+		.addr = (void *)(uintptr_t)mr->region->addr,
+		.length = mkey->length,
 		.handle = lbv_object_handle(&mr->object),
-		.lkey = grant->entry.key,
-		.rkey = grant->entry.key,
+		.lkey = mkey->entry.key,
+		.rkey = mkey->entry.key,
 	};
 }
 
@@ -136,7 +141,7 @@ lbv_mr_register_moved(struct lbv_pd *pd, const struct lbv_mr_attr *attr,
 	if (mr == NULL)
 		return -ENOMEM;
 	mr->region = new_region(mr, pd, attr, moved);
-	if (mr->region == NULL || lbv_table_attach(&device->key_table, &mr->region->grant.entry,
+	if (mr->region == NULL || lbv_table_attach(&device->key_table, &mr->region->mkey.entry,
 						   device->next_tag++, true) < 0) {
 		lbv_object_discard(&mr->object);
 		return lbv_refuse(device, ENOMEM, "register MR: the device is out of memory");
@@ -183,7 +188,7 @@ replace_region(struct lbv_mr *mr, struct lbv_pd *pd, const struct lbv_mr_attr *a
 	fresh = new_region(mr, pd, attr, moved);
 	if (fresh != NULL) {
 		mr->region = fresh;
-		lbv_table_replace(&device->key_table, &old->grant.entry, &fresh->grant.entry);
+		lbv_table_replace(&device->key_table, &old->mkey.entry, &fresh->mkey.entry);
 		lbv_retire(device, &old->retirement, finish_old_region);
 		describe(mr);
 	}
@@ -199,8 +204,8 @@ lbv_mr_reregister_begin(struct lbv_mr *mr, unsigned int flags, struct lbv_pd *pd
 {
 	struct lbv_device *device = mr->object.device;
 	const struct lbv_region *old = mr->region;
-	struct lbv_mr_attr merged = {mr->verbs.addr, old->grant.length, old->grant.iova,
-				     old->grant.access};
+	struct lbv_mr_attr merged = {mr->verbs.addr, old->mkey.length, old->mkey.iova,
+				     old->mkey.access};
 	int ret;
 
 	if (flags == 0 || (flags & ~IBV_REREG_MR_FLAGS_SUPPORTED) != 0)
@@ -217,7 +222,7 @@ lbv_mr_reregister_begin(struct lbv_mr *mr, unsigned int flags, struct lbv_pd *pd
 	if ((flags & IBV_REREG_MR_CHANGE_TRANSLATION) != 0)
 		merged = (struct lbv_mr_attr){attr->addr, attr->length, attr->iova, merged.access};
 	else
-		moved = &old->memory.direct;
+		moved = &old->memory.mapped;
 	if ((flags & IBV_REREG_MR_CHANGE_ACCESS) != 0)
 		merged.access = attr->access;
 	ret = check_attr(device, &merged);

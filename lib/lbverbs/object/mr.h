@@ -18,21 +18,23 @@
 /** The rights that change memory, and so need local write access beneath them. */
 #define LBV_REMOTE_CHANGE (IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC)
 
-/** What a key grants. Fixed for a region; for a window, guarded by its lock. */
-struct lbv_grant {
+/** A memory key and what it allows. Fixed for a region; for a window, guarded by its lock. */
+struct lbv_mkey {
 	struct lbv_table_entry entry;
 	uint16_t access; /**< enum ibv_access_flags */
 	bool is_window;	 /**< Always fixed. */
 	const struct lbv_pd *pd;
 	uint64_t iova;
 	uint64_t length;
-	uint64_t addr; /**< The owner's address of the first byte. */
+	/* Where the first byte is, as in a struct lbv_span. */
+	uint64_t addr;
 	const struct lbv_memory *memory;
 };
 
 /** One registration of an MR. Registering again replaces it whole. */
 struct lbv_region {
-	struct lbv_grant grant;
+	struct lbv_mkey mkey;
+	uint64_t addr; /**< The owner's address of the first byte. */
 	struct lbv_memory memory;
 	struct lbv_mr *mr;
 	struct lbv_pd *pd;
@@ -51,18 +53,18 @@ struct lbv_mw {
 	struct lbv_pd *pd;
 	struct ibv_mw verbs;
 	enum ibv_mw_type type;
-	/** Held across each slice copied through the window, so an invalidation waits for them. */
+	/** Held across each run of copies through the window, so an invalidation waits for them. */
 	struct lbv_lock lock;
-	struct lbv_grant grant;
+	struct lbv_mkey mkey;
 	struct lbv_mr *mr; /**< NULL while unbound. Under the lock. */
 	uint32_t qp_num;   /**< The QP that bound a type 2 window. Under the lock. */
 };
 
 /** The region or window at a key's id, whatever its tag and validity, or NULL. */
-static inline struct lbv_grant *
-lbv_grant_find(const struct lbv_device *device, uint32_t key)
+static inline struct lbv_mkey *
+lbv_mkey_find(const struct lbv_device *device, uint32_t key)
 {
-	return (struct lbv_grant *)lbv_table_lookup_id(&device->key_table, key);
+	return (struct lbv_mkey *)lbv_table_lookup_id(&device->key_table, key);
 }
 
 /** lbv_mr_register_iova(), with the pages that a client moved, or NULL. */

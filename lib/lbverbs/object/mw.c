@@ -7,7 +7,7 @@
 static void
 unlink_mw(struct lbv_object *object)
 {
-	lbv_table_detach(&object->device->key_table, &((struct lbv_mw *)object)->grant.entry);
+	lbv_table_detach(&object->device->key_table, &((struct lbv_mw *)object)->mkey.entry);
 }
 
 static void
@@ -17,7 +17,7 @@ cleanup_mw(struct lbv_object *object)
 
 	if (mw->pd == NULL)
 		return;
-	lbv_table_release(&object->device->key_table, &mw->grant.entry);
+	lbv_table_release(&object->device->key_table, &mw->mkey.entry);
 	lbv_object_unuse(mw->mr);
 	lbv_object_unuse(mw->pd);
 }
@@ -44,14 +44,14 @@ lbv_mw_alloc(struct lbv_pd *pd, enum ibv_mw_type type, struct lbv_mw **result)
 	if (mw == NULL)
 		return -ENOMEM;
 	mw->type = type;
-	mw->grant.is_window = true;
-	mw->grant.pd = pd;
-	if (lbv_table_attach(&device->key_table, &mw->grant.entry, device->next_tag++, false) < 0) {
+	mw->mkey.is_window = true;
+	mw->mkey.pd = pd;
+	if (lbv_table_attach(&device->key_table, &mw->mkey.entry, device->next_tag++, false) < 0) {
 		lbv_object_discard(&mw->object);
 		return lbv_refuse(device, ENOMEM, "allocate window: the device is out of memory");
 	}
 	mw->verbs = (struct ibv_mw){
-		.rkey = lbv_table_entry_key(&mw->grant.entry),
+		.rkey = lbv_table_entry_key(&mw->mkey.entry),
 		.handle = lbv_object_handle(&mw->object),
 		.type = type,
 	};

@@ -86,7 +86,7 @@ struct lbv_responder {
 /** How the owning worker schedules the QP. No other thread reads it. */
 struct lbv_qp_schedule {
 	uint64_t last_busy_tsc;
-	uint32_t busy_streak;
+	uint32_t busy_visits;
 	bool polled; /**< Posters were told that they need no fence. */
 };
 
@@ -190,6 +190,48 @@ lbv_qp_xrc_srq(const struct lbv_qp *qp, uint32_t srq_num)
 	struct lbv_srq *srq = lbv_srq_find(qp->object.device, srq_num);
 
 	return srq != NULL && srq->xrcd != NULL && srq->xrcd->domain == qp->xrc_domain ? srq : NULL;
+}
+
+/** Where a QP's receive requests come from, and where they complete. */
+struct lbv_receiver {
+	struct lbv_srq *srq; /**< NULL for the QP's own queue. */
+	struct lbv_fifo *fifo;
+	const struct lbv_pd *pd;
+	struct lbv_cq *cq;
+	uint32_t queue_id;
+	uint32_t max_sge;
+};
+
+/** Returns false if an XRC QP's domain has no SRQ with the number in qp->responder.receive. */
+static inline bool
+lbv_qp_receiver(struct lbv_qp *qp, struct lbv_receiver *receiver)
+{
+	struct lbv_srq *srq = qp->srq;
+
+	if (unlikely(qp->xrc_domain != NULL))
+		srq = lbv_qp_xrc_srq(qp, qp->responder.receive.srq_num);
+	if (srq == NULL)
+		*receiver = (struct lbv_receiver){
+			NULL,	     &qp->responder.fifo, qp->pd,
+			qp->recv_cq, qp->layout.recv.id,  qp->layout.recv.max_sge};
+	else
+		*receiver = (struct lbv_receiver){
+			srq,	       &srq->fifo,
+			srq->pd,       srq->cq != NULL ? srq->cq : qp->recv_cq,
+			srq->queue_id, srq->max_sge};
+	return srq != NULL || qp->xrc_domain == NULL;
+}
+
+/** The CQE of the receive request that the QP holds, before what a message adds to it. */
+static inline struct lbv_cqe
+lbv_receive_cqe(const struct lbv_qp *qp, const struct lbv_receiver *receiver,
+		enum ibv_wc_status status)
+{
+	return (struct lbv_cqe){.queue = receiver->queue_id,
+				.slot = qp->responder.receive.tag,
+				.qp_num = qp->num,
+				.status = status,
+				.opcode = IBV_WC_RECV};
 }
 
 /** A QP by pool index, or NULL. For control and online workers. */

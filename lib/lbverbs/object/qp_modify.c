@@ -39,23 +39,14 @@ static const struct {
 void
 lbv_qp_return_receive(struct lbv_qp *qp)
 {
-	struct lbv_receive *receive = &qp->responder.receive;
-	const struct lbv_srq *srq = qp->srq;
+	struct lbv_receiver receiver;
 
-	if (!receive->held)
-		return;
-	receive->held = false;
-	if (qp->type == IBV_QPT_XRC_RECV)
-		srq = lbv_qp_xrc_srq(qp, receive->srq_num);
-	if (srq != NULL) {
-		const struct lbv_cqe cqe = {.queue = srq->queue_id,
-					    .slot = receive->tag,
-					    .qp_num = qp->num,
-					    .status = IBV_WC_WR_FLUSH_ERR,
-					    .opcode = IBV_WC_RECV};
+	if (qp->responder.receive.held && lbv_qp_receiver(qp, &receiver) && receiver.srq != NULL) {
+		const struct lbv_cqe cqe = lbv_receive_cqe(qp, &receiver, IBV_WC_WR_FLUSH_ERR);
 
-		lbv_cq_push(srq->cq != NULL ? srq->cq : qp->recv_cq, &cqe, 1, true);
+		lbv_cq_push(receiver.cq, &cqe, 1, true);
 	}
+	qp->responder.receive.held = false;
 }
 
 static void

@@ -2,30 +2,33 @@
  * Copyright(c) 2026 The lbverbs authors
  */
 
-/* A worker's turns, and its idle policies. */
+/* A worker's turns: its visits to the ready QPs, and when it parks them. */
 
 #include <linux/membarrier.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/prctl.h>
 
 #include <rte_mempool.h>
 
 #include <queue/doorbell.h>
 
-#include "ready.h"
+#include "doorbells.h"
+#include "path/direct/direct.h"
+#include "sleep.h"
 #include "spin.h"
-#include "transport/access.h"
+#include "transport/completer.h"
+#include "transport/requester.h"
 #include "wire/wire.h"
 
 /* What a turn may copy, so that long messages hold up neither other QPs nor a grace period. */
 #define TURN_BYTES (256 * 1024)
+#define VISITS_PER_TURN 16
 /* How long a quiet QP is polled before it is parked. */
 #define PATIENCE_US 2000
+/* Parking a polled QP costs a membarrier, so a worker that sleeps often polls only a busy one. */
+#define BUSY_VISITS_TO_POLL 256
 /* How long a worker that may sleep spins first. */
 #define SPIN_NS 5000
-/* The shortest scheduler slice that a thread can ask for. */
-#define SLICE_NS 100000
 /* The futex word is only a hint, since any client can overwrite it. */
 #define TURNS_PER_DOORBELL_SCAN 4096
 
@@ -43,10 +46,11 @@ lbv_workers_create(struct lbv_device *device)
 
 		worker->device = device;
 		worker->id = id;
-		worker->copier.process_copies = &worker->stats.counters.process_copies;
-		worker->ready.queue = calloc(LBV_READY_SLOTS, sizeof(*worker->ready.queue));
-		worker->ready.member = calloc(LBV_QP_SLOTS, sizeof(*worker->ready.member));
-		if (worker->ready.queue == NULL || worker->ready.member == NULL ||
+		worker->transport.retirements = UINT64_MAX;
+		worker->transport.device = device;
+		worker->transport.counters = &worker->stats.counters;
+		worker->transport.copier.system_calls = &worker->stats.counters.process_copies;
+		if (lbv_wait_list_init(&worker->ready) < 0 ||
 		    lbv_timers_init(&worker->timers, LBV_QP_SLOTS) < 0)
 			return lbv_fail(ENOMEM, "out of memory for the workers");
 		rte_rcu_qsbr_thread_register(device->qsbr, id);
@@ -58,8 +62,7 @@ void
 lbv_workers_destroy(struct lbv_device *device)
 {
 	for (unsigned int id = 0; device->workers != NULL && id < device->config.workers; id++) {
-		free(device->workers[id].ready.queue);
-		free(device->workers[id].ready.member);
+		lbv_wait_list_fini(&device->workers[id].ready);
 		lbv_timers_fini(&device->workers[id].timers);
 	}
 	free(device->workers);
@@ -82,14 +85,8 @@ lbv_workers_get_bounce_buffers(struct lbv_device *device)
 				  "open a context: the device has no EAL memory for its copy "
 				  "buffers; start it with a larger -m");
 	for (unsigned int id = 0; id < device->config.workers; id++)
-		rte_mempool_get(device->bounce_pool, &device->workers[id].copier.bounce);
+		rte_mempool_get(device->bounce_pool, &device->workers[id].transport.copier.bounce);
 	return 0;
-}
-
-static inline uint32_t *
-futex_word(const struct lbv_worker *worker)
-{
-	return &worker->device->board->rings[worker->id].value;
 }
 
 static inline uint64_t
@@ -98,30 +95,154 @@ cycles_in(uint64_t ns)
 	return rte_get_tsc_hz() / US_PER_S * ns / 1000;
 }
 
+/*
+ * Do a burst of what the QP's state and queues call for. Returns the work done.
+ * @param deadline_ns Receives when the QP needs a visit though nothing rings, or 0.
+ */
+static unsigned int
+serve(struct lbv_worker *worker, struct lbv_qp *qp, uint64_t *deadline_ns)
+{
+	struct lbv_transport *transport = &worker->transport;
+	const struct lbv_requester *requester = &qp->requester;
+	unsigned int work = 0;
+
+	lbv_requester_lock(transport, qp);
+	if (unlikely(requester->deadline_ns != 0))
+		work += lbv_completer_check_deadline(transport, qp);
+	if (worker->wire != NULL && lbv_wire_carries(qp))
+		work += lbv_wire_send(worker->wire, qp);
+	else if (lbv_requester_has_work(qp))
+		work += lbv_direct_send(transport, qp);
+	if (unlikely(lbv_qp_state(qp) != IBV_QPS_RTS || requester->fifo.corrupt))
+		work += lbv_completer_check_state(transport, qp);
+	*deadline_ns = requester->deadline_ns;
+	lbv_requester_unlock(transport, qp);
+	return work;
+}
+
+static void
+set_bell(struct lbv_qp *qp, enum lbv_bell_mode mode)
+{
+	__atomic_store_n(&qp->status->bell, mode, __ATOMIC_SEQ_CST);
+	qp->schedule.polled = mode == LBV_BELL_POLLED;
+}
+
+static inline void
+note_work(struct lbv_worker *worker, struct lbv_qp *qp, unsigned int work)
+{
+	const struct lbv_device *device = worker->device;
+
+	lbv_counter_add(&worker->stats.bursts, 1);
+	lbv_counter_add(&worker->stats.burst_items, work);
+	qp->schedule.last_busy_tsc = worker->transport.now_tsc;
+	worker->last_served = qp->layout.index;
+	if (qp->schedule.polled || !device->can_fence_posters)
+		return;
+	if (device->config.idle == LBV_IDLE_POLL ||
+	    ++qp->schedule.busy_visits >= BUSY_VISITS_TO_POLL)
+		set_bell(qp, LBV_BELL_POLLED);
+}
+
+/* Returns false if the QP must be visited again first. */
+static bool
+try_to_park(struct lbv_worker *worker, struct lbv_qp *qp, unsigned int *work)
+{
+	uint64_t deadline;
+
+	if (qp->schedule.polled) {
+		set_bell(qp, LBV_BELL_WATCHED);
+		worker->transport.must_fence_clients = true;
+		return false;
+	}
+	if (worker->transport.must_fence_clients)
+		return false;
+	/* Either this last look sees a poster's work, or the poster sees that it must ring. */
+	set_bell(qp, LBV_BELL_PARKED);
+	rte_atomic_thread_fence(__ATOMIC_SEQ_CST);
+	*work = serve(worker, qp, &deadline);
+	if (*work != 0) {
+		set_bell(qp, LBV_BELL_WATCHED);
+		return false;
+	}
+	qp->schedule.busy_visits = 0;
+	if (deadline != 0)
+		lbv_timers_set(&worker->timers, qp->layout.index, deadline);
+	else
+		lbv_timers_cancel(&worker->timers, qp->layout.index);
+	return true;
+}
+
+/* Returns whether the QP stays ready. */
+static inline bool
+visit(struct lbv_worker *worker, struct lbv_qp *qp, uint64_t patience_tsc, unsigned int *total)
+{
+	uint64_t deadline;
+	unsigned int work = serve(worker, qp, &deadline);
+
+	if (work == 0 && worker->transport.now_tsc - qp->schedule.last_busy_tsc >= patience_tsc &&
+	    try_to_park(worker, qp, &work))
+		return false;
+	if (work != 0)
+		note_work(worker, qp, work);
+	*total += work;
+	return true;
+}
+
+/* Visit some of the ready QPs, and park those that have been quiet for @p patience_tsc. */
+static inline unsigned int
+visit_ready(struct lbv_worker *worker, uint64_t patience_tsc)
+{
+	uint32_t visits = RTE_MIN(worker->ready.count, (uint32_t)VISITS_PER_TURN);
+	unsigned int work = 0;
+
+	for (; visits != 0 && worker->transport.byte_budget > 0; visits--) {
+		uint32_t index = lbv_wait_list_take(&worker->ready);
+		struct lbv_qp *qp = lbv_qp_at(worker->device, index);
+
+		if (likely(qp != NULL && qp->worker == worker->id) &&
+		    visit(worker, qp, patience_tsc, &work))
+			lbv_wait_list_add(&worker->ready, index);
+	}
+	return work;
+}
+
+static void
+expire_timers(struct lbv_worker *worker)
+{
+	struct lbv_timers *timers = &worker->timers;
+
+	while (timers->count != 0 &&
+	       lbv_timers_first(timers)->deadline <= lbv_transport_now(&worker->transport)) {
+		uint32_t index = lbv_timers_first(timers)->index;
+
+		lbv_timers_cancel(timers, index);
+		lbv_wait_list_add(&worker->ready, index);
+	}
+}
+
 static unsigned int
 take_turn(struct lbv_worker *worker, uint64_t now_tsc, uint64_t patience_tsc)
 {
-	uint32_t rings = __atomic_load_n(futex_word(worker), __ATOMIC_ACQUIRE);
+	uint32_t rings = __atomic_load_n(lbv_worker_futex(worker), __ATOMIC_ACQUIRE);
 	unsigned int work = 0;
 
-	worker->turn_tsc = now_tsc;
-	worker->turn_ns = 0;
-	worker->byte_budget = TURN_BYTES;
-	lbv_access_forget(worker);
+	lbv_transport_start_turn(&worker->transport, now_tsc, TURN_BYTES,
+				 lbv_control_retirements(&worker->device->control));
 	if (rings != worker->rings_seen || ++worker->turns % TURNS_PER_DOORBELL_SCAN == 0) {
 		worker->rings_seen = rings;
-		lbv_ready_answer_doorbells(worker);
+		lbv_doorbells_answer(worker);
 	}
 	if (worker->wire != NULL)
-		work += lbv_wire_receive(worker);
+		work += lbv_wire_receive(worker->wire);
 	if (worker->timers.count != 0)
-		lbv_ready_expire_timers(worker);
-	work += lbv_ready_serve(worker, patience_tsc);
+		expire_timers(worker);
+	work += visit_ready(worker, patience_tsc);
 	if (worker->wire != NULL)
-		work += lbv_wire_transmit(worker);
-	if (unlikely(worker->must_fence_posters)) {
-		syscall(SYS_membarrier, MEMBARRIER_CMD_GLOBAL_EXPEDITED, 0, 0);
-		worker->must_fence_posters = false;
+		work += lbv_wire_transmit(worker->wire);
+	if (unlikely(worker->transport.must_fence_clients)) {
+		if (worker->device->can_fence_posters)
+			syscall(SYS_membarrier, MEMBARRIER_CMD_GLOBAL_EXPEDITED, 0, 0);
+		worker->transport.must_fence_clients = false;
 	}
 	return work;
 }
@@ -137,80 +258,10 @@ lbv_worker_step(struct lbv_device *device, unsigned int id)
 	rte_rcu_qsbr_thread_online(device->qsbr, id);
 	work = take_turn(worker, rte_rdtsc(), patience);
 	/* No work must mean that no ready QP has any, though a turn visits only a few. */
-	for (turns = lbv_ready_count(worker) / LBV_VISITS_PER_TURN; work == 0 && turns != 0;
-	     turns--)
-		work = take_turn(worker, worker->turn_tsc, patience);
+	for (turns = worker->ready.count / VISITS_PER_TURN; work == 0 && turns != 0; turns--)
+		work = take_turn(worker, worker->transport.now_tsc, patience);
 	rte_rcu_qsbr_thread_offline(device->qsbr, id);
 	return work;
-}
-
-/* How long the worker may sleep: UINT64_MAX for as long as it likes. */
-static uint64_t
-longest_sleep_ns(struct lbv_worker *worker)
-{
-	uint64_t limit = worker->wire != NULL ? lbv_wire_longest_sleep_ns(worker) : UINT64_MAX;
-
-	if (worker->timers.count != 0) {
-		uint64_t deadline = lbv_timers_first(&worker->timers)->deadline;
-		uint64_t now = lbv_device_time_ns(worker->device);
-
-		limit = RTE_MIN(limit, deadline > now ? deadline - now : 0);
-	}
-	return limit;
-}
-
-/* A futex timeout slows the wake-up, so there is one only while a deadline or a port needs it. */
-static void
-sleep_until_rung(struct lbv_worker *worker)
-{
-	struct lbv_device *device = worker->device;
-	uint32_t *asleep = &device->board->asleep[worker->id].value;
-	uint64_t limit_ns;
-	uint32_t rings;
-
-	__atomic_store_n(asleep, 1, __ATOMIC_SEQ_CST);
-	rings = __atomic_load_n(futex_word(worker), __ATOMIC_SEQ_CST);
-	limit_ns = longest_sleep_ns(worker);
-	if (limit_ns != 0 && !lbv_ready_answer_doorbells(worker) &&
-	    !lbv_device_is_stopping(device)) {
-		const struct timespec limit = {(time_t)(limit_ns / NS_PER_S),
-					       (long)(limit_ns % NS_PER_S)};
-
-		lbv_counter_add(&worker->stats.sleeps, 1);
-		__atomic_store_n(&worker->asleep_since_tsc, worker->turn_tsc, __ATOMIC_RELAXED);
-		rte_rcu_qsbr_thread_offline(device->qsbr, worker->id);
-		syscall(SYS_futex, futex_word(worker), FUTEX_WAIT, rings,
-			limit_ns == UINT64_MAX ? NULL : &limit, NULL, 0);
-		rte_rcu_qsbr_thread_online(device->qsbr, worker->id);
-		__atomic_store_n(&worker->asleep_since_tsc, 0, __ATOMIC_RELAXED);
-	}
-	__atomic_store_n(asleep, 0, __ATOMIC_RELAXED);
-}
-
-/* Hints that need no privilege. A kernel that does not know one ignores it. */
-static void
-ask_for_prompt_wakeups(void)
-{
-	/* The kernel's struct sched_attr, which glibc does not declare. */
-	struct {
-		uint32_t size;
-		uint32_t policy;
-		uint64_t flags;
-		int32_t nice;
-		uint32_t priority;
-		uint64_t runtime;
-		uint64_t deadline;
-		uint64_t period;
-	} attr = {0};
-
-	/* RNR delays start at 10 microseconds; the default slack is 50. */
-	prctl(PR_SET_TIMERSLACK, 1000UL);
-	/* Since Linux 6.12, a waking thread with a shorter slice preempts a spinning program. */
-	if (syscall(SYS_sched_getattr, 0, &attr, sizeof(attr), 0) == 0 &&
-	    attr.policy == SCHED_OTHER) {
-		attr.runtime = SLICE_NS;
-		syscall(SYS_sched_setattr, 0, &attr, 0);
-	}
 }
 
 /* One turn of a running worker, which began at *now; that becomes its end. */
@@ -220,11 +271,11 @@ run_turn(struct lbv_worker *worker, uint64_t *now, uint64_t patience_tsc)
 	unsigned int work = take_turn(worker, *now, patience_tsc);
 
 	rte_rcu_qsbr_quiescent(worker->device->qsbr, worker->id);
-	if (patience_tsc == 0 && work == 0 && lbv_ready_count(worker) == 0)
-		sleep_until_rung(worker);
+	if (patience_tsc == 0 && work == 0 && worker->ready.count == 0)
+		lbv_sleep_until_rung(worker);
 	*now = rte_rdtsc();
 	lbv_counter_add(work != 0 ? &worker->stats.busy_cycles : &worker->stats.idle_cycles,
-			*now - worker->turn_tsc);
+			*now - worker->transport.now_tsc);
 	return work;
 }
 
@@ -258,7 +309,7 @@ lbv_worker_run(struct lbv_device *device, unsigned int id)
 	uint64_t now = rte_rdtsc();
 
 	if (sleeps)
-		ask_for_prompt_wakeups();
+		lbv_sleep_ask_for_prompt_wakeups();
 	rte_rcu_qsbr_thread_online(device->qsbr, id);
 	while (!lbv_device_is_stopping(device))
 		if (run_turn(worker, &now, patience) == 0 && sleeps)

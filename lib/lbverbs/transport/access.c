@@ -3,27 +3,13 @@
  */
 
 #include <inttypes.h>
-#include <stdarg.h>
-#include <stdio.h>
 
 #include "access.h"
 
-const struct lbv_grant lbv_no_grant;
-
-void
-lbv_because(struct lbv_worker *worker, const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	vsnprintf(worker->reason, sizeof(worker->reason), format, args);
-	va_end(args);
-}
-
 const char *
-lbv_access_name(unsigned int access)
+lbv_access_name(unsigned int rights)
 {
-	switch (access) {
+	switch (rights) {
 	case IBV_ACCESS_LOCAL_WRITE:
 		return "IBV_ACCESS_LOCAL_WRITE";
 	case IBV_ACCESS_REMOTE_WRITE:
@@ -36,92 +22,81 @@ lbv_access_name(unsigned int access)
 }
 
 static __rte_cold void
-explain_denial(struct lbv_worker *worker, const char *kind, const struct lbv_grant *grant,
-	       const struct lbv_claim *claim)
+explain_denial(struct lbv_transport *transport, const char *kind, const struct lbv_mkey *mkey,
+	       uint32_t key, const struct lbv_pd *pd, unsigned int rights)
 {
-	uint32_t key = claim->key;
-
-	if (grant == NULL || (!grant->is_window && !lbv_table_entry_matches(&grant->entry, key)))
-		lbv_because(worker,
+	if (mkey == NULL || (!mkey->is_window && !lbv_table_entry_matches(&mkey->entry, key)))
+		lbv_because(transport,
 			    "%s %#x names no region or window; it was never registered, or is gone",
 			    kind, key);
-	else if (!lbv_table_entry_is_valid(&grant->entry))
-		lbv_because(worker, "%s %#x names a window that is not bound", kind, key);
-	else if (lbv_table_entry_key(&grant->entry) != key)
-		lbv_because(worker, "%s %#x is not the window's present key", kind, key);
-	else if (grant->pd != claim->pd)
-		lbv_because(worker, "%s %#x belongs to PD %u, the queue to PD %u", kind, key,
-			    lbv_object_handle(&grant->pd->object),
-			    lbv_object_handle(&claim->pd->object));
-	else if ((grant->access & claim->access) != claim->access)
-		lbv_because(worker, "%s %#x has access %#x, without %s", kind, key, grant->access,
-			    lbv_access_name(claim->access));
+	else if (!lbv_table_entry_is_valid(&mkey->entry))
+		lbv_because(transport, "%s %#x names a window that is not bound", kind, key);
+	else if (lbv_table_entry_key(&mkey->entry) != key)
+		lbv_because(transport, "%s %#x is not the window's present key", kind, key);
+	else if (mkey->pd != pd)
+		lbv_because(transport, "%s %#x belongs to PD %u, the queue to PD %u", kind, key,
+			    lbv_object_handle(&mkey->pd->object), lbv_object_handle(&pd->object));
 	else
-		lbv_because(worker,
-			    "%s %#x covers %#" PRIx64 "..%#" PRIx64 ", the request %s at %#" PRIx64,
-			    kind, key, grant->iova, grant->iova + grant->length,
-			    claim->iova < grant->iova ? "starts" : "ends",
-			    claim->iova < grant->iova ? claim->iova : claim->iova + claim->length);
+		lbv_because(transport, "%s %#x has access %#x, without %s", kind, key, mkey->access,
+			    lbv_access_name(rights));
 }
 
-/* On success the window stays locked. */
-static const struct lbv_grant *
-enter_window(struct lbv_worker *worker, const struct lbv_qp *qp, struct lbv_mw *mw,
-	     const struct lbv_claim *claim)
+void
+lbv_access_explain_range(struct lbv_transport *transport, struct lbv_access access, uint64_t iova,
+			 uint32_t length)
 {
-	if (qp == NULL) {
-		lbv_because(worker, "lkey %#x names a window, which only a peer can use",
-			    claim->key);
+	lbv_because(transport,
+		    "%s %#" PRIx64 " covers %#" PRIx64 "..%#" PRIx64
+		    ", the request %s at %#" PRIx64,
+		    access.remote_qp != NULL ? "rkey" : "lkey", access.key, access.iova,
+		    access.iova + access.length, iova < access.iova ? "starts" : "ends",
+		    iova < access.iova ? iova : iova + length);
+}
+
+const struct lbv_mkey *
+lbv_access_admit_window(struct lbv_transport *transport, struct lbv_mkey *mkey, uint32_t key,
+			const struct lbv_pd *pd, unsigned int rights,
+			const struct lbv_qp *remote_qp)
+{
+	struct lbv_mw *mw;
+
+	if (mkey == NULL || !mkey->is_window) {
+		explain_denial(transport, remote_qp != NULL ? "rkey" : "lkey", mkey, key, pd,
+			       rights);
 		return NULL;
 	}
+	if (remote_qp == NULL) {
+		lbv_because(transport, "lkey %#x names a window, which only a peer can use", key);
+		return NULL;
+	}
+	mw = container_of(mkey, struct lbv_mw, mkey);
 	lbv_lock(&mw->lock);
-	if (!lbv_grant_allows(&mw->grant, claim)) {
-		explain_denial(worker, "rkey", &mw->grant, claim);
-	} else if (mw->type == IBV_MW_TYPE_2 && mw->qp_num != qp->num) {
-		lbv_because(worker, "rkey %#x names a window that is bound to QP %u", claim->key,
+	if (!lbv_mkey_allows(mkey, key, pd, rights)) {
+		explain_denial(transport, "rkey", mkey, key, pd, rights);
+	} else if (mw->type == IBV_MW_TYPE_2 && mw->qp_num != remote_qp->num) {
+		lbv_because(transport, "rkey %#x names a window that is bound to QP %u", key,
 			    mw->qp_num);
 	} else {
-		worker->locked_window = mw;
-		return &mw->grant;
+		transport->locked_window = mw;
+		return mkey;
 	}
 	lbv_unlock(&mw->lock);
 	return NULL;
 }
 
-const struct lbv_grant *
-lbv_access_look_up(struct lbv_worker *worker, const struct lbv_grant **last,
-		   const struct lbv_qp *remote_qp, const struct lbv_claim *claim)
+uint32_t
+lbv_access_resolve_scattered(struct lbv_transport *transport, struct lbv_access access,
+			     const struct ibv_sge *sge, uint32_t length, struct lbv_span *spans)
 {
-	struct lbv_grant *grant = lbv_grant_find(worker->device, claim->key);
+	uint32_t count = 0;
 
-	if (grant != NULL && grant->is_window)
-		return enter_window(worker, remote_qp, container_of(grant, struct lbv_mw, grant),
-				    claim);
-	if (grant == NULL || !lbv_grant_allows(grant, claim)) {
-		explain_denial(worker, remote_qp != NULL ? "rkey" : "lkey", grant, claim);
-		return NULL;
+	for (; length != 0; sge++) {
+		uint32_t piece = RTE_MIN(length, sge->length);
+
+		if (piece != 0 &&
+		    !lbv_access_resolve_sge(transport, &access, sge, piece, &spans[count++]))
+			return 0;
+		length -= piece;
 	}
-	*last = grant;
-	return grant;
-}
-
-bool
-lbv_access_scattered(struct lbv_worker *worker, const struct lbv_grant **last,
-		     const struct lbv_pd *pd, const struct ibv_sge *sge, uint32_t offset,
-		     uint32_t length, unsigned int access, struct lbv_spans *spans)
-{
-	for (spans->count = 0; length != 0; sge++) {
-		struct lbv_claim claim = {pd, sge->addr + offset, 0, sge->lkey, access};
-
-		if (offset >= sge->length) {
-			offset -= sge->length;
-			continue;
-		}
-		claim.length = RTE_MIN(length, sge->length - offset);
-		if (!lbv_access_span(worker, last, NULL, claim, &spans->span[spans->count++]))
-			return false;
-		length -= claim.length;
-		offset = 0;
-	}
-	return true;
+	return count;
 }

@@ -3,9 +3,10 @@
  */
 
 #include "fault.h"
+#include "receive.h"
 
 static const struct {
-	enum lbv_verdict verdict;
+	enum lbv_syndrome syndrome;
 	enum ibv_wc_status receive_status; /* Success stands for an event instead. */
 	enum ibv_event_type event;
 } consequences[] = {
@@ -17,17 +18,17 @@ static const struct {
 	[LBV_FAULT_INVALIDATE] = {LBV_NAK_ACCESS, IBV_WC_LOC_ACCESS_ERR},
 };
 
-enum lbv_verdict
-lbv_responder_drop(struct lbv_worker *worker, uint32_t qp_num)
+enum lbv_syndrome
+lbv_responder_drop(struct lbv_transport *transport, uint32_t qp_num)
 {
-	LBV_COUNT(worker, dropped_requests, 1);
-	worker->drop_serial =
-		lbv_error_log_add(worker->device, "dropped for QP %u: %s", qp_num, worker->reason);
+	LBV_COUNT(transport, dropped_requests, 1);
+	transport->drop_serial = lbv_error_log_add(transport->device, "dropped for QP %u: %s",
+						   qp_num, transport->reason);
 	return LBV_SILENCE;
 }
 
-enum lbv_verdict
-lbv_responder_fail(struct lbv_worker *worker, struct lbv_qp *qp, enum lbv_fault fault)
+enum lbv_syndrome
+lbv_responder_fail(struct lbv_transport *transport, struct lbv_qp *qp, enum lbv_fault fault)
 {
 	enum ibv_wc_status status = consequences[fault].receive_status;
 	bool reliable = lbv_service_is_reliable(qp->service);
@@ -36,49 +37,56 @@ lbv_responder_fail(struct lbv_worker *worker, struct lbv_qp *qp, enum lbv_fault 
 
 	/* A closing context loses its QPs and keys at once; a worker may have seen only half. */
 	if (__atomic_load_n(&qp->object.context->closing, __ATOMIC_SEQ_CST)) {
-		lbv_because(worker, "its program has ended");
-		return lbv_responder_drop(worker, qp->num);
+		lbv_because(transport, "its program has ended");
+		return lbv_responder_drop(transport, qp->num);
 	}
 	qp->responder.in_message = false;
 	if (!reliable && status == IBV_WC_SUCCESS)
-		return lbv_responder_drop(worker, qp->num);
-	lbv_note_recv_failure(worker, qp);
+		return lbv_responder_drop(transport, qp->num);
+	lbv_note_recv_failure(transport, qp);
 	lbv_qp_enter_error(qp, IBV_QPS_ERR);
 	if (status == IBV_WC_SUCCESS) {
 		if (!was_failed)
 			lbv_qp_raise(qp, consequences[fault].event);
-	} else if (lbv_receiver_of(qp, qp->responder.receive.srq_num, &receiver)) {
-		LBV_COUNT(worker, errors, 1);
+	} else if (lbv_qp_receiver(qp, &receiver)) {
+		LBV_COUNT(transport, errors, 1);
 		__atomic_fetch_add(&qp->errors, 1, __ATOMIC_RELAXED);
-		lbv_receive_complete(worker, qp, &receiver, status);
+		lbv_receive_fail(transport, qp, &receiver, status);
 	}
-	return reliable ? consequences[fault].verdict : LBV_SILENCE;
+	return reliable ? consequences[fault].syndrome : LBV_SILENCE;
 }
 
-enum lbv_verdict
-lbv_responder_fail_memory(struct lbv_worker *worker, struct lbv_qp *qp, const struct lbv_spans *own,
-			  enum lbv_fault fault)
+enum lbv_syndrome
+lbv_responder_fail_memory(struct lbv_transport *transport, struct lbv_qp *qp,
+			  const struct lbv_copy_fault *copy, enum lbv_fault fault)
 {
 	/* On hardware the QP would have gone with its program. */
-	if (lbv_spans_are_lost(own)) {
-		lbv_because(worker, "its program has ended");
-		return lbv_responder_drop(worker, qp->num);
+	if (copy->owner_lost) {
+		lbv_because(transport, "its program has ended");
+		return lbv_responder_drop(transport, qp->num);
 	}
 	lbv_because(
-		worker,
+		transport,
 		"the memory is registered, but no longer mapped or no longer allows the access");
-	return lbv_responder_fail(worker, qp, fault);
+	return lbv_responder_fail(transport, qp, fault);
 }
 
-enum lbv_verdict
-lbv_responder_not_ready(struct lbv_worker *worker, struct lbv_qp *qp)
+enum lbv_syndrome
+lbv_responder_lacks_srq(struct lbv_transport *transport, struct lbv_qp *qp, uint32_t srq_num)
+{
+	lbv_because(transport, "remote_srqn %u names no SRQ in the QP's XRC domain", srq_num);
+	return lbv_responder_fail(transport, qp, LBV_FAULT_REQUEST);
+}
+
+enum lbv_syndrome
+lbv_responder_not_ready(struct lbv_transport *transport, struct lbv_qp *qp)
 {
 	if (!lbv_service_is_reliable(qp->service)) {
 		qp->responder.in_message = false;
-		lbv_because(worker, "no receive is posted");
-		return lbv_responder_drop(worker, qp->num);
+		lbv_because(transport, "no receive is posted");
+		return lbv_responder_drop(transport, qp->num);
 	}
-	LBV_COUNT(worker, rnr_naks, 1);
+	LBV_COUNT(transport, rnr_naks, 1);
 	qp->responder.nak_sent = true;
 	return LBV_RNR_NAK;
 }

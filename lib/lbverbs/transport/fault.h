@@ -7,11 +7,11 @@
 
 /**
  * @file
- * What a responder does about a segment that it cannot carry out. The receive side must be held,
- * and worker->reason must say why. Each call returns the verdict.
+ * What a responder does about a segment that it cannot carry out. It must be locked,
+ * and transport->reason must say why. Each call returns the syndrome.
  */
 
-#include "receive.h"
+#include "burst.h"
 
 enum lbv_fault {
 	/** The opcode is out of place or not enabled, or the XRC SRQ is unknown. */
@@ -26,18 +26,23 @@ enum lbv_fault {
 };
 
 /** Put the QP in error with the fault's completion or event; UC only drops a peer's faults. */
-enum lbv_verdict lbv_responder_fail(struct lbv_worker *worker, struct lbv_qp *qp,
-				    enum lbv_fault fault) __rte_cold;
+enum lbv_syndrome lbv_responder_fail(struct lbv_transport *transport, struct lbv_qp *qp,
+				     enum lbv_fault fault) __rte_cold;
 
 /** Count and log a segment that is dropped. */
-enum lbv_verdict lbv_responder_drop(struct lbv_worker *worker, uint32_t qp_num) __rte_cold;
+enum lbv_syndrome lbv_responder_drop(struct lbv_transport *transport, uint32_t qp_num) __rte_cold;
 
-/** A copy to or from @p own, the responder's memory, faulted. This sets the reason itself. */
-enum lbv_verdict lbv_responder_fail_memory(struct lbv_worker *worker, struct lbv_qp *qp,
-					   const struct lbv_spans *own, enum lbv_fault fault)
+/** A copy to or from the responder's memory faulted. This sets the reason itself. */
+enum lbv_syndrome lbv_responder_fail_memory(struct lbv_transport *transport, struct lbv_qp *qp,
+					    const struct lbv_copy_fault *copy, enum lbv_fault fault)
 	__rte_cold;
 
-/** No receive request is posted. This sets the reason itself. */
-enum lbv_verdict lbv_responder_not_ready(struct lbv_worker *worker, struct lbv_qp *qp) __rte_cold;
+/** An XRC QP's domain has no SRQ with this number. Likewise. */
+enum lbv_syndrome lbv_responder_lacks_srq(struct lbv_transport *transport, struct lbv_qp *qp,
+					  uint32_t srq_num) __rte_cold;
+
+/** No receive request is posted. Likewise. */
+enum lbv_syndrome lbv_responder_not_ready(struct lbv_transport *transport, struct lbv_qp *qp)
+	__rte_cold;
 
 #endif /* LBV_TRANSPORT_FAULT_H */

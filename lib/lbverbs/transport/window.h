@@ -8,17 +8,17 @@
 /**
  * @file
  * Binding and invalidating windows, which workers do. A failure leaves its reason in
- * worker->reason. Success means that no slice is in flight through the window's old key.
+ * transport->reason. Success means that no copy is under way through the window's old key.
  */
 
-#include "sched/worker.h"
+#include "transport.h"
 
 /** @param key The tag of the window's new key is taken from it. */
-bool lbv_window_bind(struct lbv_worker *worker, const struct lbv_qp *qp,
+bool lbv_window_bind(struct lbv_transport *transport, const struct lbv_qp *qp,
 		     const struct lbv_bind_operands *bind, uint32_t key);
 
 /** @param by_peer Whether a send with invalidate asks, which must come through the bound QP. */
-bool lbv_window_invalidate(struct lbv_worker *worker, const struct lbv_qp *qp, uint32_t key,
+bool lbv_window_invalidate(struct lbv_transport *transport, const struct lbv_qp *qp, uint32_t key,
 			   bool by_peer);
 
 #endif /* LBV_TRANSPORT_WINDOW_H */

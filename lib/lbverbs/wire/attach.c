@@ -13,6 +13,7 @@
 
 #include "cm/cm.h"
 #include "host.h"
+#include "sched/worker.h"
 #include "tx.h"
 
 #define DEFAULT_DESCRIPTORS 256
@@ -105,9 +106,13 @@ equip_worker(struct lbv_worker *worker, uint32_t descriptors)
 	struct lbv_link *links = worker->device->wire->links;
 	struct lbv_wire_worker *wire = rte_zmalloc("lbv_wire_worker", sizeof(*wire), 0);
 
+	if (wire == NULL)
+		return -ENOMEM;
+	*wire = (struct lbv_wire_worker){worker->device, worker->id, &worker->transport,
+					 &worker->stats.counters, &worker->ready};
 	worker->wire = wire;
-	if (wire == NULL ||
-	    lbv_descriptors_init(&wire->data, descriptors, LBV_ROCE_MAX_FRAME) < 0 ||
+	worker->device->wire->workers[worker->id] = wire;
+	if (lbv_descriptors_init(&wire->data, descriptors, LBV_ROCE_MAX_FRAME) < 0 ||
 	    lbv_descriptors_init(&wire->signals, SIGNAL_DESCRIPTORS, SIGNAL_SIZE) < 0 ||
 	    lbv_wait_list_init(&wire->waiting) < 0 || lbv_wait_list_init(&wire->resolving) < 0)
 		return -ENOMEM;

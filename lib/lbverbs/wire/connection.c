@@ -9,6 +9,7 @@
 
 #include "connection.h"
 #include "host.h"
+#include "sched/worker.h"
 
 int
 lbv_wire_connect(struct lbv_qp *qp)
@@ -20,7 +21,7 @@ lbv_wire_connect(struct lbv_qp *qp)
 		if (qp->wire == NULL)
 			return lbv_refuse(device, ENOMEM, "modify QP %u: out of memory", qp->num);
 		qp->wire->window = LBV_MAX_WINDOW;
-		qp->wire->notice.verdict = LBV_SILENCE;
+		qp->wire->ack.syndrome = LBV_SILENCE;
 	}
 	qp->wire->link = lbv_link_to(device, &qp->address.gid);
 	qp->wire->path_is_known = false;
@@ -38,7 +39,7 @@ lbv_wire_disconnect(struct lbv_qp *qp)
 }
 
 static enum lbv_neighbour_state
-resolve(struct lbv_worker *worker, const union ibv_gid *gid, struct rte_ether_addr *mac)
+resolve(struct lbv_wire_worker *worker, const union ibv_gid *gid, struct rte_ether_addr *mac)
 {
 	struct lbv_neighbours *neighbours = &worker->device->wire->neighbours;
 	const union ibv_gid *next_hop = lbv_neighbours_next_hop(neighbours, gid);
@@ -49,23 +50,23 @@ resolve(struct lbv_worker *worker, const union ibv_gid *gid, struct rte_ether_ad
 		*mac = lbv_multicast_mac(gid);
 		return LBV_NEIGHBOUR_KNOWN;
 	}
-	state = lbv_neighbours_look_up(neighbours, next_hop, lbv_worker_now(worker), mac,
-				       &must_ask);
+	state = lbv_neighbours_look_up(neighbours, next_hop, lbv_transport_now(worker->transport),
+				       mac, &must_ask);
 	if (must_ask)
 		lbv_host_ask(worker, next_hop);
 	return state;
 }
 
 static void
-await_neighbour(struct lbv_worker *worker, const struct lbv_qp *qp, uint32_t generation)
+await_neighbour(struct lbv_wire_worker *worker, const struct lbv_qp *qp, uint32_t generation)
 {
-	struct lbv_wire_worker *wire = worker->wire;
 
-	if (wire->resolving.count == 0) {
-		wire->resolving_generation = generation;
-		wire->resolving_due_ns = lbv_worker_now(worker) + LBV_NEIGHBOUR_ASK_NS;
+	if (worker->resolving.count == 0) {
+		worker->resolving_generation = generation;
+		worker->resolving_due_ns =
+			lbv_transport_now(worker->transport) + LBV_NEIGHBOUR_ASK_NS;
 	}
-	lbv_wait_list_add(&wire->resolving, lbv_object_handle(&qp->object));
+	lbv_wait_list_add(&worker->resolving, lbv_object_handle(&qp->object));
 }
 
 int
@@ -85,31 +86,30 @@ lbv_wire_resolve(struct lbv_device *device, const union ibv_gid *peer)
 }
 
 void
-lbv_paths_tend(struct lbv_worker *worker)
+lbv_paths_tend(struct lbv_wire_worker *worker)
 {
 	struct lbv_neighbours *neighbours = &worker->device->wire->neighbours;
-	struct lbv_wire_worker *wire = worker->wire;
 	struct rte_ether_addr mac;
 	union ibv_gid wanted;
 
 	if (lbv_neighbours_take_wanted(neighbours, &wanted))
 		resolve(worker, &wanted, &mac);
-	if (wire->resolving.count == 0 ||
-	    (lbv_neighbours_generation(neighbours) == wire->resolving_generation &&
-	     lbv_worker_now(worker) < wire->resolving_due_ns))
+	if (worker->resolving.count == 0 ||
+	    (lbv_neighbours_generation(neighbours) == worker->resolving_generation &&
+	     lbv_transport_now(worker->transport) < worker->resolving_due_ns))
 		return;
-	while (wire->resolving.count != 0)
-		lbv_worker_activate(worker, lbv_wait_list_take(&wire->resolving));
+	while (worker->resolving.count != 0)
+		lbv_wait_list_add(worker->ready, lbv_wait_list_take(&worker->resolving));
 }
 
 bool
-lbv_path_find(struct lbv_worker *worker, const struct lbv_qp *qp, const struct lbv_address *address,
-	      uint32_t peer_qp_num, struct lbv_path *path)
+lbv_path_find(struct lbv_wire_worker *worker, const struct lbv_qp *qp,
+	      const struct lbv_address *address, uint32_t peer_qp_num, struct lbv_path *path)
 {
 	struct lbv_device *device = worker->device;
 	uint32_t generation = lbv_neighbours_generation(&device->wire->neighbours);
 	const union ibv_gid *source = &device->port.gids[address->source_gid_index];
-	struct lbv_link_end *end = &worker->wire->ends[lbv_link_to(device, &address->gid)];
+	struct lbv_link_end *end = &worker->ends[lbv_link_to(device, &address->gid)];
 	enum lbv_neighbour_state state = LBV_NEIGHBOUR_KNOWN;
 	struct lbv_roce_route route = {
 		.flow_label = address->flow_label,

@@ -13,15 +13,15 @@
 #include "tx.h"
 
 /** Twice what a requester may have in flight, since answers to an earlier try can linger. */
-#define LBV_ANSWER_SLOTS (2 * LBV_MAX_RD_ATOMIC)
+#define LBV_RESPONSE_SLOTS (2 * LBV_MAX_RD_ATOMIC)
 
 /** The send window, in packets. It halves when the requester goes back, and grows by ACK. */
 #define LBV_MIN_WINDOW 8U
 #define LBV_MAX_WINDOW 256U
 
 /** A response that is due; for a read, what is left of it. */
-struct lbv_answer {
-	uint8_t verdict; /**< enum lbv_verdict */
+struct lbv_due_response {
+	uint8_t syndrome; /**< enum lbv_syndrome */
 	uint8_t rnr_timer;
 	bool begun;
 	uint32_t psn;
@@ -32,7 +32,7 @@ struct lbv_answer {
 	uint64_t value; /**< A read's address, or an atomic's result. */
 };
 
-/** For the QP's worker, holding either side; or for control, with the QP parked. */
+/** For the QP's worker, with either lock; or for control, with the QP parked. */
 struct lbv_wire_qp {
 	struct lbv_path path;
 	enum lbv_link_kind link;
@@ -42,28 +42,28 @@ struct lbv_wire_qp {
 	bool is_lossy;	   /**< The peer has answered after a retry. */
 	uint32_t last_psn; /**< Of the request that came last. */
 	/** The ACK or NAK that follows the queued answers; LBV_SILENCE for none. */
-	struct lbv_answer notice;
-	uint32_t first_answer;
-	uint32_t nb_answers;
-	struct lbv_answer answers[LBV_ANSWER_SLOTS]; /**< To reads and atomics. */
+	struct lbv_due_response ack;
+	uint32_t first_response;
+	uint32_t nb_responses;
+	struct lbv_due_response responses[LBV_RESPONSE_SLOTS]; /**< To reads and atomics. */
 };
 
 /**
  * Work out the path from a QP to a peer.
  * @return false if the peer's MAC address is being asked for; the QP will then be activated.
  */
-bool lbv_path_find(struct lbv_worker *worker, const struct lbv_qp *qp,
+bool lbv_path_find(struct lbv_wire_worker *worker, const struct lbv_qp *qp,
 		   const struct lbv_address *address, uint32_t peer_qp_num, struct lbv_path *path);
 
 /**
  * Once a turn, with an external link: ask for what control wants, and activate the QPs that wait
  * for a path if there is news or it is time to ask again.
  */
-void lbv_paths_tend(struct lbv_worker *worker);
+void lbv_paths_tend(struct lbv_wire_worker *worker);
 
 /** Bring a connected QP's path up to date. Returns as lbv_path_find() does. */
 static inline bool
-lbv_connection_has_path(struct lbv_worker *worker, const struct lbv_qp *qp)
+lbv_connection_has_path(struct lbv_wire_worker *worker, const struct lbv_qp *qp)
 {
 	uint32_t generation = lbv_neighbours_generation(&worker->device->wire->neighbours);
 	struct lbv_wire_qp *connection = qp->wire;

@@ -3,56 +3,113 @@
  */
 
 #include <queue/gid.h>
-#include <roce/parse.h>
+#include <roce/repeat.h>
 
 #include "deliver.h"
 #include "host.h"
 #include "names.h"
 #include "respond.h"
-#include "streak.h"
 #include "transport/completer.h"
+#include "transport/datagram.h"
+#include "transport/fault.h"
 #include "transport/responder.h"
 
 #define PKEY_BASE_MASK 0x7fff
+/* The MTU of a peer that has sent more in one packet than the QP's allows. */
+#define ANY_MTU_SHIFT 30
 
-/* Frames in a row for one side of one QP share a look-up, a lock and an ACK. */
+/* Frames in a row for the requester or the responder of one QP share a look-up, a lock and an ACK.
+ */
 struct run {
-	struct lbv_worker *worker;
+	struct lbv_wire_worker *worker;
 	enum lbv_link_kind link;
-	struct lbv_qp *qp; /* A connected QP whose side is held, or NULL. */
+	struct lbv_qp *qp; /* A connected QP that is locked, or NULL. */
 	bool of_requests;
-	struct rte_mbuf **next, **end; /* What is left of the burst. */
+	/* The requests that are gathered for its responder, and what a further one must have. */
+	struct lbv_burst burst;
+	const struct lbv_roce_opcode_info *info; /* NULL if none can join them. */
+	bool solicited;
 };
 
 static void
-send_answers(struct lbv_worker *worker, struct lbv_qp *qp)
+send_responses(struct lbv_wire_worker *worker, struct lbv_qp *qp)
 {
 	if (lbv_connection_has_path(worker, qp))
-		lbv_answers_send(worker, qp);
+		lbv_responses_send(worker, qp);
+}
+
+/* Give the responder the next of the gathered requests, and make its response due. */
+static void
+execute_next(struct lbv_wire_worker *worker, struct lbv_qp *qp, struct lbv_burst *burst)
+{
+	const uint32_t first = burst->done, psn = burst->psn;
+	const bool is_read = burst->operation == LBV_OP_READ;
+	struct lbv_wire_qp *connection = qp->wire;
+	struct lbv_response response;
+	enum lbv_syndrome syndrome;
+
+	/*
+	 * If it can, an earlier read takes its data before this request changes any.
+	 * A request that was sent twice to be sure gets two answers.
+	 */
+	if (unlikely((connection->nb_responses != 0 && !is_read) || psn == connection->last_psn))
+		send_responses(worker, qp);
+	/* A peer that asks for too much at once will have to ask again. */
+	if (unlikely(connection->nb_responses == LBV_RESPONSE_SLOTS) &&
+	    lbv_operation_returns_data(burst->operation)) {
+		LBV_COUNT(worker, dropped_requests, 1);
+		lbv_burst_advance(burst, 1);
+		connection->last_psn = psn;
+		return;
+	}
+	syndrome = lbv_responder_take(worker->transport, qp, burst, &response);
+	connection->last_psn = lbv_psn_add(psn, burst->done - first - 1);
+	/* An ACK is due even unasked: a requester that pauses in mid-message must not time out. */
+	if (syndrome >= LBV_SILENCE || !lbv_service_is_reliable(qp->service))
+		return;
+	if (syndrome == LBV_READ_DATA || syndrome == LBV_ATOMIC_ACK) {
+		const struct lbv_segment *segment = &burst->segments[first];
+
+		lbv_responses_add(qp, segment, is_read ? segment->length : 0, &response);
+		return;
+	}
+	lbv_responses_set_ack(connection, &response);
+	/* A later ACK must not take the place of a NAK. */
+	if (unlikely(syndrome != LBV_ACK))
+		send_responses(worker, qp);
+}
+
+static inline void
+execute_gathered(struct run *run)
+{
+	while (lbv_burst_left(&run->burst) != 0)
+		execute_next(run->worker, run->qp, &run->burst);
+	run->info = NULL;
 }
 
 static void
 end_run(struct run *run)
 {
-	struct lbv_worker *worker = run->worker;
+	struct lbv_wire_worker *worker = run->worker;
 	struct lbv_qp *qp = run->qp;
 
+	execute_gathered(run);
 	run->qp = NULL;
 	if (qp != NULL && !run->of_requests) {
-		lbv_requester_leave(worker, qp);
-		lbv_worker_activate(worker, lbv_object_handle(&qp->object));
+		lbv_requester_unlock(worker->transport, qp);
+		lbv_wait_list_add(worker->ready, lbv_object_handle(&qp->object));
 		return;
 	}
 	/* The ACK goes first: a program that sees the receive complete may destroy the QP. */
-	if (qp != NULL && qp->wire != NULL && lbv_answers_are_due(qp->wire)) {
-		send_answers(worker, qp);
-		if (lbv_answers_are_due(qp->wire))
-			lbv_worker_activate(worker, lbv_object_handle(&qp->object));
+	if (qp != NULL && qp->wire != NULL && lbv_responses_are_due(qp->wire)) {
+		send_responses(worker, qp);
+		if (lbv_responses_are_due(qp->wire))
+			lbv_wait_list_add(worker->ready, lbv_object_handle(&qp->object));
 	}
-	lbv_responder_leave(worker);
+	lbv_responder_unlock(worker->transport);
 }
 
-/* The QP, with the side for requests or the one for responses held; or NULL. */
+/* The QP, with its responder or else its requester locked; or NULL. */
 static __rte_always_inline struct lbv_qp *
 enter(struct run *run, uint32_t qp_num, bool of_requests)
 {
@@ -65,9 +122,9 @@ enter(struct run *run, uint32_t qp_num, bool of_requests)
 	if (qp == NULL || qp->worker != run->worker->id)
 		return NULL;
 	if (of_requests)
-		lbv_responder_enter(run->worker, qp);
+		lbv_responder_lock(run->worker->transport, qp);
 	else
-		lbv_requester_enter(run->worker, qp);
+		lbv_requester_lock(run->worker->transport, qp);
 	run->qp = qp;
 	run->of_requests = of_requests;
 	return qp;
@@ -88,10 +145,10 @@ drop_for_other_host(const struct run *run, const struct lbv_roce_frame *frame,
 	LBV_COUNT(run->worker, rx_misaddressed, 1);
 	if (run->link != LBV_LINK_LOOPBACK)
 		return;
-	lbv_because(run->worker,
+	lbv_because(run->worker->transport,
 		    "%s is not this device's address, and it has no --port to reach others",
 		    lbv_gid_text(gid).text);
-	lbv_responder_drop(run->worker, frame->packet.dest_qpn);
+	lbv_responder_drop(run->worker->transport, frame->packet.dest_qpn);
 }
 
 /*
@@ -101,7 +158,7 @@ drop_for_other_host(const struct run *run, const struct lbv_roce_frame *frame,
 static __rte_noinline bool
 admit_stranger(const struct run *run, struct lbv_qp *qp, const struct lbv_roce_frame *frame)
 {
-	struct lbv_worker *worker = run->worker;
+	struct lbv_wire_worker *worker = run->worker;
 	union ibv_gid source, destination;
 
 	lbv_roce_source_gid(frame, source.raw);
@@ -117,11 +174,12 @@ admit_stranger(const struct run *run, struct lbv_qp *qp, const struct lbv_roce_f
 	    (frame->info->flags & LBV_ROCE_REQUEST) == 0) {
 		LBV_COUNT(worker, rx_misaddressed, 1);
 	} else if (qp == NULL) {
-		lbv_because(worker, "there is no such QP");
-		lbv_responder_drop(worker, frame->packet.dest_qpn);
+		lbv_because(worker->transport, "there is no such QP");
+		lbv_responder_drop(worker->transport, frame->packet.dest_qpn);
 	} else {
 		/* It has no peer, so its type or state is wrong, and this says which. */
-		lbv_responder_check_state(worker, qp, lbv_service_of(frame->info->transport));
+		lbv_responder_check_state(worker->transport, qp,
+					  lbv_service_of(frame->info->transport));
 	}
 	return false;
 }
@@ -139,94 +197,89 @@ admit(const struct run *run, struct lbv_qp *qp, const struct lbv_roce_frame *fra
 
 /* Fields of headers that the frame lacks hold what an earlier frame left, and go unused. */
 static __rte_always_inline void
-read_segment(const struct lbv_roce_frame *frame, struct lbv_segment *segment)
+add_segment(struct lbv_burst *burst, const struct lbv_roce_frame *frame)
 {
 	const struct lbv_roce_packet *packet = &frame->packet;
-	unsigned int flags = frame->info->flags;
 
-	segment->service = lbv_service_of(frame->info->transport);
-	segment->operation = frame->info->operation;
-	segment->flags = (flags & LBV_ROCE_VARIANT_MASK) |
-			 (packet->solicited && (flags & LBV_ROCE_LAST) ? LBV_SEGMENT_SOLICITED : 0);
-	segment->psn = packet->psn;
-	segment->packets = 1;
-	segment->length = packet->payload_length;
-	segment->remote_addr = packet->address;
-	segment->remote_length = packet->dma_length;
-	segment->remote_key = packet->rkey;
-	segment->immediate =
-		(flags & LBV_ROCE_HAS_IETH) ? packet->invalidate_rkey : packet->immediate;
-	segment->srq_num = packet->srqn;
-	lbv_spans_set_direct(&segment->payload, frame->payload, packet->payload_length);
+	burst->spans[burst->count] = lbv_span_at(frame->payload, packet->payload_length);
+	burst->segments[burst->count++] = (struct lbv_segment){
+		.length = packet->payload_length,
+		.immediate = (burst->flags & LBV_SEGMENT_INVALIDATE) != 0 ? packet->invalidate_rkey
+									  : packet->immediate,
+		.remote_addr = packet->address,
+		.remote_key = packet->rkey,
+		.remote_queue = packet->srqn,
+	};
+	burst->packets++;
+	burst->bytes += packet->payload_length;
 }
 
+/* Make a burst of a frame's one segment. */
 static void
-read_fetch_operands(const struct lbv_qp *qp, const struct lbv_roce_packet *packet,
-		    struct lbv_segment *segment)
+start_burst(struct lbv_burst *burst, const struct lbv_roce_frame *frame, unsigned int mtu_shift)
 {
-	if (segment->operation == LBV_OP_READ) {
-		segment->length = packet->dma_length;
-		segment->packets = lbv_packets_for(qp, packet->dma_length);
-	} else if (segment->operation != LBV_OP_ATOMIC_WRITE) {
-		segment->atomic.swap = packet->swap_add;
-		segment->atomic.compare_add =
-			segment->operation == LBV_OP_FETCH_ADD ? packet->swap_add : packet->compare;
+	const struct lbv_roce_packet *packet = &frame->packet;
+	const unsigned int flags = frame->info->flags;
+
+	memset(burst, 0, offsetof(struct lbv_burst, operands));
+	burst->service = lbv_service_of(frame->info->transport);
+	burst->operation = frame->info->operation;
+	burst->flags = (flags & LBV_ROCE_VARIANT_MASK) |
+		       (packet->solicited && (flags & LBV_ROCE_LAST) ? LBV_SEGMENT_SOLICITED : 0);
+	burst->mtu_shift = packet->payload_length <= 1U << mtu_shift ? mtu_shift : ANY_MTU_SHIFT;
+	burst->uniform = true;
+	burst->psn = packet->psn;
+	burst->nb_spans = 1;
+	add_segment(burst, frame);
+	if (burst->operation == LBV_OP_READ) {
+		burst->segments[0].length = packet->dma_length;
+		burst->packets = lbv_packets_for(mtu_shift, packet->dma_length);
+	} else if (lbv_operation_is_atomic(burst->operation)) {
+		burst->operands.atomic = (struct lbv_atomic_operands){
+			burst->operation == LBV_OP_FETCH_ADD ? packet->swap_add : packet->compare,
+			packet->swap_add};
+	} else if ((flags & LBV_ROCE_HAS_RETH) != 0) {
+		burst->rest = packet->dma_length - packet->payload_length;
 	}
 }
 
-static __rte_always_inline void
-take_request(struct run *run, struct lbv_qp *qp, const struct lbv_roce_frame *frame)
+static __rte_noinline void
+start_gathering(struct run *run, const struct lbv_roce_frame *frame)
 {
-	const bool is_expected = frame->packet.psn == qp->responder.psn;
-	struct lbv_worker *worker = run->worker;
-	struct lbv_wire_qp *connection = qp->wire;
-	struct lbv_response response;
-	struct lbv_segment segment;
-	enum lbv_verdict verdict;
+	struct lbv_burst *burst = &run->burst;
 
-	read_segment(frame, &segment);
-	/*
-	 * If it can, an earlier read takes its data before this request changes any.
-	 * A request that was sent twice to be sure gets two answers.
-	 */
-	if (unlikely((connection->nb_answers != 0 && segment.operation != LBV_OP_READ) ||
-		     segment.psn == connection->last_psn))
-		send_answers(worker, qp);
-	connection->last_psn = segment.psn;
-	if (unlikely(lbv_operation_returns_data(segment.operation))) {
-		/* A peer that asks for too much at once will have to ask again. */
-		if (connection->nb_answers == LBV_ANSWER_SLOTS) {
-			LBV_COUNT(worker, dropped_requests, 1);
-			return;
-		}
-		read_fetch_operands(qp, &frame->packet, &segment);
-	}
-	verdict = lbv_responder_take(worker, qp, &segment, &response);
-	/* An ACK is due even unasked: a requester that pauses in mid-message must not time out. */
-	if (verdict >= LBV_SILENCE || !lbv_service_is_reliable(qp->service))
-		return;
-	if (verdict == LBV_ACK && is_expected && connection->nb_answers == 0 &&
-	    run->next != run->end) {
-		unsigned int taken =
-			lbv_wire_streak_take(worker, qp, frame, run->next, run->end - run->next);
+	execute_gathered(run);
+	start_burst(burst, frame, run->qp->mtu_shift);
+	run->solicited = frame->packet.solicited;
+	if ((burst->flags & LBV_SEGMENT_ONLY) == LBV_SEGMENT_ONLY && burst->rest == 0 &&
+	    !lbv_operation_returns_data(burst->operation) && burst->mtu_shift != ANY_MTU_SHIFT)
+		run->info = frame->info;
+}
 
-		run->next += taken;
-		connection->last_psn = lbv_psn_add(segment.psn, taken);
-	}
-	lbv_responder_answer(qp, &segment, verdict, &response);
-	if (verdict == LBV_READ_DATA || verdict == LBV_ATOMIC_ACK) {
-		lbv_answers_add(qp, &segment, &response);
+/* Whole messages with one opcode, in sequence, share a burst. */
+static __rte_always_inline void
+take_request(struct run *run, const struct lbv_roce_frame *frame, const bool is_repeat)
+{
+	const struct lbv_roce_packet *packet = &frame->packet;
+	struct lbv_burst *burst = &run->burst;
+
+	if (unlikely(frame->info != run->info ||
+		     packet->psn != lbv_psn_add(burst->psn, burst->count) ||
+		     (burst->operation != LBV_OP_SEND &&
+		      packet->dma_length != packet->payload_length) ||
+		     (!is_repeat && (packet->solicited != run->solicited ||
+				     packet->payload_length > 1U << burst->mtu_shift)))) {
+		start_gathering(run, frame);
 		return;
 	}
-	lbv_answers_set_notice(connection, &response);
-	/* A later ACK must not take the place of a NAK. */
-	if (unlikely(verdict != LBV_ACK))
-		send_answers(worker, qp);
+	if (!is_repeat && packet->payload_length != burst->segments[0].length)
+		burst->uniform = false;
+	add_segment(burst, frame);
 }
 
 /* LBV_SILENCE for a reserved syndrome. */
-static enum lbv_verdict
-verdict_of(const struct lbv_roce_frame *frame)
+static enum lbv_syndrome
+syndrome_of(const struct lbv_roce_frame *frame)
 {
 	unsigned int value = frame->packet.syndrome & LBV_ROCE_SYNDROME_VALUE_MASK;
 	unsigned int kind = frame->packet.syndrome & LBV_ROCE_SYNDROME_KIND_MASK;
@@ -243,28 +296,24 @@ verdict_of(const struct lbv_roce_frame *frame)
 }
 
 static void
-take_response(struct lbv_worker *worker, struct lbv_qp *qp, const struct lbv_roce_frame *frame)
+take_response(struct lbv_wire_worker *worker, struct lbv_qp *qp, const struct lbv_roce_frame *frame)
 {
 	const struct lbv_roce_packet *packet = &frame->packet;
 	uint32_t acked_psn = qp->requester.acked_psn;
-	struct lbv_spans data;
 	const struct lbv_response response = {
-		.verdict = verdict_of(frame),
+		.syndrome = syndrome_of(frame),
 		.psn = packet->psn,
 		.rnr_timer = packet->syndrome & LBV_ROCE_SYNDROME_VALUE_MASK,
 		.original = packet->original,
-		.packets = 1,
-		.length = packet->payload_length,
-		.data = &data,
+		.data = lbv_span_at(frame->payload, packet->payload_length),
 	};
 
-	if (unlikely(response.verdict == LBV_SILENCE ||
+	if (unlikely(response.syndrome == LBV_SILENCE ||
 		     lbv_service_of(frame->info->transport) != qp->service)) {
 		LBV_COUNT(worker, rx_malformed, 1);
 		return;
 	}
-	lbv_spans_set_direct(&data, frame->payload, packet->payload_length);
-	lbv_completer_take(worker, qp, &response);
+	lbv_completer_take(worker->transport, qp, &response);
 	if (qp->requester.acked_psn != acked_psn && qp->wire->window < LBV_MAX_WINDOW) {
 		qp->wire->window++;
 		qp->wire->is_lossy = true;
@@ -291,14 +340,12 @@ read_ip_fields(const struct lbv_roce_frame *frame, struct lbv_address *address)
 static __rte_noinline void
 take_datagram(struct run *run, const struct lbv_roce_frame *frame)
 {
-	struct lbv_worker *worker = run->worker;
-	struct lbv_segment segment;
-	struct lbv_datagram *datagram = &segment.datagram;
+	struct lbv_wire_worker *worker = run->worker;
+	struct lbv_burst burst;
+	struct lbv_datagram *datagram = &burst.datagram;
 	union ibv_gid *destination = &datagram->destination.gid;
 
-	*datagram = (struct lbv_datagram){.source_qp = frame->packet.src_qpn,
-					  .destination_qp = frame->packet.dest_qpn,
-					  .qkey = frame->packet.qkey};
+	*datagram = (struct lbv_datagram){.source_qp = frame->packet.src_qpn};
 	lbv_roce_source_gid(frame, datagram->source.raw);
 	lbv_roce_dest_gid(frame, destination->raw);
 	if (lbv_gid_is_multicast(destination)) {
@@ -310,15 +357,18 @@ take_datagram(struct run *run, const struct lbv_roce_frame *frame)
 		return;
 	}
 	read_ip_fields(frame, &datagram->destination);
-	read_segment(frame, &segment);
-	/* Datagrams in a row keep their receive side, which the next end_run() leaves. */
+	start_burst(&burst, frame, ANY_MTU_SHIFT);
+	burst.segments[0].remote_key = frame->packet.qkey;
+	burst.segments[0].remote_queue = frame->packet.dest_qpn;
+	/* Datagrams in a row keep their responder locked, until the next end_run(). */
 	if (run->qp != NULL)
 		end_run(run);
-	lbv_responder_deliver_datagram(worker, &segment);
+	lbv_datagram_deliver(worker->transport, &burst);
 }
 
-static __rte_always_inline void
-take_frame(struct run *run, const struct lbv_roce_frame *frame)
+/* Returns whether it is a request for the run's QP, which the caller then takes. */
+static inline bool
+sort_frame(struct run *run, const struct lbv_roce_frame *frame)
 {
 	const struct lbv_roce_opcode_info *info = frame->info;
 	bool is_request = (info->flags & LBV_ROCE_REQUEST) != 0;
@@ -328,23 +378,22 @@ take_frame(struct run *run, const struct lbv_roce_frame *frame)
 	if (unlikely((frame->pkey & PKEY_BASE_MASK) != PKEY_BASE_MASK ||
 		     info->operation == LBV_ROCE_OP_FLUSH || info->transport == LBV_ROCE_CNP)) {
 		LBV_COUNT(run->worker, rx_misaddressed, 1);
-		return;
+		return false;
 	}
 	if (info->transport == LBV_ROCE_UD) {
 		take_datagram(run, frame);
-		return;
+		return false;
 	}
 	qp = enter(run, frame->packet.dest_qpn, is_request);
 	if (unlikely(!admit(run, qp, frame)))
-		return;
-	if (is_request)
-		take_request(run, qp, frame);
-	else
+		return false;
+	if (!is_request)
 		take_response(run->worker, qp, frame);
+	return is_request;
 }
 
 static __rte_cold void
-count_bad_frame(struct lbv_worker *worker, enum lbv_roce_verdict verdict)
+count_bad_frame(struct lbv_wire_worker *worker, enum lbv_roce_verdict verdict)
 {
 	if (verdict == LBV_ROCE_NOT_ROCE)
 		LBV_COUNT(worker, rx_misaddressed, 1);
@@ -357,26 +406,39 @@ count_bad_frame(struct lbv_worker *worker, enum lbv_roce_verdict verdict)
 }
 
 void
-lbv_deliver_burst(struct lbv_worker *worker, struct lbv_link_end *end, struct rte_mbuf **frames,
-		  unsigned int count)
+lbv_deliver_burst(struct lbv_wire_worker *worker, struct lbv_link_end *end,
+		  struct rte_mbuf **frames, unsigned int count)
 {
-	struct run run = {
-		.worker = worker, .link = end->link->kind, .next = frames, .end = frames + count};
 	struct lbv_roce_frame parsed = {0};
+	bool is_request = false;
+	struct run run;
 
-	while (run.next != run.end) {
-		struct rte_mbuf *frame = *run.next++;
-		enum lbv_roce_verdict verdict =
-			lbv_roce_parse(rte_pktmbuf_mtod(frame, void *), frame->data_len, &parsed);
+	run.worker = worker;
+	run.link = end->link->kind;
+	run.qp = NULL;
+	run.info = NULL;
+	run.burst.count = 0;
+	run.burst.done = 0;
+	for (unsigned int i = 0; i < count; i++) {
+		struct rte_mbuf *frame = frames[i];
+		const uint8_t *data = rte_pktmbuf_mtod(frame, const uint8_t *);
+		enum lbv_roce_verdict verdict;
 
-		if (likely(verdict == LBV_ROCE_GOOD))
-			take_frame(&run, &parsed);
+		/* A repeat of a request has its addresses, and so needs no sorting either. */
+		if (likely(is_request && lbv_roce_parse_repeat(data, frame->data_len, &parsed))) {
+			take_request(&run, &parsed, true);
+			continue;
+		}
+		verdict = lbv_roce_parse(data, frame->data_len, &parsed);
+		is_request = likely(verdict == LBV_ROCE_GOOD) && sort_frame(&run, &parsed);
+		if (likely(is_request))
+			take_request(&run, &parsed, false);
 		else if (verdict == LBV_ROCE_NOT_ROCE && run.link == LBV_LINK_EXTERNAL &&
 			 lbv_host_take(worker, frame))
-			continue;
-		else
+			frames[i] = NULL;
+		else if (verdict != LBV_ROCE_GOOD)
 			count_bad_frame(worker, verdict);
-		lbv_tx_free(worker->wire, frame);
 	}
 	end_run(&run);
+	lbv_tx_free(worker, frames, count);
 }

@@ -12,8 +12,8 @@
 
 #include "state.h"
 
-/** Check a burst of frames, act on the good ones and free them all. No side may be held. */
-void lbv_deliver_burst(struct lbv_worker *worker, struct lbv_link_end *end,
+/** Check up to LBV_BURST frames, act on the good ones and free them all. No QP may be locked. */
+void lbv_deliver_burst(struct lbv_wire_worker *worker, struct lbv_link_end *end,
 		       struct rte_mbuf **frames, unsigned int count);
 
 #endif /* LBV_WIRE_DELIVER_H */

@@ -3,7 +3,6 @@
  */
 
 #include <errno.h>
-#include <stdlib.h>
 
 #include "descriptors.h"
 #include "link.h"
@@ -24,37 +23,18 @@ lbv_descriptors_fini(struct lbv_descriptors *descriptors)
 	rte_mempool_free(descriptors->pool);
 }
 
-int
-lbv_wait_list_init(struct lbv_wait_list *list)
-{
-	*list = (struct lbv_wait_list){.queue = calloc(LBV_QP_SLOTS, sizeof(*list->queue)),
-				       .member = calloc(LBV_QP_SLOTS, sizeof(*list->member))};
-	return list->queue != NULL && list->member != NULL ? 0 : -ENOMEM;
-}
-
-void
-lbv_wait_list_fini(struct lbv_wait_list *list)
-{
-	free(list->queue);
-	free(list->member);
-}
-
-bool
-lbv_wait_list_add(struct lbv_wait_list *list, uint32_t qp_index)
-{
-	if (list->member[qp_index])
-		return false;
-	list->member[qp_index] = true;
-	list->queue[(list->head + list->count++) % LBV_QP_SLOTS] = qp_index;
-	return true;
-}
-
 uint32_t
-lbv_wait_list_take(struct lbv_wait_list *list)
+lbv_descriptors_return(struct lbv_descriptors *descriptors, struct rte_mbuf **frames,
+		       uint32_t count)
 {
-	uint32_t qp_index = list->queue[list->head];
+	struct rte_mempool *pool = descriptors->pool;
+	uint32_t leading, unused = 0;
 
-	list->member[qp_index] = false;
-	list->head = --list->count == 0 ? 0 : (list->head + 1) % LBV_QP_SLOTS;
-	return qp_index;
+	for (leading = 0;
+	     leading < count && frames[leading] != NULL && frames[leading]->pool == pool; leading++)
+		if (likely(rte_pktmbuf_prefree_seg(frames[leading]) != NULL))
+			frames[unused++] = frames[leading];
+	if (unused != 0)
+		rte_mempool_generic_put(pool, (void **)frames, unused, descriptors->cache);
+	return leading;
 }

@@ -7,7 +7,7 @@
 
 /**
  * @file
- * Transmit descriptors, and the list on which QPs wait for one. Each belongs to one worker.
+ * Transmit descriptors. Each set belongs to one worker.
  *
  * A descriptor is an mbuf from the worker's pool. It is free again when the port, or on a loopback
  * the receiver, is done with its frame; any thread may free it.
@@ -20,60 +20,39 @@ struct lbv_descriptors {
 	struct rte_mempool_cache *cache; /**< Not the lcore's: any thread may step a worker. */
 };
 
-/** QPs by pool index, oldest first. The index of a destroyed QP just leads nowhere. */
-struct lbv_wait_list {
-	uint32_t *queue;
-	bool *member; /**< By QP index. */
-	uint32_t head;
-	uint32_t count;
-};
-
-/** These return 0 or -ENOMEM. After a failure, or on zeros, they can still be undone. */
+/** Returns 0 or -ENOMEM. After a failure, or on zeros, it can still be undone. */
 int lbv_descriptors_init(struct lbv_descriptors *descriptors, uint32_t count, uint16_t frame_size);
 void lbv_descriptors_fini(struct lbv_descriptors *descriptors);
-int lbv_wait_list_init(struct lbv_wait_list *list);
-void lbv_wait_list_fini(struct lbv_wait_list *list);
 
-/** Join the end of the list. Returns false if the QP is on it already. */
-bool lbv_wait_list_add(struct lbv_wait_list *list, uint32_t qp_index);
+/** How many are free; @p most at most. */
+static inline uint32_t
+lbv_descriptors_available(const struct lbv_descriptors *descriptors, uint32_t most)
+{
+	uint32_t count = descriptors->cache->len;
 
-/** Remove the first waiter. There must be one. */
-uint32_t lbv_wait_list_take(struct lbv_wait_list *list);
+	if (count < most)
+		count += rte_mempool_avail_count(descriptors->pool);
+	return RTE_MIN(count, most);
+}
 
+/** Take @p count mbufs, whose lengths are still to be set; or none if fewer are free. */
 static inline bool
-lbv_descriptors_available(const struct lbv_descriptors *descriptors)
+lbv_descriptors_take(struct lbv_descriptors *descriptors, struct rte_mbuf **frames, uint32_t count)
 {
-	return descriptors->cache->len != 0 || !rte_mempool_empty(descriptors->pool);
-}
-
-/** An mbuf, whose lengths are still to be set; or NULL if all are in use. */
-static __rte_always_inline struct rte_mbuf *
-lbv_descriptor_take(struct lbv_descriptors *descriptors)
-{
-	struct rte_mbuf *frame;
-	void *object;
-
-	if (unlikely(rte_mempool_generic_get(descriptors->pool, &object, 1, descriptors->cache) <
-		     0))
-		return NULL;
-	frame = object;
-	/* Without offloads, no port reads the rest of what rte_pktmbuf_reset() clears. */
-	frame->data_off = RTE_PKTMBUF_HEADROOM;
-	frame->ol_flags = 0;
-	return frame;
-}
-
-/** Free an mbuf of one segment if it is from this pool. Returns whether it was. */
-static __rte_always_inline bool
-lbv_descriptor_return(struct lbv_descriptors *descriptors, struct rte_mbuf *frame)
-{
-	void *object = frame;
-
-	if (frame->pool != descriptors->pool)
+	if (unlikely(rte_mempool_generic_get(descriptors->pool, (void **)frames, count,
+					     descriptors->cache) < 0))
 		return false;
-	if (likely(rte_pktmbuf_prefree_seg(frame) != NULL))
-		rte_mempool_generic_put(descriptors->pool, &object, 1, descriptors->cache);
+	/* Without offloads, no port reads the rest of what rte_pktmbuf_reset() clears. */
+	for (uint32_t i = 0; i < count; i++) {
+		frames[i]->data_off = RTE_PKTMBUF_HEADROOM;
+		frames[i]->ol_flags = 0;
+		frames[i]->packet_type = RTE_PTYPE_L4_UDP;
+	}
 	return true;
 }
+
+/** Free the leading mbufs, of one segment each, that are from this pool. Returns how many. */
+uint32_t lbv_descriptors_return(struct lbv_descriptors *descriptors, struct rte_mbuf **frames,
+				uint32_t count);
 
 #endif /* LBV_WIRE_DESCRIPTORS_H */

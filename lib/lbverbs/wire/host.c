@@ -52,9 +52,9 @@ struct __rte_packed_begin discovery_frame {
 static const struct rte_ether_addr broadcast = {{0xff, 0xff, 0xff, 0xff, 0xff, 0xff}};
 
 static struct lbv_link_end *
-external_end(struct lbv_worker *worker)
+external_end(struct lbv_wire_worker *worker)
 {
-	return &worker->wire->ends[LBV_LINK_EXTERNAL];
+	return &worker->ends[LBV_LINK_EXTERNAL];
 }
 
 static union ibv_gid
@@ -67,37 +67,37 @@ gid_from_ipv6(const void *address)
 }
 
 static bool
-is_own(const struct lbv_worker *worker, union ibv_gid gid)
+is_own(const struct lbv_wire_worker *worker, union ibv_gid gid)
 {
 	return lbv_gid_equal(&gid, &worker->device->config.gid);
 }
 
 static void
-learn(struct lbv_worker *worker, union ibv_gid gid, const struct rte_ether_addr *mac, bool add)
+learn(struct lbv_wire_worker *worker, union ibv_gid gid, const struct rte_ether_addr *mac, bool add)
 {
-	lbv_neighbours_learn(&worker->device->wire->neighbours, &gid, mac, lbv_worker_now(worker),
-			     add);
+	lbv_neighbours_learn(&worker->device->wire->neighbours, &gid, mac,
+			     lbv_transport_now(worker->transport), add);
 }
 
 static void
-send_to(struct lbv_worker *worker, struct rte_mbuf *frame, uint32_t length,
+send_to(struct lbv_wire_worker *worker, struct rte_mbuf *frame, uint32_t length,
 	struct rte_ether_addr mac, uint16_t ether_type)
 {
 	struct lbv_link_end *end = external_end(worker);
 
 	if (end->nb_outgoing >= LBV_HOST_BACKLOG) {
 		LBV_COUNT(worker, tx_drops, 1);
-		lbv_tx_free(worker->wire, frame);
+		lbv_tx_free(worker, &frame, 1);
 		return;
 	}
 	*rte_pktmbuf_mtod(frame, struct rte_ether_hdr *) =
 		(struct rte_ether_hdr){mac, end->link->mac, rte_cpu_to_be_16(ether_type)};
 	frame->ol_flags = 0;
-	lbv_tx_enqueue(end, frame, length, false);
+	lbv_tx_send_plain(end, frame, length);
 }
 
 static void
-send_arp(struct lbv_worker *worker, struct rte_mbuf *frame, uint16_t opcode, rte_be32_t target,
+send_arp(struct lbv_wire_worker *worker, struct rte_mbuf *frame, uint16_t opcode, rte_be32_t target,
 	 struct rte_ether_addr mac)
 {
 	struct arp_frame *out = rte_pktmbuf_mtod(frame, struct arp_frame *);
@@ -117,7 +117,7 @@ send_arp(struct lbv_worker *worker, struct rte_mbuf *frame, uint16_t opcode, rte
 }
 
 static bool
-take_arp(struct lbv_worker *worker, struct rte_mbuf *frame)
+take_arp(struct lbv_wire_worker *worker, struct rte_mbuf *frame)
 {
 	const struct arp_frame *in = rte_pktmbuf_mtod(frame, const struct arp_frame *);
 	const struct rte_arp_ipv4 *data = &in->arp.arp_data;
@@ -139,7 +139,7 @@ take_arp(struct lbv_worker *worker, struct rte_mbuf *frame)
 }
 
 static bool
-take_icmp4(struct lbv_worker *worker, struct rte_mbuf *frame)
+take_icmp4(struct lbv_wire_worker *worker, struct rte_mbuf *frame)
 {
 	struct icmp4_frame *echo = rte_pktmbuf_mtod(frame, struct icmp4_frame *);
 	const rte_be16_t fragment = RTE_BE16(RTE_IPV4_HDR_MF_FLAG | RTE_IPV4_HDR_OFFSET_MASK);
@@ -180,7 +180,7 @@ icmp6_checksum(const struct rte_mbuf *frame)
 
 /* Send the message that lies in the frame, whose flags and body are in place. */
 static void
-send_icmp6(struct lbv_worker *worker, struct rte_mbuf *frame, uint32_t length, uint8_t type,
+send_icmp6(struct lbv_wire_worker *worker, struct rte_mbuf *frame, uint32_t length, uint8_t type,
 	   union ibv_gid to, struct rte_ether_addr mac)
 {
 	struct icmp6_frame *out = rte_pktmbuf_mtod(frame, struct icmp6_frame *);
@@ -202,7 +202,7 @@ send_icmp6(struct lbv_worker *worker, struct rte_mbuf *frame, uint32_t length, u
 }
 
 static void
-write_discovery(struct lbv_worker *worker, struct rte_mbuf *frame, uint32_t flags,
+write_discovery(struct lbv_wire_worker *worker, struct rte_mbuf *frame, uint32_t flags,
 		const union ibv_gid *target, uint8_t option_type)
 {
 	struct discovery_frame *out = rte_pktmbuf_mtod(frame, struct discovery_frame *);
@@ -229,7 +229,7 @@ claimed_mac(const struct rte_mbuf *frame, uint32_t length, uint8_t option_type)
 }
 
 static bool
-take_discovery(struct lbv_worker *worker, struct rte_mbuf *frame, uint32_t length)
+take_discovery(struct lbv_wire_worker *worker, struct rte_mbuf *frame, uint32_t length)
 {
 	const struct discovery_frame *in = rte_pktmbuf_mtod(frame, const struct discovery_frame *);
 	union ibv_gid asker = gid_from_ipv6(&in->head.ip.src_addr);
@@ -261,7 +261,7 @@ take_discovery(struct lbv_worker *worker, struct rte_mbuf *frame, uint32_t lengt
 }
 
 static bool
-take_icmp6(struct lbv_worker *worker, struct rte_mbuf *frame)
+take_icmp6(struct lbv_wire_worker *worker, struct rte_mbuf *frame)
 {
 	const struct icmp6_frame *in = rte_pktmbuf_mtod(frame, const struct icmp6_frame *);
 	uint32_t length;
@@ -282,7 +282,7 @@ take_icmp6(struct lbv_worker *worker, struct rte_mbuf *frame)
 }
 
 bool
-lbv_host_take(struct lbv_worker *worker, struct rte_mbuf *frame)
+lbv_host_take(struct lbv_wire_worker *worker, struct rte_mbuf *frame)
 {
 	switch (rte_be_to_cpu_16(rte_pktmbuf_mtod(frame, struct rte_ether_hdr *)->ether_type)) {
 	case RTE_ETHER_TYPE_ARP:
@@ -297,13 +297,13 @@ lbv_host_take(struct lbv_worker *worker, struct rte_mbuf *frame)
 }
 
 void
-lbv_host_ask(struct lbv_worker *worker, const union ibv_gid *gid)
+lbv_host_ask(struct lbv_wire_worker *worker, const union ibv_gid *gid)
 {
-	struct rte_mbuf *frame = lbv_descriptor_take(&worker->wire->signals);
+	struct rte_mbuf *frame;
 	union ibv_gid group = {.raw = {0xff, 0x02, [11] = 0x01, 0xff}};
 	rte_be32_t ipv4;
 
-	if (frame == NULL)
+	if (!lbv_descriptors_take(&worker->signals, &frame, 1))
 		return;
 	if (lbv_gid_is_ipv4(gid)) {
 		memcpy(&ipv4, &gid->raw[12], sizeof(ipv4));

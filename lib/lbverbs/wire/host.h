@@ -17,12 +17,12 @@
 #define LBV_HOST_BACKLOG 1024
 
 /** Ask for a neighbour's MAC address, if a descriptor is free. */
-void lbv_host_ask(struct lbv_worker *worker, const union ibv_gid *gid);
+void lbv_host_ask(struct lbv_wire_worker *worker, const union ibv_gid *gid);
 
 /**
  * Take an untrusted frame, in one piece, that is not RoCEv2.
  * Returns false if it is of no use to the device, and then the caller still owns it.
  */
-bool lbv_host_take(struct lbv_worker *worker, struct rte_mbuf *frame);
+bool lbv_host_take(struct lbv_wire_worker *worker, struct rte_mbuf *frame);
 
 #endif /* LBV_WIRE_HOST_H */

@@ -15,7 +15,6 @@ lbverbs_sources += files(
         'respond.c',
         'rx.c',
         'send.c',
-        'streak.c',
         'tx.c',
 )
 lbverbs_headers += files('../lbv_wire.h')

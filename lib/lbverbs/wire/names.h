@@ -7,16 +7,16 @@
 
 /**
  * @file
- * Between the rulebook's names for services, operations and flags, and RoCEv2's. No state.
+ * Between the transport's names for services, operations and flags, and RoCEv2's. No state.
  */
 
 #include <roce/headers.h>
 #include <roce/opcode.h>
 
-#include "transport/segment.h"
+#include "transport/burst.h"
 
 static inline enum lbv_roce_transport
-lbv_transport_of(enum lbv_service service)
+lbv_roce_transport_of(enum lbv_service service)
 {
 	static const uint8_t transports[] = {[LBV_SERVICE_RC] = LBV_ROCE_RC,
 					     [LBV_SERVICE_XRC] = LBV_ROCE_XRC,
@@ -52,7 +52,7 @@ LBV_SAME(LBV_SEGMENT_LAST, LBV_ROCE_LAST);
 LBV_SAME(LBV_SEGMENT_IMMEDIATE, LBV_ROCE_HAS_IMMDT);
 LBV_SAME(LBV_SEGMENT_INVALIDATE, LBV_ROCE_HAS_IETH);
 
-/* NAK codes and the verdicts that they stand for are in the same order. */
+/* NAK codes and the syndromes that they stand for are in the same order. */
 LBV_SAME(LBV_NAK_INVALID - LBV_NAK_SEQUENCE, LBV_ROCE_NAK_INVALID_REQUEST);
 LBV_SAME(LBV_NAK_ACCESS - LBV_NAK_SEQUENCE, LBV_ROCE_NAK_REMOTE_ACCESS);
 LBV_SAME(LBV_NAK_OPERATION - LBV_NAK_SEQUENCE, LBV_ROCE_NAK_REMOTE_OPERATION);

@@ -8,40 +8,40 @@
 /**
  * @file
  * Responses on their way out. Those to reads and atomics queue up, and one ACK or NAK follows
- * them: a later one stands for all before it. For the QP's worker, holding its receive side.
+ * them: a later one stands for all before it. For the QP's worker, with its responder locked.
  */
 
 #include "connection.h"
 
 /** Queue the answer to a read or an atomic. There must be room. */
-void lbv_answers_add(struct lbv_qp *qp, const struct lbv_segment *segment,
-		     const struct lbv_response *response);
+void lbv_responses_add(struct lbv_qp *qp, const struct lbv_segment *segment, uint32_t read_length,
+		       const struct lbv_response *response);
 
 /**
  * Send a burst of what is due, in any state of the QP. Its path must be up to date.
  * Returns the frames built.
  */
-unsigned int lbv_answers_send(struct lbv_worker *worker, struct lbv_qp *qp);
+unsigned int lbv_responses_send(struct lbv_wire_worker *worker, struct lbv_qp *qp);
 
 static inline bool
-lbv_answers_are_due(const struct lbv_wire_qp *connection)
+lbv_responses_are_due(const struct lbv_wire_qp *connection)
 {
-	return connection->nb_answers != 0 || connection->notice.verdict != LBV_SILENCE;
+	return connection->nb_responses != 0 || connection->ack.syndrome != LBV_SILENCE;
 }
 
 /** Make an ACK or NAK due. One that says less than the one due is left out. */
 static inline void
-lbv_answers_set_notice(struct lbv_wire_qp *connection, const struct lbv_response *response)
+lbv_responses_set_ack(struct lbv_wire_qp *connection, const struct lbv_response *response)
 {
-	struct lbv_answer *notice = &connection->notice;
+	struct lbv_due_response *ack = &connection->ack;
 
-	if (unlikely(notice->verdict != LBV_SILENCE && notice->verdict != LBV_ACK) &&
-	    lbv_psn_compare(response->psn, notice->psn) < 0)
+	if (unlikely(ack->syndrome != LBV_SILENCE && ack->syndrome != LBV_ACK) &&
+	    lbv_psn_compare(response->psn, ack->psn) < 0)
 		return;
-	notice->verdict = response->verdict;
-	notice->rnr_timer = response->rnr_timer;
-	notice->psn = response->psn;
-	notice->msn = response->msn;
+	ack->syndrome = response->syndrome;
+	ack->rnr_timer = response->rnr_timer;
+	ack->psn = response->psn;
+	ack->msn = response->msn;
 }
 
 #endif /* LBV_WIRE_RESPOND_H */

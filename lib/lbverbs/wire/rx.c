@@ -11,8 +11,8 @@
 
 #include "connection.h"
 #include "deliver.h"
+#include "sched/worker.h"
 
-#define RX_BURST 64
 #define BURSTS_PER_TURN 8
 /* No port tells of a frame or of a free descriptor, so a worker that expects one only naps. */
 #define SHORTEST_NAP_NS UINT64_C(10000)
@@ -33,7 +33,7 @@ is_addressed_to(const struct lbv_link *link, const struct rte_mbuf *frame)
 
 /* Frames that name no QP stay where they are. */
 static unsigned int
-owner_of(const struct lbv_worker *worker, const struct rte_mbuf *frame)
+owner_of(const struct lbv_wire_worker *worker, const struct rte_mbuf *frame)
 {
 	const struct lbv_roce_bth *bth;
 	struct lbv_roce_layout layout;
@@ -47,7 +47,7 @@ owner_of(const struct lbv_worker *worker, const struct rte_mbuf *frame)
 
 /* Returns how many of the frames are left, which are the worker's own. */
 static unsigned int
-hand_over(struct lbv_worker *worker, enum lbv_link_kind kind, struct rte_mbuf **frames,
+hand_over(struct lbv_wire_worker *worker, enum lbv_link_kind kind, struct rte_mbuf **frames,
 	  unsigned int count)
 {
 	struct lbv_device *device = worker->device;
@@ -59,12 +59,12 @@ hand_over(struct lbv_worker *worker, enum lbv_link_kind kind, struct rte_mbuf **
 
 		if (owner == worker->id) {
 			frames[kept++] = frames[i];
-		} else if (rte_ring_mp_enqueue(device->workers[owner].wire->ends[kind].inbox,
+		} else if (rte_ring_mp_enqueue(device->wire->workers[owner]->ends[kind].inbox,
 					       frames[i]) == 0) {
 			owners |= RTE_BIT32(owner);
 		} else {
 			LBV_COUNT(worker, rx_overruns, 1);
-			lbv_tx_free(worker->wire, frames[i]);
+			lbv_tx_free(worker, &frames[i], 1);
 		}
 	}
 	for (; owners != 0; owners &= owners - 1)
@@ -74,7 +74,7 @@ hand_over(struct lbv_worker *worker, enum lbv_link_kind kind, struct rte_mbuf **
 
 /* Returns how many of the frames are left, each in one piece. */
 static unsigned int
-sift(struct lbv_worker *worker, const struct lbv_link *link, struct rte_mbuf **frames,
+sift(struct lbv_wire_worker *worker, const struct lbv_link *link, struct rte_mbuf **frames,
      unsigned int count)
 {
 	struct lbv_capture *capture = worker->device->wire->capture;
@@ -99,11 +99,11 @@ sift(struct lbv_worker *worker, const struct lbv_link *link, struct rte_mbuf **f
 }
 
 static unsigned int
-poll_port(struct lbv_worker *worker, struct lbv_link_end *end)
+poll_port(struct lbv_wire_worker *worker, struct lbv_link_end *end)
 {
 	const struct lbv_link *link = end->link;
-	struct rte_mbuf *frames[RX_BURST];
-	unsigned int received = rte_eth_rx_burst(link->port, end->queue, frames, RX_BURST);
+	struct rte_mbuf *frames[LBV_BURST];
+	unsigned int received = rte_eth_rx_burst(link->port, end->queue, frames, LBV_BURST);
 	unsigned int count;
 
 	if (received == 0)
@@ -113,7 +113,7 @@ poll_port(struct lbv_worker *worker, struct lbv_link_end *end)
 		return received;
 	}
 	LBV_COUNT(worker, rx_packets, received);
-	worker->wire->last_frame_tsc = worker->turn_tsc;
+	worker->last_frame_tsc = worker->transport->now_tsc;
 	count = sift(worker, link, frames, received);
 	if (!link->steered)
 		count = hand_over(worker, link->kind, frames, count);
@@ -122,10 +122,11 @@ poll_port(struct lbv_worker *worker, struct lbv_link_end *end)
 }
 
 static unsigned int
-poll_inbox(struct lbv_worker *worker, struct lbv_link_end *end)
+poll_inbox(struct lbv_wire_worker *worker, struct lbv_link_end *end)
 {
-	struct rte_mbuf *frames[RX_BURST];
-	unsigned int count = rte_ring_sc_dequeue_burst(end->inbox, (void **)frames, RX_BURST, NULL);
+	struct rte_mbuf *frames[LBV_BURST];
+	unsigned int count =
+		rte_ring_sc_dequeue_burst(end->inbox, (void **)frames, LBV_BURST, NULL);
 
 	if (count != 0)
 		lbv_deliver_burst(worker, end, frames, count);
@@ -134,7 +135,7 @@ poll_inbox(struct lbv_worker *worker, struct lbv_link_end *end)
 
 /* Answers leave at once, so on a loopback they are back before any timer is looked at. */
 static unsigned int
-poll_end(struct lbv_worker *worker, struct lbv_link_end *end)
+poll_end(struct lbv_wire_worker *worker, struct lbv_link_end *end)
 {
 	unsigned int work = 0;
 
@@ -151,23 +152,22 @@ poll_end(struct lbv_worker *worker, struct lbv_link_end *end)
 }
 
 unsigned int
-lbv_wire_receive(struct lbv_worker *worker)
+lbv_wire_receive(struct lbv_wire_worker *worker)
 {
-	struct lbv_wire_worker *wire = worker->wire;
-	int64_t budget = worker->byte_budget;
+	int64_t budget = worker->transport->byte_budget;
 	unsigned int work = 0;
 
 	for (int kind = 0; kind < LBV_LINKS; kind++)
-		if (wire->ends[kind].link != NULL)
-			work += poll_end(worker, &wire->ends[kind]);
-	if (wire->ends[LBV_LINK_EXTERNAL].link != NULL)
+		if (worker->ends[kind].link != NULL)
+			work += poll_end(worker, &worker->ends[kind]);
+	if (worker->ends[LBV_LINK_EXTERNAL].link != NULL)
 		lbv_paths_tend(worker);
 	/* Peers' reads, the waiters and the ready set have a budget each, so none starves. */
-	if (wire->waiting.count != 0) {
-		worker->byte_budget = budget;
+	if (worker->waiting.count != 0) {
+		worker->transport->byte_budget = budget;
 		work += lbv_tx_serve_waiters(worker);
 	}
-	worker->byte_budget = budget;
+	worker->transport->byte_budget = budget;
 	return work;
 }
 
@@ -182,15 +182,14 @@ holds_frames(const struct lbv_link_end *end)
 }
 
 uint64_t
-lbv_wire_longest_sleep_ns(struct lbv_worker *worker)
+lbv_wire_longest_sleep_ns(struct lbv_wire_worker *worker)
 {
-	const struct lbv_wire_worker *wire = worker->wire;
-	const struct lbv_link_end *ends = wire->ends;
-	uint64_t silence_us =
-		(worker->turn_tsc - wire->last_frame_tsc) / (rte_get_tsc_hz() / US_PER_S);
+	const struct lbv_link_end *ends = worker->ends;
+	uint64_t silence_us = (worker->transport->now_tsc - worker->last_frame_tsc) /
+			      (rte_get_tsc_hz() / US_PER_S);
 
-	if (!ends[LBV_LINK_EXTERNAL].polls && wire->waiting.count == 0 &&
-	    wire->resolving.count == 0 && !holds_frames(&ends[LBV_LINK_LOOPBACK]) &&
+	if (!ends[LBV_LINK_EXTERNAL].polls && worker->waiting.count == 0 &&
+	    worker->resolving.count == 0 && !holds_frames(&ends[LBV_LINK_LOOPBACK]) &&
 	    !holds_frames(&ends[LBV_LINK_EXTERNAL]))
 		return UINT64_MAX;
 	return RTE_MIN(SHORTEST_NAP_NS + silence_us * 1000 / NAPS_PER_SILENCE, LONGEST_NAP_NS);

@@ -14,11 +14,13 @@
 #include "descriptors.h"
 #include "link.h"
 #include "neighbours.h"
+#include "wait_list.h"
 #include "wire.h"
 
 /** Fixed before the workers start, but for what its parts say of themselves. */
 struct lbv_wire {
 	struct lbv_link links[LBV_LINKS];
+	struct lbv_wire_worker *workers[LBV_MAX_WORKERS];
 	struct lbv_neighbours neighbours;
 	struct lbv_capture *capture;				     /**< Or NULL. */
 	char faults[RTE_SIZEOF_FIELD(struct lbv_wire_info, faults)]; /**< Control. */
@@ -38,7 +40,13 @@ struct lbv_link_end {
 	uint64_t stuck_since_ns; /**< 0 unless the port has stopped taking frames. */
 };
 
+/** What one worker has of a device's wire. Only its thread touches it, unless noted. */
 struct lbv_wire_worker {
+	struct lbv_device *device;
+	unsigned int id;
+	struct lbv_transport *transport;
+	struct lbv_stats *counters;
+	struct lbv_wait_list *ready; /**< The QPs that the worker will visit. */
 	struct lbv_link_end ends[LBV_LINKS];
 	struct lbv_descriptors data; /**< For every frame that can have a payload. */
 	/** For the small frames that peers wait for, which must not queue behind payloads. */

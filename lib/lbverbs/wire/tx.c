@@ -6,45 +6,99 @@
 
 #include <queue/doorbell.h>
 
-#include "transport/serve.h"
 #include "tx.h"
 
 /* A port that takes nothing for this long has lost its link. Its frames are lost, as on a cable. */
 #define STUCK_NS (20 * 1000 * 1000)
 
 void
-lbv_tx_wait(struct lbv_worker *worker, const struct lbv_qp *qp)
+lbv_tx_wait(struct lbv_wire_worker *worker, const struct lbv_qp *qp)
 {
-	if (lbv_wait_list_add(&worker->wire->waiting, lbv_object_handle(&qp->object)))
+	if (lbv_wait_list_add(&worker->waiting, lbv_object_handle(&qp->object)))
 		LBV_COUNT(worker, tx_waits, 1);
 }
 
-unsigned int
-lbv_tx_serve_waiters(struct lbv_worker *worker)
+bool
+lbv_tx_take(struct lbv_wire_worker *worker, const struct lbv_qp *qp, struct rte_mbuf **frames,
+	    uint32_t count)
 {
-	struct lbv_wire_worker *wire = worker->wire;
+	if (likely(lbv_tx_room(worker, qp, count) == count &&
+		   lbv_descriptors_take(&worker->data, frames, count)))
+		return true;
+	lbv_tx_wait(worker, qp);
+	return false;
+}
+
+void
+lbv_tx_free(struct lbv_wire_worker *worker, struct rte_mbuf **frames, uint32_t count)
+{
+	while (count != 0) {
+		const struct rte_mempool *pool = frames[0] != NULL ? frames[0]->pool : NULL;
+		uint32_t freed = 1;
+
+		if (pool == worker->data.pool)
+			freed = lbv_descriptors_return(&worker->data, frames, count);
+		else if (pool == worker->signals.pool)
+			freed = lbv_descriptors_return(&worker->signals, frames, count);
+		else
+			rte_pktmbuf_free(frames[0]);
+		frames += freed;
+		count -= freed;
+	}
+}
+
+void
+lbv_tx_send_plain(struct lbv_link_end *end, struct rte_mbuf *frame, uint32_t length)
+{
+	lbv_tx_set_length(frame, length);
+	frame->packet_type = RTE_PTYPE_UNKNOWN;
+	end->outbox[end->nb_outgoing++] = frame;
+}
+
+void
+lbv_tx_send(struct lbv_wire_worker *worker, const struct lbv_path *path, struct rte_mbuf **frames,
+	    uint32_t count)
+{
+	struct lbv_link_end *end = path->end;
+
+	if (unlikely(end == NULL)) {
+		LBV_COUNT(worker, tx_drops, count);
+		lbv_tx_free(worker, frames, count);
+		return;
+	}
+	end->receivers |= path->receiver;
+	memcpy(&end->outbox[end->nb_outgoing], frames, count * sizeof(*frames));
+	end->nb_outgoing += count;
+}
+
+unsigned int
+lbv_tx_serve_waiters(struct lbv_wire_worker *worker)
+{
 	unsigned int work = 0;
 
-	for (uint32_t left = wire->waiting.count;
-	     left != 0 && worker->byte_budget > 0 && lbv_descriptors_available(&wire->data);
+	for (uint32_t left = worker->waiting.count;
+	     left != 0 && worker->transport->byte_budget > 0 &&
+	     lbv_descriptors_available(&worker->data, 1) != 0;
 	     left--) {
-		uint32_t index = lbv_wait_list_take(&wire->waiting);
+		uint32_t index = lbv_wait_list_take(&worker->waiting);
 		struct lbv_qp *qp = lbv_qp_at(worker->device, index);
-		uint64_t deadline;
 
 		if (qp == NULL || qp->worker != worker->id)
 			continue;
-		wire->woken = qp;
-		work += lbv_qp_serve(worker, qp, &deadline);
-		wire->woken = NULL;
-		/* The ready set looks after its deadline, and after what is left to send. */
-		lbv_worker_activate(worker, index);
+		worker->woken = qp;
+		lbv_requester_lock(worker->transport, qp);
+		if (lbv_wire_carries(qp))
+			work += lbv_wire_send(worker, qp);
+		lbv_requester_unlock(worker->transport, qp);
+		worker->woken = NULL;
+		/* A visit looks after its deadline and state, and what is left to send. */
+		lbv_wait_list_add(worker->ready, index);
 	}
 	return work;
 }
 
 static void
-seal_new_frames(struct lbv_worker *worker, struct lbv_link_end *end)
+seal_new_frames(struct lbv_wire_worker *worker, struct lbv_link_end *end)
 {
 	struct lbv_capture *capture = worker->device->wire->capture;
 	struct rte_mbuf **frames = end->outbox + end->nb_sealed;
@@ -60,7 +114,7 @@ seal_new_frames(struct lbv_worker *worker, struct lbv_link_end *end)
 }
 
 static uint32_t
-give_to_port(const struct lbv_worker *worker, struct lbv_link_end *end)
+give_to_port(const struct lbv_wire_worker *worker, struct lbv_link_end *end)
 {
 	struct lbv_link *link = end->link;
 	bool shared = link->nb_queues < worker->device->config.workers;
@@ -81,30 +135,29 @@ give_to_port(const struct lbv_worker *worker, struct lbv_link_end *end)
 
 /* A loopback that is full only waits for a worker, so it is never stuck. */
 static bool
-is_stuck(struct lbv_worker *worker, struct lbv_link_end *end)
+is_stuck(struct lbv_wire_worker *worker, struct lbv_link_end *end)
 {
 	if (end->link->kind == LBV_LINK_LOOPBACK)
 		return false;
 	if (end->stuck_since_ns == 0)
-		end->stuck_since_ns = lbv_worker_now(worker);
-	return lbv_worker_now(worker) - end->stuck_since_ns >= STUCK_NS;
+		end->stuck_since_ns = lbv_transport_now(worker->transport);
+	return lbv_transport_now(worker->transport) - end->stuck_since_ns >= STUCK_NS;
 }
 
 static __rte_cold unsigned int
-discard_outbox(struct lbv_worker *worker, struct lbv_link_end *end)
+discard_outbox(struct lbv_wire_worker *worker, struct lbv_link_end *end)
 {
 	uint32_t count = end->nb_outgoing;
 
 	LBV_COUNT(worker, tx_drops, count);
-	for (uint32_t i = 0; i < count; i++)
-		lbv_tx_free(worker->wire, end->outbox[i]);
+	lbv_tx_free(worker, end->outbox, count);
 	end->nb_outgoing = 0;
 	end->nb_sealed = 0;
 	return count;
 }
 
 unsigned int
-lbv_tx_flush(struct lbv_worker *worker, struct lbv_link_end *end)
+lbv_tx_flush(struct lbv_wire_worker *worker, struct lbv_link_end *end)
 {
 	uint32_t sent;
 
@@ -117,7 +170,7 @@ lbv_tx_flush(struct lbv_worker *worker, struct lbv_link_end *end)
 	if (unlikely(sent == 0))
 		return is_stuck(worker, end) ? discard_outbox(worker, end) : 0;
 	LBV_COUNT(worker, tx_packets, sent);
-	worker->wire->last_frame_tsc = worker->turn_tsc;
+	worker->last_frame_tsc = worker->transport->now_tsc;
 	end->stuck_since_ns = 0;
 	end->nb_outgoing -= sent;
 	end->nb_sealed -= sent;
@@ -132,9 +185,9 @@ lbv_tx_flush(struct lbv_worker *worker, struct lbv_link_end *end)
 }
 
 unsigned int
-lbv_wire_transmit(struct lbv_worker *worker)
+lbv_wire_transmit(struct lbv_wire_worker *worker)
 {
-	struct lbv_link_end *ends = worker->wire->ends;
+	struct lbv_link_end *ends = worker->ends;
 
 	return lbv_tx_flush(worker, &ends[LBV_LINK_LOOPBACK]) +
 	       lbv_tx_flush(worker, &ends[LBV_LINK_EXTERNAL]);

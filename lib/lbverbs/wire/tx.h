@@ -22,75 +22,43 @@ struct lbv_path {
 };
 
 /** Put the QP on the wait list, from which lbv_tx_serve_waiters() will serve it. */
-void lbv_tx_wait(struct lbv_worker *worker, const struct lbv_qp *qp);
+void lbv_tx_wait(struct lbv_wire_worker *worker, const struct lbv_qp *qp);
 
-/** Give free descriptors to the QPs that wait, oldest first. No side may be held. */
-unsigned int lbv_tx_serve_waiters(struct lbv_worker *worker);
+/** Give free descriptors to the QPs that wait, oldest first. No QP may be locked. */
+unsigned int lbv_tx_serve_waiters(struct lbv_wire_worker *worker);
 
 /** Give the outbox to the port. Returns how many frames left it. */
-unsigned int lbv_tx_flush(struct lbv_worker *worker, struct lbv_link_end *end);
+unsigned int lbv_tx_flush(struct lbv_wire_worker *worker, struct lbv_link_end *end);
 
-/** A descriptor for a payload; or NULL, and then the QP waits. None overtakes a waiter. */
-static __rte_always_inline struct rte_mbuf *
-lbv_tx_take(struct lbv_worker *worker, const struct lbv_qp *qp)
+/** How many descriptors for payloads the QP may take; @p most at most. None overtakes a waiter. */
+static inline uint32_t
+lbv_tx_room(const struct lbv_wire_worker *worker, const struct lbv_qp *qp, uint32_t most)
 {
-	struct lbv_wire_worker *wire = worker->wire;
-	struct rte_mbuf *frame = NULL;
-
-	if (likely(wire->waiting.count == 0) || wire->woken == qp)
-		frame = lbv_descriptor_take(&wire->data);
-	if (unlikely(frame == NULL))
-		lbv_tx_wait(worker, qp);
-	return frame;
+	if (unlikely(worker->waiting.count != 0) && worker->woken != qp)
+		return 0;
+	return lbv_descriptors_available(&worker->data, most);
 }
 
-/** Free any mbuf; the worker's own descriptors stay at hand. */
-static __rte_always_inline void
-lbv_tx_free(struct lbv_wire_worker *wire, struct rte_mbuf *frame)
-{
-	if (!lbv_descriptor_return(&wire->data, frame) &&
-	    !lbv_descriptor_return(&wire->signals, frame))
-		rte_pktmbuf_free(frame);
-}
+/** Take @p count of them. If there are fewer it takes none, and the QP waits. */
+bool lbv_tx_take(struct lbv_wire_worker *worker, const struct lbv_qp *qp, struct rte_mbuf **frames,
+		 uint32_t count);
 
-/** Copy a packet's payload to its place in a frame. Returns false if it faulted. */
-static __rte_always_inline bool
-lbv_tx_fill(struct lbv_worker *worker, const struct lbv_path *path,
-	    const struct lbv_roce_packet *packet, const struct lbv_spans *payload,
-	    struct rte_mbuf *frame)
-{
-	uint32_t offset = lbv_roce_payload_offset(&path->headers, packet->opcode);
-	struct lbv_spans to;
+/** Free any mbufs, or NULLs; the worker's own descriptors stay at hand. This may change the array.
+ */
+void lbv_tx_free(struct lbv_wire_worker *worker, struct rte_mbuf **frames, uint32_t count);
 
-	lbv_spans_set_direct(&to, rte_pktmbuf_mtod_offset(frame, char *, offset),
-			     packet->payload_length);
-	return lbv_copy(&worker->copier, &to, payload, packet->payload_length, false) == LBV_COPIED;
-}
-
-/** Put a frame in the outbox as it is. */
-static __rte_always_inline void
-lbv_tx_enqueue(struct lbv_link_end *end, struct rte_mbuf *frame, uint32_t length, bool needs_icrc)
+static inline void
+lbv_tx_set_length(struct rte_mbuf *frame, uint32_t length)
 {
 	frame->pkt_len = length;
 	frame->data_len = length;
-	frame->packet_type = needs_icrc ? RTE_PTYPE_L4_UDP : RTE_PTYPE_UNKNOWN;
-	end->outbox[end->nb_outgoing++] = frame;
 }
 
-/** Write a packet's headers into a frame that has its payload, and put it in the outbox. */
-static __rte_always_inline void
-lbv_tx_send(struct lbv_worker *worker, const struct lbv_path *path,
-	    const struct lbv_roce_packet *packet, struct rte_mbuf *frame)
-{
-	if (unlikely(path->end == NULL)) {
-		LBV_COUNT(worker, tx_drops, 1);
-		lbv_tx_free(worker->wire, frame);
-		return;
-	}
-	path->end->receivers |= path->receiver;
-	lbv_tx_enqueue(path->end, frame,
-		       lbv_roce_build(&path->headers, packet, rte_pktmbuf_mtod(frame, void *)),
-		       true);
-}
+/** Put a frame of another protocol, which needs no ICRC, in the outbox. */
+void lbv_tx_send_plain(struct lbv_link_end *end, struct rte_mbuf *frame, uint32_t length);
+
+/** Put RoCEv2 frames in the outbox, complete but for their ICRC. */
+void lbv_tx_send(struct lbv_wire_worker *worker, const struct lbv_path *path,
+		 struct rte_mbuf **frames, uint32_t count);
 
 #endif /* LBV_WIRE_TX_H */

@@ -10,7 +10,9 @@
  * What the rest of the device asks of the wire path.
  */
 
-#include "transport/segment.h"
+#include "transport/burst.h"
+
+struct lbv_wire_worker;
 
 /** Whether packets to a unicast GID go through the port. */
 static inline bool
@@ -18,6 +20,13 @@ lbv_takes_wire(const struct lbv_device *device, const union ibv_gid *gid)
 {
 	return device->wire != NULL &&
 	       (device->wire_only || !lbv_port_is_local(&device->port, gid));
+}
+
+/** Whether lbv_wire_send() is for this QP, of a device that has a wire. */
+static inline bool
+lbv_wire_carries(const struct lbv_qp *qp)
+{
+	return qp->wire != NULL || qp->service == LBV_SERVICE_UD;
 }
 
 /** Release the port, if there is one. Control only; every QP is gone. */
@@ -36,26 +45,18 @@ void lbv_wire_disconnect(struct lbv_qp *qp);
 int lbv_wire_resolve(struct lbv_device *device, const union ibv_gid *peer);
 
 /** Start a turn: take frames from the port. Returns the work done. */
-unsigned int lbv_wire_receive(struct lbv_worker *worker);
+unsigned int lbv_wire_receive(struct lbv_wire_worker *worker);
 
 /**
- * Send what a connected QP has to send, requests and responses, in any state.
- * Its send side is locked. Returns the work done.
+ * Send what a QP has to send, requests and responses, in any state. It must be connected by the
+ * wire, or be a UD QP. Its requester is locked. Returns the work done.
  */
-unsigned int lbv_wire_serve(struct lbv_worker *worker, struct lbv_qp *qp);
-
-/**
- * Send a UD QP's datagram, to a unicast or multicast address. Its send side is locked.
- * Returns 0 once it is on its way or lost, -EAGAIN if the QP must wait and will be activated,
- * or -EFAULT if the payload cannot be read.
- */
-int lbv_wire_send_datagram(struct lbv_worker *worker, struct lbv_qp *qp,
-			   const struct lbv_segment *segment);
+unsigned int lbv_wire_send(struct lbv_wire_worker *worker, struct lbv_qp *qp);
 
 /** End a turn: give the frames built in it to the port. Returns the work done. */
-unsigned int lbv_wire_transmit(struct lbv_worker *worker);
+unsigned int lbv_wire_transmit(struct lbv_wire_worker *worker);
 
 /** How long an idle worker may sleep before it polls the port; UINT64_MAX for ever. */
-uint64_t lbv_wire_longest_sleep_ns(struct lbv_worker *worker);
+uint64_t lbv_wire_longest_sleep_ns(struct lbv_wire_worker *worker);
 
 #endif /* LBV_WIRE_WIRE_H */
