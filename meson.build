@@ -24,11 +24,12 @@ dpdk_headers = dpdk.partial_dependency(compile_args: true, includes: true)
 verbs = dependency('libibverbs', include_type: 'system')
 verbs_headers = verbs.partial_dependency(compile_args: true, includes: true)
 
-# Headers of other libraries are included by folder: <queue/wqe.h>, <roce/psn.h>.
+# Headers of other libraries are included by folder: <abi/wqe.h>, <roce/psn.h>.
 lib_includes = include_directories('lib')
 
-subdir('lib/queue')
 subdir('lib/roce')
+subdir('lib/ipc')
+subdir('lib/provider')
 subdir('lib/switch')
 subdir('drivers/net/loopback_roce')
 subdir('lib/lbverbs')

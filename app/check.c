@@ -16,8 +16,8 @@
 
 #include <rte_string_fns.h>
 
-#include <queue/shared.h>
-#include <queue/socket_path.h>
+#include <abi/shared.h>
+#include <ipc/socket_path.h>
 
 #include "check.h"
 #include "host.h"

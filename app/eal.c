@@ -17,7 +17,7 @@
 #include <rte_log.h>
 #include <rte_string_fns.h>
 
-#include <queue/socket_path.h>
+#include <ipc/socket_path.h>
 
 #include "eal.h"
 #include "host.h"

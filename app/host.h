@@ -16,7 +16,7 @@
 
 #include <rte_common.h>
 
-#include <queue/limit.h>
+#include <ipc/limit.h>
 
 #define HOST_RESERVE_HUGEPAGES "sudo sysctl vm.nr_hugepages=1024"
 

@@ -42,7 +42,7 @@ app_sources = files(
 )
 
 dpdk_lbverbs = executable('dpdk-lbverbs', app_sources,
-        dependencies: [lbverbs, lbv_queue, dpdk, threads, cc.find_library('m'),
+        dependencies: [lbverbs, lbv_ipc, dpdk, threads, cc.find_library('m'),
                 dependency('jansson', version: '>= 2.13', include_type: 'system'),
                 isal],
         c_args: '-DALLOW_EXPERIMENTAL_API', # rdline_new() and its kin

@@ -13,9 +13,9 @@
 #include <rte_memory.h>
 #include <rte_string_fns.h>
 
+#include <abi/caps.h>
+#include <ipc/socket_path.h>
 #include <lbv_wire.h>
-#include <queue/caps.h>
-#include <queue/socket_path.h>
 
 #include "address.h"
 #include "host.h"

@@ -2,8 +2,8 @@
  * Copyright(c) 2026 The lbverbs authors
  */
 
+#include <abi/caps.h>
 #include <lbv_wire.h>
-#include <queue/caps.h>
 
 #include "address.h"
 #include "bench/channel.h"

@@ -12,7 +12,7 @@ lbverbs_run = executable('lbverbs-run',
         files('run/command.c', 'run/device.c', 'run/environment.c', 'run/keeper.c',
                 'run/main.c', 'run/message.c', 'run/program.c', 'run/relay.c'),
         c_args: '-DLBV_INSTALLED_LIBRARIES="@0@"'.format(installed_libraries),
-        dependencies: lbv_queue,
+        dependencies: lbv_ipc,
         install: true)
 
 lbverbs_limits = executable('lbverbs-limits', 'limits.c',

@@ -7,7 +7,7 @@
 
 #include <rte_common.h>
 
-#include <queue/caps.h>
+#include <abi/caps.h>
 
 #include "load.h"
 #include "log.h"

@@ -159,7 +159,7 @@ refill(struct requester *requester, unsigned int qp)
 		return 0;
 	for (;;) {
 		bool completion_is_coming = lbv_work_ring_used(ring) != flow->unsignalled;
-		uint32_t count = lbv_work_ring_grant(ring, batch);
+		uint32_t count = lbv_work_ring_reserve(ring, batch);
 
 		if (count < batch && completion_is_coming) {
 			lbv_work_ring_undo(ring, count);
@@ -189,7 +189,7 @@ post_next_timed(struct requester *requester)
 	if (requester->interval == 0 ? requester->posted != requester->completed
 				     : rte_rdtsc() < due_time(requester, requester->posted))
 		return 0;
-	if (lbv_work_ring_grant(&flow->in_flight, 1) == 0)
+	if (lbv_work_ring_reserve(&flow->in_flight, 1) == 0)
 		return 0;
 	requester->posted++;
 	requester->next_flow = qp + 1 == requester->endpoint.load->qps ? 0 : qp + 1;
@@ -292,7 +292,7 @@ requester_signal_last(struct requester *requester, unsigned int qp)
 {
 	struct flow *flow = &requester->flows[qp];
 
-	if (flow->unsignalled == 0 || lbv_work_ring_grant(&flow->in_flight, 1) == 0)
+	if (flow->unsignalled == 0 || lbv_work_ring_reserve(&flow->in_flight, 1) == 0)
 		return 0;
 	flow->unsignalled = requester->endpoint.load->signal_every - 1;
 	return post(requester, qp, 1);

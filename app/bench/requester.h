@@ -11,7 +11,7 @@
  * For one thread at a time. Calls that fail say why, and the requester is then good only to close.
  */
 
-#include <queue/work_ring.h>
+#include <provider/work_ring.h>
 
 #include "endpoint.h"
 #include "histogram.h"

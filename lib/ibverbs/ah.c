@@ -10,7 +10,7 @@
 #include "user.h"
 
 struct lbv_user_ah {
-	struct lbv_poster_ah posted;
+	struct lbv_provider_ah posted;
 	struct lbv_object object;
 };
 
@@ -32,7 +32,7 @@ ibv_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr)
 		free(ah);
 		return lbv_as_null(ret);
 	}
-	ah->posted = (struct lbv_poster_ah){
+	ah->posted = (struct lbv_provider_ah){
 		.verbs = {.context = pd->context, .pd = pd, .handle = ah->object.handle},
 		.address = reply.created.address,
 	};

@@ -68,7 +68,7 @@ create(struct lbv_user_cq *cq, struct lbv_link *link, const struct ibv_cq_init_a
 	ret = lbv_object_create(&cq->object, link, LBV_OBJECT_CQ, &request, &reply);
 	if (ret < 0)
 		return ret;
-	ret = lbv_poster_cq_attach(&cq->queue, &link->poster, &reply.created.cq);
+	ret = lbv_provider_cq_attach(&cq->queue, &link->provider, &reply.created.cq);
 	if (ret < 0)
 		lbv_object_destroy(&cq->object);
 	return ret;
@@ -116,7 +116,7 @@ ibv_create_cq(struct ibv_context *context, int entries, void *cq_context,
 
 /* Whether sends that the device has yet to finish could decide if @p entries are enough. */
 static bool
-depends_on_timing(const struct lbv_poster_cq *cq, uint32_t entries)
+depends_on_timing(const struct lbv_provider_cq *cq, uint32_t entries)
 {
 	const struct lbv_work_queue *queue;
 	uint64_t unpolled = 0;
@@ -133,7 +133,7 @@ depends_on_timing(const struct lbv_poster_cq *cq, uint32_t entries)
 
 /* Hardware finishes a send sooner than a resize reaches it; a worker may wait for a CPU. */
 static void
-let_sends_finish(const struct lbv_poster_cq *cq, uint32_t entries)
+let_sends_finish(const struct lbv_provider_cq *cq, uint32_t entries)
 {
 	uint64_t deadline = lbv_clock_ns(CLOCK_MONOTONIC) + SETTLE_NS;
 
@@ -167,7 +167,7 @@ ibv_resize_cq(struct ibv_cq *verbs, int entries)
 
 	if (link->inherited)
 		return lbv_as_errno(lbv_refuse_inherited(link));
-	return lbv_as_errno(lbv_poster_cq_resize(&resize.cq->queue, request_resize, &resize));
+	return lbv_as_errno(lbv_provider_cq_resize(&resize.cq->queue, request_resize, &resize));
 }
 
 int
@@ -204,7 +204,7 @@ req_notify_cq(struct ibv_cq *verbs, int solicited_only)
 
 	if (unlikely(cq->object.link->inherited))
 		return lbv_as_errno(lbv_refuse_inherited(cq->object.link));
-	if (lbv_poster_arm(&cq->queue, solicited_only != 0) && verbs->channel != NULL)
+	if (lbv_provider_arm(&cq->queue, solicited_only != 0) && verbs->channel != NULL)
 		notify_of_waiting(cq);
 	return 0;
 }

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include <queue/sysfs.h>
+#include <abi/sysfs.h>
 
 #include "user.h"
 

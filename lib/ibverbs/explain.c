@@ -78,10 +78,10 @@ lbv_refuse_inherited(struct lbv_link *link)
 }
 
 void
-lbv_explain_queue(struct lbv_poster *poster, uint64_t serial, const char *line)
+lbv_explain_queue(struct lbv_provider *provider, uint64_t serial, const char *line)
 {
 	if (serial != 0)
-		report(container_of(poster, struct lbv_link, poster), serial, line);
+		report(container_of(provider, struct lbv_link, provider), serial, line);
 	else
 		snprintf(refused_post, sizeof(refused_post), "%s", line);
 }

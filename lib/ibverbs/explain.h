@@ -28,10 +28,10 @@ int lbv_refuse(struct lbv_link *link, int error, const char *format, ...) __rte_
 /** Refuse the use of an object of the parent process. Returns -EINVAL. */
 int lbv_refuse_inherited(struct lbv_link *link) __rte_cold;
 
-/** The poster's hook. It keeps the line of a refused post for lbv_post_refused(). */
+/** The provider's hook. It keeps the line of a refused post for lbv_post_refused(). */
 lbv_explain_fn lbv_explain_queue;
 
-/** Explain why the poster gave this thread @p ret, and return the positive errno. */
+/** Explain why the provider gave this thread @p ret, and return the positive errno. */
 int lbv_post_refused(struct lbv_link *link, int ret) __rte_cold;
 
 /** For verbs that return 0 or the value of errno. */

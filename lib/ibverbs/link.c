@@ -16,9 +16,9 @@
 
 #include <ibverbs/memory/guard.h>
 #include <ibverbs/memory/registration.h>
-#include <queue/limit.h>
-#include <queue/socket_path.h>
-#include <queue/staging.h>
+#include <ipc/limit.h>
+#include <ipc/socket_path.h>
+#include <provider/staging.h>
 
 #include "explain.h"
 #include "link.h"
@@ -263,22 +263,22 @@ open_context(struct lbv_link *link)
 	link->events_fd = fds.fd[LBV_OPEN_FD_EVENTS];
 	link->board = lbv_wake_board_map(fds.fd[LBV_OPEN_FD_WAKE_BOARD]);
 	close(fds.fd[LBV_OPEN_FD_WAKE_BOARD]);
-	ret = link->board == NULL
-		      ? -ENOMEM
-		      : lbv_poster_attach(&link->poster, &link->arena, link->board, &reply.open);
+	ret = link->board == NULL ? -ENOMEM
+				  : lbv_provider_attach(&link->provider, &link->arena, link->board,
+							&reply.open);
 	if (ret < 0) {
 		close(link->events_fd);
 		return lack_resource(-ret);
 	}
 	if (staging_is_wanted())
-		lbv_staging_start(&link->poster, &reply.open);
+		lbv_staging_start(&link->provider, &reply.open);
 	return 0;
 }
 
 static void
 free_link(struct lbv_link *link)
 {
-	lbv_poster_detach(&link->poster);
+	lbv_provider_detach(&link->provider);
 	/* In a forked child, something else may have these addresses by now. */
 	if (!link->inherited) {
 		lbv_arena_close(&link->arena);
@@ -299,7 +299,7 @@ lbv_link_open(struct lbv_link **result)
 	if (link == NULL)
 		return -ENOMEM;
 	*link = (struct lbv_link){
-		.poster.explain = lbv_explain_queue,
+		.provider.explain = lbv_explain_queue,
 		.explain = lbv_explain_is_wanted(),
 		.call_lock = PTHREAD_MUTEX_INITIALIZER,
 		.socket = connect_device(),
@@ -331,7 +331,7 @@ take_down(struct lbv_link *link, bool closing)
 	was_up = !link->down;
 	link->down = true;
 	link->closed |= closing;
-	lbv_poster_orphan(&link->poster);
+	lbv_provider_orphan(&link->provider);
 	pthread_cond_broadcast(&lbv_objects_changed);
 	pthread_mutex_unlock(&lbv_objects_lock);
 	return was_up;

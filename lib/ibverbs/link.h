@@ -14,8 +14,8 @@
 #include <pthread.h>
 #include <time.h>
 
-#include <queue/message.h>
-#include <queue/poster.h>
+#include <ipc/message.h>
+#include <provider/provider.h>
 
 #define LBV_NS_PER_S UINT64_C(1000000000)
 
@@ -28,12 +28,12 @@ struct lbv_guard {
 };
 
 struct lbv_link {
-	struct lbv_poster poster;
+	struct lbv_provider provider;
 	/** The link is the parent process's, and its shared memory is absent. The fork handler. */
 	bool inherited;
 	/** When an empty poll next looks at the socket. Any poller; relaxed. */
 	uint64_t next_check_ns;
-	/** Until when a full queue goes unreported. Any poster; relaxed. */
+	/** Until when a full queue goes unreported. Any provider; relaxed. */
 	uint64_t quiet_until_ns;
 	bool explain;
 

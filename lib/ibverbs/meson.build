@@ -30,7 +30,7 @@ ibverbs_lib = shared_library('ibverbs',
                 'query.c', 'srq.c', 'unsupported.c', 'wr.c'),
         soversion: '1',
         c_args: '-fno-semantic-interposition',
-        dependencies: [lbv_queue, ibverbs_memory, threads],
+        dependencies: [lbv_provider, ibverbs_memory, threads],
         link_args: ['-Wl,--version-script=' + ibverbs_versions.full_path(),
                 '-Wl,--push-state,--no-as-needed,' + system_name.full_path() + ',--pop-state',
                 # Fork handlers and blocked threads may outlive dlclose().

@@ -9,7 +9,7 @@
 #include <string.h>
 
 #include <ibverbs/memory/registration.h>
-#include <queue/staging.h>
+#include <provider/staging.h>
 
 #include "user.h"
 
@@ -57,7 +57,7 @@ offer_for_staging(const struct lbv_user_mr *mr, uint64_t iova)
 {
 	if (mr->registration.mapped_length == 0 && iova == (uintptr_t)mr->verbs.addr &&
 	    (mr->access & IBV_ACCESS_ZERO_BASED) == 0)
-		lbv_staging_add_region(&mr->object.link->poster, mr->verbs.lkey, mr->verbs.addr,
+		lbv_staging_add_region(&mr->object.link->provider, mr->verbs.lkey, mr->verbs.addr,
 				       mr->verbs.length);
 }
 
@@ -184,7 +184,7 @@ reregister(struct lbv_user_mr *mr, int flags, struct ibv_pd *pd, void *addr, siz
 		return ret;
 	request.mr.iova = (uintptr_t)addr;
 	request.mr.rereg_flags = flags;
-	lbv_staging_remove_region(&link->poster, mr->verbs.lkey);
+	lbv_staging_remove_region(&link->provider, mr->verbs.lkey);
 	ret = lbv_link_call(link, &request, &reply);
 	lbv_registration_end(ret == 0 ? &mr->registration : &registration);
 	if (ret < 0)
@@ -226,7 +226,7 @@ ibv_dereg_mr(struct ibv_mr *verbs)
 	int ret;
 
 	if (!mr->object.link->inherited)
-		lbv_staging_remove_region(&mr->object.link->poster, verbs->lkey);
+		lbv_staging_remove_region(&mr->object.link->provider, verbs->lkey);
 	ret = lbv_object_destroy(&mr->object);
 	if (ret < 0)
 		return lbv_as_errno(ret);

@@ -35,7 +35,7 @@ post_send(struct ibv_qp *verbs, struct ibv_send_wr *wr, struct ibv_send_wr **bad
 			*bad_wr = wr;
 		return refuse_qp(qp);
 	}
-	ret = lbv_poster_send(&qp->queues, wr, bad_wr);
+	ret = lbv_provider_send(&qp->queues, wr, bad_wr);
 	return likely(ret == 0) ? 0 : lbv_post_refused(qp->object.link, ret);
 }
 
@@ -50,7 +50,7 @@ post_recv(struct ibv_qp *verbs, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad
 			*bad_wr = wr;
 		return refuse_qp(qp);
 	}
-	ret = lbv_poster_recv(&qp->queues, wr, bad_wr);
+	ret = lbv_provider_recv(&qp->queues, wr, bad_wr);
 	return likely(ret == 0) ? 0 : lbv_post_refused(qp->object.link, ret);
 }
 
@@ -65,7 +65,7 @@ post_srq_recv(struct ibv_srq *verbs, struct ibv_recv_wr *wr, struct ibv_recv_wr 
 			*bad_wr = wr;
 		return lbv_as_errno(lbv_refuse_inherited(srq->object.link));
 	}
-	ret = lbv_poster_srq_recv(&srq->queue, wr, bad_wr);
+	ret = lbv_provider_srq_recv(&srq->queue, wr, bad_wr);
 	return likely(ret == 0) ? 0 : lbv_post_refused(srq->object.link, ret);
 }
 
@@ -77,7 +77,7 @@ bind_mw(struct ibv_qp *verbs, struct ibv_mw *mw, struct ibv_mw_bind *bind)
 
 	if (!has_queues(qp))
 		return refuse_qp(qp);
-	ret = lbv_poster_bind(&qp->queues, mw, bind);
+	ret = lbv_provider_bind(&qp->queues, mw, bind);
 	return ret == 0 ? 0 : lbv_post_refused(qp->object.link, ret);
 }
 

@@ -9,7 +9,7 @@
 
 #include <rte_bitops.h>
 
-#include <queue/names.h>
+#include <abi/names.h>
 
 #include "attr.h"
 #include "user.h"
@@ -73,7 +73,7 @@ create_xrc_target(struct lbv_user_qp *qp, struct lbv_link *link, struct ibv_xrcd
 	return ret;
 }
 
-static struct lbv_poster_cq *
+static struct lbv_provider_cq *
 queue_of(struct ibv_cq *cq)
 {
 	return cq != NULL ? &LBV_USER(cq, cq)->queue : NULL;
@@ -91,9 +91,9 @@ attach_queues(struct lbv_user_qp *qp, const struct lbv_qp_layout *layout, bool e
 		qp->batch->inline_size = inline_size;
 		lbv_user_wr_ops(&qp->ex);
 	}
-	return lbv_poster_qp_attach(&qp->queues, &qp->object.link->poster, layout,
-				    queue_of(qp->verbs.send_cq), queue_of(qp->verbs.recv_cq),
-				    qp->signal_all);
+	return lbv_provider_qp_attach(&qp->queues, &qp->object.link->provider, layout,
+				      queue_of(qp->verbs.send_cq), queue_of(qp->verbs.recv_cq),
+				      qp->signal_all);
 }
 
 static int
@@ -263,7 +263,7 @@ ibv_modify_qp(struct ibv_qp *verbs, struct ibv_qp_attr *attr, int mask)
 		return lbv_as_errno(ret);
 	__atomic_store_n(&verbs->state, attr->qp_state, __ATOMIC_RELAXED);
 	if (attr->qp_state == IBV_QPS_RESET && verbs->qp_type != IBV_QPT_XRC_RECV)
-		lbv_poster_qp_reset(&qp->queues);
+		lbv_provider_qp_reset(&qp->queues);
 	return 0;
 }
 
@@ -313,7 +313,7 @@ ibv_destroy_qp(struct ibv_qp *verbs)
 		lbv_user_forget_queue(&qp->queues.send);
 		lbv_user_forget_queue(&qp->queues.recv);
 	} else if (verbs->qp_type != IBV_QPT_XRC_RECV) {
-		lbv_poster_qp_detach(&qp->queues);
+		lbv_provider_qp_detach(&qp->queues);
 	}
 	lbv_object_remove(&qp->object);
 	free_qp(qp);

@@ -70,7 +70,7 @@ create(struct lbv_user_srq *srq, struct ibv_srq_init_attr_ex *attr)
 	ret = lbv_object_create(&srq->object, link, LBV_OBJECT_SRQ, &request, &reply);
 	if (ret < 0)
 		return ret;
-	ret = lbv_poster_srq_attach(&srq->queue, &link->poster, &reply.created.srq.layout);
+	ret = lbv_provider_srq_attach(&srq->queue, &link->provider, &reply.created.srq.layout);
 	if (ret < 0) {
 		lbv_object_destroy(&srq->object);
 		return ret;
@@ -145,8 +145,8 @@ ibv_modify_srq(struct ibv_srq *verbs, struct ibv_srq_attr *attr, int mask)
 
 	if ((mask & IBV_SRQ_MAX_WR) == 0 || link->inherited)
 		return lbv_as_errno(request_modification(&change, NULL));
-	ret = lbv_poster_srq_resize(&change.srq->queue, attr->max_wr, request_modification,
-				    &change);
+	ret = lbv_provider_srq_resize(&change.srq->queue, attr->max_wr, request_modification,
+				      &change);
 	return ret == 0 ? 0 : lbv_post_refused(link, ret);
 }
 
@@ -181,8 +181,8 @@ ibv_destroy_srq(struct ibv_srq *verbs)
 	if (srq->object.link->inherited)
 		lbv_user_forget_queue(&srq->queue);
 	else
-		lbv_poster_srq_detach(&srq->queue,
-				      srq->xrc_cq != NULL ? &srq->xrc_cq->queue : NULL);
+		lbv_provider_srq_detach(&srq->queue,
+					srq->xrc_cq != NULL ? &srq->xrc_cq->queue : NULL);
 	lbv_object_remove(&srq->object);
 	free(srq);
 	return 0;

@@ -13,7 +13,7 @@
 
 #include <infiniband/verbs.h>
 
-#include <queue/newer_verbs.h>
+#include <abi/newer_verbs.h>
 
 #include "object.h"
 
@@ -51,7 +51,7 @@ struct lbv_user_cq {
 		struct ibv_cq verbs;
 		struct ibv_cq_ex ex;
 	};
-	struct lbv_poster_cq queue;
+	struct lbv_provider_cq queue;
 	struct lbv_object object;
 	bool woken_for_flush; /**< Since the link went down. Under lbv_objects_lock. */
 
@@ -86,7 +86,7 @@ struct lbv_user_qp {
 		struct ibv_qp_ex ex;
 		struct lbv_newer_qp_ex newer;
 	};
-	struct lbv_poster_qp queues; /**< Unused by an XRC receive QP. */
+	struct lbv_provider_qp queues; /**< Unused by an XRC receive QP. */
 	struct lbv_object object;
 	struct lbv_user_batch *batch; /**< NULL unless it was created with send_ops_flags. */
 	bool signal_all;
@@ -129,7 +129,7 @@ lbv_user_poll(struct lbv_user_cq *cq, int max, struct ibv_wc *wc, uint64_t *time
 
 	if (unlikely(link->inherited))
 		return -lbv_as_errno(lbv_refuse_inherited(link));
-	count = lbv_poster_poll(&cq->queue, max, wc, times_ns);
+	count = lbv_provider_poll(&cq->queue, max, wc, times_ns);
 	if (count == 0 && unlikely(lbv_is_due(&link->next_check_ns, LBV_LIVENESS_PERIOD_NS)))
 		lbv_link_check(link);
 	return count;

@@ -23,7 +23,7 @@ add_gathered(struct lbv_user_qp *qp)
 	struct lbv_user_batch *batch = qp->batch;
 
 	if (batch->has_wr && batch->error == 0)
-		batch->error = lbv_poster_batch_add(&qp->queues, &batch->wr);
+		batch->error = lbv_provider_batch_add(&qp->queues, &batch->wr);
 }
 
 static inline struct ibv_send_wr *
@@ -72,7 +72,7 @@ wr_start(struct ibv_qp_ex *ex)
 	bool inherited = qp->object.link->inherited;
 
 	if (likely(!inherited))
-		lbv_poster_batch_begin(&qp->queues);
+		lbv_provider_batch_begin(&qp->queues);
 	qp->batch->has_wr = false;
 	qp->batch->error = inherited ? -EINVAL : 0;
 }
@@ -83,7 +83,7 @@ wr_abort(struct ibv_qp_ex *ex)
 	struct lbv_user_qp *qp = user_qp(ex);
 
 	if (!qp->object.link->inherited)
-		lbv_poster_batch_abort(&qp->queues);
+		lbv_provider_batch_abort(&qp->queues);
 }
 
 static int
@@ -96,7 +96,7 @@ wr_complete(struct ibv_qp_ex *ex)
 	add_gathered(qp);
 	ret = qp->batch->error;
 	if (likely(ret == 0)) {
-		lbv_poster_batch_commit(&qp->queues);
+		lbv_provider_batch_commit(&qp->queues);
 		return 0;
 	}
 	wr_abort(ex);
@@ -210,7 +210,7 @@ wr_set_sge(struct ibv_qp_ex *ex, uint32_t lkey, uint64_t addr, uint32_t length)
 	batch->wr.num_sge = 1;
 }
 
-/* The poster refuses a list or inline data that is too long before it reads any of it. */
+/* The provider refuses a list or inline data that is too long before it reads any of it. */
 static void
 wr_set_sge_list(struct ibv_qp_ex *ex, size_t count, const struct ibv_sge *list)
 {

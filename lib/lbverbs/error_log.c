@@ -7,7 +7,7 @@
 
 #include <rte_per_lcore.h>
 
-#include "device.h"
+#include "object/device.h"
 
 _Static_assert(RTE_SIZEOF_FIELD(struct lbv_error, text) == LBV_REASON_SIZE,
 	       "an entry holds one reason");

@@ -12,8 +12,8 @@
 
 #include <rte_common.h>
 
-#include <queue/caps.h>
-#include <queue/lock.h>
+#include <abi/caps.h>
+#include <ipc/lock.h>
 
 #include "lbv_stats.h"
 
@@ -40,7 +40,7 @@ uint64_t lbv_error_log_add_for(struct lbv_device *device, const struct lbv_conte
 #define lbv_error_log_add(device, ...) lbv_error_log_add_for(device, NULL, __VA_ARGS__)
 
 /**
- * Take a line from a context's poster. It is added if @p serial is 0; otherwise it replaces that
+ * Take a line from a context's provider. It is added if @p serial is 0; otherwise it replaces that
  * entry, if the context owns it.
  */
 void lbv_error_log_amend(struct lbv_device *device, const struct lbv_context *context,

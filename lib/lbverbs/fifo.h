@@ -19,7 +19,7 @@
 
 #include <rte_branch_prediction.h>
 
-#include <queue/ring.h>
+#include <abi/ring.h>
 
 struct lbv_fifo {
 	struct lbv_ring ring;

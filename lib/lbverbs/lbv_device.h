@@ -28,7 +28,7 @@ struct lbv_context;
 
 /** What lbv_worker_run() does when there is no work. */
 enum lbv_idle_policy {
-	LBV_IDLE_SLEEP, /**< Spin for a few microseconds, then sleep until a poster wakes it. */
+	LBV_IDLE_SLEEP, /**< Spin for a few microseconds, then sleep until a provider wakes it. */
 	LBV_IDLE_POLL,	/**< Never sleep. For a core of its own. */
 };
 

@@ -14,7 +14,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include <queue/caps.h>
+#include <abi/caps.h>
 
 /** A power of two that can hold every QP index. */
 #define LBV_WAIT_LIST_SLOTS 65536

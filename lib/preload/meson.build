@@ -16,7 +16,7 @@ shared_library('lbverbs-preload',
                 rdmacm_lib.extract_all_objects(recursive: false)],
         # In any kind of build, loader.c needs tail calls, and runs before a sanitizer has started.
         c_args: ['-O2', '-foptimize-sibling-calls', '-fno-sanitize=all'],
-        dependencies: [lbv_queue, ibverbs_memory, dependency('dl'), threads],
+        dependencies: [lbv_provider, ibverbs_memory, dependency('dl'), threads],
         gnu_symbol_visibility: 'hidden',
         # dynamic.c reads this kind of table.
         link_args: [preload_link_args, '-Wl,--hash-style=gnu', '-Wl,-z,nodelete'],

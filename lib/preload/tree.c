@@ -12,9 +12,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include <queue/message.h>
-#include <queue/socket_path.h>
-#include <queue/sysfs.h>
+#include <abi/sysfs.h>
+#include <ipc/message.h>
+#include <ipc/socket_path.h>
 
 #include "tree.h"
 

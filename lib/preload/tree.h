@@ -7,7 +7,7 @@
 
 /**
  * @file
- * Leading paths into the device's tree (queue/sysfs.h).
+ * Leading paths into the device's tree (abi/sysfs.h).
  *
  * Everything here is thread-safe, allocates nothing and leaves errno alone. Until a process has
  * used the tree, no call about another path makes a system call.

@@ -6,7 +6,7 @@
 
 #include <ifaddrs.h>
 
-#include <queue/gid.h>
+#include <abi/gid.h>
 
 #include "id.h"
 

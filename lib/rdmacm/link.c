@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include <queue/socket_path.h>
+#include <ipc/socket_path.h>
 
 #include "link.h"
 

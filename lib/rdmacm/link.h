@@ -17,8 +17,8 @@
 #include <errno.h>
 #include <pthread.h>
 
-#include <queue/cm_protocol.h>
-#include <queue/message.h>
+#include <abi/cm_protocol.h>
+#include <ipc/message.h>
 
 struct lbv_cma_link {
 	pthread_mutex_t lock;

@@ -9,7 +9,7 @@ rdmacm_lib = shared_library('rdmacm',
                 'qp.c', 'rsocket.c'),
         soversion: '1',
         c_args: '-fno-semantic-interposition',
-        dependencies: [lbv_queue, threads],
+        dependencies: [lbv_provider, threads],
         link_with: ibverbs_lib,
         link_args: ['-Wl,--version-script=' + rdmacm_versions,
                 # The fork handler and blocked threads may outlive dlclose().

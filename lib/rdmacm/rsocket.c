@@ -12,7 +12,7 @@
 
 #include <rdma/rsocket.h>
 
-#include <queue/newer_verbs.h>
+#include <abi/newer_verbs.h>
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 

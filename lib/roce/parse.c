@@ -15,9 +15,9 @@
 	(sizeof(struct rte_udp_hdr) + sizeof(struct lbv_roce_bth) + LBV_ROCE_ICRC_LENGTH)
 
 const char *
-lbv_roce_verdict_name(enum lbv_roce_verdict verdict)
+lbv_roce_result_name(enum lbv_roce_result result)
 {
-	static const char *const names[LBV_ROCE_VERDICTS] = {
+	static const char *const names[LBV_ROCE_RESULTS] = {
 		[LBV_ROCE_GOOD] = "good",
 		[LBV_ROCE_NOT_ROCE] = "not_roce",
 		[LBV_ROCE_SHORT] = "short",
@@ -27,7 +27,7 @@ lbv_roce_verdict_name(enum lbv_roce_verdict verdict)
 		[LBV_ROCE_UNKNOWN_OPCODE] = "unknown_opcode",
 	};
 
-	return names[verdict];
+	return names[result];
 }
 
 /* DPDK's Ethernet header must be aligned, which a frame need not be. */
@@ -41,7 +41,7 @@ load_be16(const uint8_t *at)
 }
 
 /* Check the UDP header at @p offset, whose datagram has @p udp_length bytes according to IP. */
-static __rte_always_inline enum lbv_roce_verdict
+static __rte_always_inline enum lbv_roce_result
 locate_in_udp(const uint8_t *data, size_t length, size_t offset, size_t udp_length,
 	      struct lbv_roce_layout *layout)
 {
@@ -61,7 +61,7 @@ locate_in_udp(const uint8_t *data, size_t length, size_t offset, size_t udp_leng
 	return LBV_ROCE_GOOD;
 }
 
-static __rte_always_inline enum lbv_roce_verdict
+static __rte_always_inline enum lbv_roce_result
 locate_in_ipv4(const uint8_t *data, size_t length, size_t offset, struct lbv_roce_layout *layout)
 {
 	const struct rte_ipv4_hdr *ip = (const void *)(data + offset);
@@ -80,7 +80,7 @@ locate_in_ipv4(const uint8_t *data, size_t length, size_t offset, struct lbv_roc
 			     rte_be_to_cpu_16(ip->total_length) - sizeof(*ip), layout);
 }
 
-static __rte_always_inline enum lbv_roce_verdict
+static __rte_always_inline enum lbv_roce_result
 locate_in_ipv6(const uint8_t *data, size_t length, size_t offset, struct lbv_roce_layout *layout)
 {
 	const struct rte_ipv6_hdr *ip = (const void *)(data + offset);
@@ -96,7 +96,7 @@ locate_in_ipv6(const uint8_t *data, size_t length, size_t offset, struct lbv_roc
 			     layout);
 }
 
-static __rte_always_inline enum lbv_roce_verdict
+static __rte_always_inline enum lbv_roce_result
 locate(const uint8_t *data, size_t length, struct lbv_roce_layout *layout)
 {
 	size_t offset = sizeof(struct rte_ether_hdr);
@@ -118,7 +118,7 @@ locate(const uint8_t *data, size_t length, struct lbv_roce_layout *layout)
 	return LBV_ROCE_NOT_ROCE;
 }
 
-enum lbv_roce_verdict
+enum lbv_roce_result
 lbv_roce_locate(const void *data, size_t length, struct lbv_roce_layout *layout)
 {
 	return locate(data, length, layout);
@@ -138,7 +138,7 @@ ipv4_checksum_is_good(const uint8_t *ip)
 	return fold_checksum((sum & UINT16_MAX) + (sum >> 16)) == UINT16_MAX;
 }
 
-static inline enum lbv_roce_verdict
+static inline enum lbv_roce_result
 check_integrity(const uint8_t *data, const struct lbv_roce_layout *layout)
 {
 	if (unlikely(!layout->ipv6 && !ipv4_checksum_is_good(data + layout->ip_offset)))
@@ -215,7 +215,7 @@ read_completion_headers(const uint8_t **cursor, unsigned int flags, struct lbv_r
 }
 
 /* Check and read the @p length bytes between UDP and the ICRC, which hold at least a BTH. */
-static inline enum lbv_roce_verdict
+static inline enum lbv_roce_result
 read_transport(const uint8_t *cursor, uint32_t length, struct lbv_roce_frame *frame)
 {
 	const struct lbv_roce_bth bth = *(const struct lbv_roce_bth *)cursor;
@@ -254,20 +254,20 @@ read_transport(const uint8_t *cursor, uint32_t length, struct lbv_roce_frame *fr
 	return LBV_ROCE_GOOD;
 }
 
-enum lbv_roce_verdict
+enum lbv_roce_result
 lbv_roce_parse(const void *data, size_t length, struct lbv_roce_frame *frame)
 {
 	const struct lbv_roce_layout *layout = &frame->layout;
 	const uint8_t *bytes = data;
-	enum lbv_roce_verdict verdict;
+	enum lbv_roce_result result;
 
-	verdict = locate(bytes, length, &frame->layout);
-	if (unlikely(verdict != LBV_ROCE_GOOD))
-		return verdict;
+	result = locate(bytes, length, &frame->layout);
+	if (unlikely(result != LBV_ROCE_GOOD))
+		return result;
 	/* Damage is called damage, whatever it has made of the transport headers. */
-	verdict = check_integrity(bytes, layout);
-	if (unlikely(verdict != LBV_ROCE_GOOD))
-		return verdict;
+	result = check_integrity(bytes, layout);
+	if (unlikely(result != LBV_ROCE_GOOD))
+		return result;
 	frame->data = bytes;
 	frame->vlan_tci = 0;
 	if (layout->has_vlan)

@@ -24,7 +24,7 @@
 #include "psn.h"
 
 /** A frame is good, or is to be dropped for one of these causes. */
-enum lbv_roce_verdict {
+enum lbv_roce_result {
 	LBV_ROCE_GOOD,
 	LBV_ROCE_NOT_ROCE,	  /**< Some other protocol, such as ARP or ICMP. */
 	LBV_ROCE_SHORT,		  /**< It ends before its headers say that it does. */
@@ -32,11 +32,11 @@ enum lbv_roce_verdict {
 	LBV_ROCE_BAD_IP_CHECKSUM, /**< Of the IPv4 header. */
 	LBV_ROCE_BAD_ICRC,
 	LBV_ROCE_UNKNOWN_OPCODE,
-	LBV_ROCE_VERDICTS
+	LBV_ROCE_RESULTS
 };
 
-/** A verdict in lower case with underscores, fit to name a counter. */
-const char *lbv_roce_verdict_name(enum lbv_roce_verdict verdict);
+/** A result in lower case with underscores, fit to name a counter. */
+const char *lbv_roce_result_name(enum lbv_roce_result result);
 
 /** Where the layers of a frame lie, in bytes from its start. */
 struct lbv_roce_layout {
@@ -59,7 +59,7 @@ struct lbv_roce_frame {
 };
 
 /** Check a contiguous frame, its ICRC included. @p frame means something only if it is good. */
-enum lbv_roce_verdict lbv_roce_parse(const void *data, size_t length, struct lbv_roce_frame *frame);
+enum lbv_roce_result lbv_roce_parse(const void *data, size_t length, struct lbv_roce_frame *frame);
 
 /** The most that lbv_roce_locate() reads, and that lies before the end of a BTH. */
 #define LBV_ROCE_LOCATE_LENGTH (LBV_ROCE_MAX_NETWORK_HEADERS + sizeof(struct lbv_roce_bth))
@@ -73,8 +73,8 @@ enum lbv_roce_verdict lbv_roce_parse(const void *data, size_t length, struct lbv
  * @param length
  *   The length of the whole frame.
  */
-enum lbv_roce_verdict lbv_roce_locate(const void *data, size_t length,
-				      struct lbv_roce_layout *layout);
+enum lbv_roce_result lbv_roce_locate(const void *data, size_t length,
+				     struct lbv_roce_layout *layout);
 
 /** Whether the ICRC of a frame with this layout is right. */
 static inline bool

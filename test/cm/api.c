@@ -23,7 +23,7 @@
 #include <rdma/rdma_verbs.h>
 #include <rdma/rsocket.h>
 
-#include <queue/newer_verbs.h>
+#include <abi/newer_verbs.h>
 
 #define DEADLINE_MS 30000
 #define THREADS 4

@@ -11,5 +11,5 @@ test('cm_mad',
                 dependencies: [test_support, dependency('libpcap', include_type: 'system')]),
         suite: 'cm')
 
-test('cm_exchange', executable('test_exchange', 'test_exchange.c', dependencies: test_support),
+test('cm_connection', executable('test_connection', 'test_connection.c', dependencies: test_support),
         suite: 'cm')

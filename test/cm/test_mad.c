@@ -9,7 +9,7 @@
 #include <support/rig.h>
 
 #include "cm/mad.h"
-#include "port.h"
+#include "object/port.h"
 
 /* Ethernet, IPv4, UDP, BTH and DETH. */
 #define MAD_OFFSET 62

@@ -6,7 +6,7 @@
 
 #include <dlfcn.h>
 
-#include <queue/newer_verbs.h>
+#include <abi/newer_verbs.h>
 
 #include "rig.h"
 

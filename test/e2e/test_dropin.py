@@ -106,7 +106,7 @@ def test_explain_gives_reasons_with_values(tree, device):
     assert 1 <= text.count("receive slots are in use") < 10
 
 
-def test_the_error_log_has_the_posters_lines(tree, device):
+def test_the_error_log_has_the_providers_lines(tree, device):
     device.run([program(tree, "refusals")])
     page = device.telemetry("/lbverbs/errors")
     log = str(page["items"])

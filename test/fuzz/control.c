@@ -12,10 +12,10 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <control/server/session.h>
-#include <device.h>
+#include <abi/gid.h>
 #include <mem/queue_memory.h>
-#include <queue/gid.h>
+#include <object/device.h>
+#include <server/session.h>
 
 #define HANDLES 16
 #define PAGES_SIZE (1 << 20)
@@ -148,7 +148,7 @@ end_session(struct lbv_session *session)
 /* Returns whether the request succeeded. */
 static bool
 serve(struct lbv_session *session, const struct lbv_request *request, size_t size,
-      struct lbv_answer *answer)
+      struct lbv_session_reply *answer)
 {
 	const struct lbv_message_fds fds = {1, {pages}};
 	void *exact = malloc(size);
@@ -157,14 +157,14 @@ serve(struct lbv_session *session, const struct lbv_request *request, size_t siz
 	assert_non_null(exact);
 	outcome = lbv_session_serve(session, memcpy(exact, request, size), size, &fds, answer);
 	free(exact);
-	if (outcome == LBV_ANSWER_NOTHING)
+	if (outcome == LBV_REPLY_NOTHING)
 		return false;
 	lbv_message_fds_close(&answer->fds);
-	if (outcome == LBV_ANSWER_AFTER_GRACE) {
+	if (outcome == LBV_REPLY_AFTER_GRACE) {
 		lbv_retire_wait(device);
 		lbv_session_finish(session, answer);
 	}
-	if (outcome == LBV_ANSWER_AND_END)
+	if (outcome == LBV_REPLY_AND_END)
 		end_session(session);
 	if (answer->reply.head.status != 0)
 		assert_in_range(strnlen(answer->reply.reason, LBV_REASON_SIZE), 1,
@@ -179,7 +179,7 @@ take_step(struct input *input, struct lbv_session sessions[2])
 	struct lbv_request request = LBV_REQUEST(code, take_handle(input));
 	bool creates = fill(input, &request);
 	size_t size = how == 15 ? 1 + take(input, sizeof(request)) : sizeof(request);
-	struct lbv_answer answer;
+	struct lbv_session_reply answer;
 
 	damage(input, &request, sizeof(request));
 	if (serve(&sessions[how % 2], &request, size, &answer) && creates) {

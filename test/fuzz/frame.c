@@ -11,7 +11,7 @@
 
 #include <rte_arp.h>
 
-#include <device.h>
+#include <object/device.h>
 #include <object/qp.h>
 #include <roce/icrc.h>
 
@@ -111,9 +111,9 @@ run_device(void)
 	uint32_t length;
 
 	while ((length = peer_take(peer)) != 0) {
-		enum lbv_roce_verdict verdict = lbv_roce_parse(peer->bytes, length, &peer->frame);
+		enum lbv_roce_result result = lbv_roce_parse(peer->bytes, length, &peer->frame);
 
-		assert_true(verdict == LBV_ROCE_GOOD || verdict == LBV_ROCE_NOT_ROCE);
+		assert_true(result == LBV_ROCE_GOOD || result == LBV_ROCE_NOT_ROCE);
 	}
 	poll_some(peer->end);
 	if (end_state(peer->end) != IBV_QPS_RTS)

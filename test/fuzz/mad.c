@@ -13,10 +13,10 @@
 #include <unistd.h>
 
 #include <cm/cm.h>
-#include <cm/exchange.h>
+#include <cm/connection.h>
 #include <cm/id.h>
-#include <control/server/session.h>
-#include <device.h>
+#include <object/device.h>
+#include <server/session.h>
 
 #define PORT 7471
 #define HANDLES 8
@@ -87,11 +87,11 @@ call(const struct lbv_cm_request *request)
 {
 	const struct lbv_message_fds none = {0};
 	uint32_t code = request->head.code;
-	struct lbv_answer answer;
+	struct lbv_session_reply answer;
 	struct lbv_cm_reply reply;
 
 	if (lbv_session_serve(&session, request, sizeof(*request), &none, &answer) !=
-	    LBV_ANSWER_NOTHING)
+	    LBV_REPLY_NOTHING)
 		return -EPROTO;
 	assert_int_equal(recv(sockets[1], &reply, sizeof(reply), MSG_DONTWAIT), sizeof(reply));
 	if (reply.head.status != 0)
@@ -133,7 +133,7 @@ open_program(void)
 	}
 }
 
-/* A message that suits the exchange of one of the program's ids, if that has one. */
+/* A message that suits the connection of one of the program's ids, if that has one. */
 static void
 receive_mad(struct input *input)
 {
@@ -153,11 +153,11 @@ receive_mad(struct input *input)
 	void *exact = malloc(size);
 
 	assert_non_null(exact);
-	if (id != NULL && id->exchange != NULL) {
-		message.transaction = id->exchange->transaction;
-		message.sender_id = id->exchange->remote_id;
-		message.receiver_id = id->exchange->local_id;
-		message.receiver_qp_num = id->exchange->local_qp_num;
+	if (id != NULL && id->connection != NULL) {
+		message.transaction = id->connection->transaction;
+		message.sender_id = id->connection->remote_id;
+		message.receiver_id = id->connection->local_id;
+		message.receiver_qp_num = id->connection->local_qp_num;
 	}
 	lbv_cm_build(&message, mad);
 	damage(input, mad, sizeof(mad));

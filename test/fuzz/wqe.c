@@ -49,7 +49,7 @@ damage_slot(struct input *input, const struct lbv_work_queue *queue, uint32_t ag
 static struct lbv_work_queue *
 receives_of(const struct end *end)
 {
-	return end->srq != NULL ? &end->srq->poster : &end->qp->poster.recv;
+	return end->srq != NULL ? &end->srq->provider : &end->qp->provider.recv;
 }
 
 static void
@@ -63,13 +63,13 @@ scribble(struct input *input, const struct end *end)
 		{receives_of(end)->ring.shared, sizeof(struct rte_ring)},
 		{end->send_cq->status, sizeof(struct lbv_cq_status) + sizeof(struct rte_ring)},
 		{end->recv_cq->status, sizeof(struct lbv_cq_status) + sizeof(struct rte_ring)},
-		{end->qp->poster.status, sizeof(struct lbv_qp_status)},
+		{end->qp->provider.status, sizeof(struct lbv_qp_status)},
 		{end->context->doorbells, RIG_WORKERS * sizeof(struct lbv_doorbell)},
 	};
 	uint32_t place = take(input, RTE_DIM(places) + 2);
 
 	if (place == RTE_DIM(places))
-		damage_slot(input, &end->qp->poster.send, take(input, 16));
+		damage_slot(input, &end->qp->provider.send, take(input, 16));
 	else if (place > RTE_DIM(places))
 		damage_slot(input, receives_of(end), take(input, 16));
 	else if (places[place].memory != NULL)
@@ -94,7 +94,7 @@ take_step(struct input *input, struct end *const ends[2])
 	switch (choice % STEPS) {
 	case SEND:
 		if (post_any_send(input, end))
-			damage_slot(input, &end->qp->poster.send, 1);
+			damage_slot(input, &end->qp->provider.send, 1);
 		break;
 	case RECEIVE:
 		if (post_any_receive(input, end))

@@ -8,7 +8,7 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
-#include <queue/protocol.h>
+#include <abi/protocol.h>
 
 #include "trials.h"
 

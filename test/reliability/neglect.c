@@ -7,7 +7,7 @@
 #include <poll.h>
 #include <sys/socket.h>
 
-#include <queue/protocol.h>
+#include <abi/protocol.h>
 
 #include "trials.h"
 

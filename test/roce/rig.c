@@ -109,21 +109,21 @@ rig_poll(uint16_t queue)
 	return rte_eth_rx_burst(rig_port, queue, &frame, 1) == 1 ? frame : NULL;
 }
 
-enum lbv_roce_verdict
+enum lbv_roce_result
 rig_consume(struct rte_mbuf *frame, uint32_t *psn)
 {
 	uint8_t buffer[LBV_ROCE_MAX_FRAME];
 	struct lbv_roce_frame parsed;
-	enum lbv_roce_verdict verdict;
+	enum lbv_roce_result result;
 
 	assert_non_null(frame);
 	assert_int_equal(frame->port, rig_port);
-	verdict = lbv_roce_parse(rte_pktmbuf_read(frame, 0, frame->pkt_len, buffer), frame->pkt_len,
-				 &parsed);
-	if (verdict == LBV_ROCE_GOOD)
+	result = lbv_roce_parse(rte_pktmbuf_read(frame, 0, frame->pkt_len, buffer), frame->pkt_len,
+				&parsed);
+	if (result == LBV_ROCE_GOOD)
 		*psn = parsed.packet.psn;
 	rte_pktmbuf_free(frame);
-	return verdict;
+	return result;
 }
 
 uint32_t

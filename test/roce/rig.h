@@ -54,7 +54,7 @@ void rig_send(uint16_t queue, struct rte_mbuf *frame);
 struct rte_mbuf *rig_poll(uint16_t queue);
 
 /* Parse and free a frame. @p psn is set if it is good. */
-enum lbv_roce_verdict rig_consume(struct rte_mbuf *frame, uint32_t *psn);
+enum lbv_roce_result rig_consume(struct rte_mbuf *frame, uint32_t *psn);
 
 /* Poll until a frame comes, which must be good, and return its PSN. */
 uint32_t rig_receive(uint16_t queue);

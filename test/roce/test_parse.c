@@ -30,18 +30,18 @@ map_guard_page(void **state __rte_unused)
 	return mprotect(guard_page, page, PROT_NONE);
 }
 
-static enum lbv_roce_verdict
+static enum lbv_roce_result
 judge(const uint8_t *bytes, size_t length)
 {
 	uint8_t *copy = memcpy(guard_page - length, bytes, length);
 	struct lbv_roce_frame frame;
-	enum lbv_roce_verdict verdict = lbv_roce_parse(copy, length, &frame);
+	enum lbv_roce_result result = lbv_roce_parse(copy, length, &frame);
 
-	if (verdict == LBV_ROCE_GOOD)
+	if (result == LBV_ROCE_GOOD)
 		assert_in_range(frame.payload - copy + frame.packet.payload_length, BTH + 12,
 				length - LBV_ROCE_ICRC_LENGTH);
 	assert_memory_equal(copy, bytes, length);
-	return verdict;
+	return result;
 }
 
 static uint32_t
@@ -93,7 +93,7 @@ each_defect_has_its_cause(void **state __rte_unused)
 		const char *defect;
 		unsigned int carrier;
 		uint8_t opcode, offset, value;
-		const char *verdict;
+		const char *result;
 	} cases[] = {
 		{"ARP", OVER_IPV4, RC_ACK, IP - 1, 0x06, "not_roce"},
 		{"ICMP", OVER_IPV4, RC_ACK, IP + 9, 1, "not_roce"},
@@ -118,15 +118,15 @@ each_defect_has_its_cause(void **state __rte_unused)
 	for (size_t i = 0; i < RTE_DIM(cases); i++) {
 		uint8_t bytes[LBV_ROCE_MAX_FRAME];
 		uint32_t length = make_sample(cases[i].carrier, cases[i].opcode, 0, bytes);
-		const char *verdict;
+		const char *result;
 
 		bytes[cases[i].offset] = cases[i].value;
 		if (cases[i].carrier == OVER_IPV4)
 			fix_ipv4_checksum(bytes);
 		lbv_roce_seal(bytes, length);
-		verdict = lbv_roce_verdict_name(judge(bytes, length));
-		if (strcmp(verdict, cases[i].verdict) != 0)
-			fail_msg("%s: %s, not %s", cases[i].defect, verdict, cases[i].verdict);
+		result = lbv_roce_result_name(judge(bytes, length));
+		if (strcmp(result, cases[i].result) != 0)
+			fail_msg("%s: %s, not %s", cases[i].defect, result, cases[i].result);
 	}
 }
 
@@ -136,7 +136,7 @@ datagrams_hold_a_bth_and_whole_words(void **state __rte_unused)
 	for (uint8_t udp_length = 0; udp_length <= 40; udp_length++) {
 		uint8_t bytes[LBV_ROCE_MAX_FRAME];
 		uint32_t length = UDP + RTE_MAX(udp_length, 8);
-		enum lbv_roce_verdict expected = LBV_ROCE_SHORT;
+		enum lbv_roce_result expected = LBV_ROCE_SHORT;
 
 		make_sample(OVER_IPV4, RC_SEND_ONLY, 16, bytes);
 		bytes[IP + 3] = 20 + udp_length;
@@ -158,19 +158,19 @@ only_variant_bits_may_flip(void **state __rte_unused)
 
 	for (uint32_t bit = IP * 8; bit < length * 8; bit++) {
 		uint32_t at = bit / 8;
-		enum lbv_roce_verdict verdict;
+		enum lbv_roce_result result;
 
 		bytes[at] ^= 1 << bit % 8;
-		verdict = judge(bytes, length);
+		result = judge(bytes, length);
 		bytes[at] ^= 1 << bit % 8;
 		if (at == UDP + 6 || at == UDP + 7 || at == BTH + 4)
-			assert_int_equal(verdict, LBV_ROCE_GOOD);
+			assert_int_equal(result, LBV_ROCE_GOOD);
 		else if (at == IP + 1 || at == IP + 8)
-			assert_int_equal(verdict, LBV_ROCE_BAD_IP_CHECKSUM);
+			assert_int_equal(result, LBV_ROCE_BAD_IP_CHECKSUM);
 		else if (at >= BTH)
-			assert_int_equal(verdict, LBV_ROCE_BAD_ICRC);
+			assert_int_equal(result, LBV_ROCE_BAD_ICRC);
 		else
-			assert_int_not_equal(verdict, LBV_ROCE_GOOD);
+			assert_int_not_equal(result, LBV_ROCE_GOOD);
 	}
 }
 
@@ -189,7 +189,7 @@ a_router_may_mark_and_forward(void **state __rte_unused)
 static void
 random_damage_stays_within_the_frame(void **state __rte_unused)
 {
-	unsigned int seen[LBV_ROCE_VERDICTS] = {0};
+	unsigned int seen[LBV_ROCE_RESULTS] = {0};
 	unsigned int seed = 1;
 
 	for (unsigned int round = 0; round < 200000; round++) {
@@ -205,8 +205,8 @@ random_damage_stays_within_the_frame(void **state __rte_unused)
 			length = rand_r(&seed) % length;
 		seen[judge(bytes, length)]++;
 	}
-	for (size_t verdict = 0; verdict < LBV_ROCE_VERDICTS; verdict++)
-		assert_int_not_equal(seen[verdict], 0);
+	for (size_t result = 0; result < LBV_ROCE_RESULTS; result++)
+		assert_int_not_equal(seen[result], 0);
 }
 
 int

@@ -28,7 +28,7 @@ create_buffer(struct end *end, size_t size)
 	end->key = lbv_mr_verbs(end->mr)->lkey;
 }
 
-/* The context is a client's only while it registers, so it keeps its native poster. */
+/* The context is a client's only while it registers, so it keeps its native provider. */
 static void
 create_client_buffer(struct end *end, size_t size)
 {

@@ -6,7 +6,7 @@
 
 #include <stdio.h>
 
-#include <device.h>
+#include <object/device.h>
 #include <object/qp.h>
 #include <sched/worker.h>
 

@@ -10,8 +10,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <abi/caps.h>
 #include <mem/copy.h>
-#include <queue/caps.h>
 
 #define SIZE (512 * 1024)
 #define PAGE ((uint32_t)getpagesize())

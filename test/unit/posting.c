@@ -6,7 +6,7 @@
 
 #include "unit.h"
 
-#include <device.h>
+#include <object/device.h>
 
 #define DEPTH 4
 #define CHAIN 6

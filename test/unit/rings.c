@@ -9,7 +9,7 @@
 #include <rte_ring.h>
 
 #include <fifo.h>
-#include <queue/work_ring.h>
+#include <provider/work_ring.h>
 
 #define STRIDE 16
 
@@ -25,16 +25,16 @@ struct pipe {
 	size_t size;
 };
 
-TEST(a_work_ring_grants_and_frees_across_the_wrap)
+TEST(a_work_ring_reserves_and_frees_across_the_wrap)
 {
-	struct lbv_work_ring ring = {.granted = UINT32_MAX - 2, .freed = UINT32_MAX - 2};
+	struct lbv_work_ring ring = {.reserved = UINT32_MAX - 2, .freed = UINT32_MAX - 2};
 
-	assert_int_equal(lbv_work_ring_grant(&ring, 1), 0);
+	assert_int_equal(lbv_work_ring_reserve(&ring, 1), 0);
 	assert_int_equal(lbv_work_ring_resize(&ring, 8), 0);
-	assert_int_equal(lbv_work_ring_grant(&ring, 4), 4);
+	assert_int_equal(lbv_work_ring_reserve(&ring, 4), 4);
 	assert_true(lbv_work_ring_is_low(&ring));
-	assert_int_equal(lbv_work_ring_grant(&ring, 100), 4);
-	assert_int_equal(lbv_work_ring_grant(&ring, 1), 0);
+	assert_int_equal(lbv_work_ring_reserve(&ring, 100), 4);
+	assert_int_equal(lbv_work_ring_reserve(&ring, 1), 0);
 	lbv_work_ring_undo(&ring, 3);
 	assert_int_equal(lbv_work_ring_next(&ring), 2);
 	assert_false(lbv_work_ring_is_low(&ring));
@@ -46,7 +46,7 @@ TEST(a_work_ring_grants_and_frees_across_the_wrap)
 	assert_false(lbv_work_ring_is_empty(&ring));
 	lbv_work_ring_free(&ring, 1);
 	assert_int_equal(lbv_work_ring_resize(&ring, 16), 0);
-	assert_int_equal(lbv_work_ring_grant(&ring, 100), 16);
+	assert_int_equal(lbv_work_ring_reserve(&ring, 100), 16);
 }
 
 static int
@@ -58,7 +58,7 @@ reap_one(void *ring)
 
 TEST(waiting_for_a_work_ring_ends_when_it_is_empty_or_the_reaper_gives_up)
 {
-	struct lbv_work_ring ring = {.size = 8, .granted = 4};
+	struct lbv_work_ring ring = {.size = 8, .reserved = 4};
 
 	will_return(reap_one, 0);
 	will_return(reap_one, -ETIMEDOUT);
@@ -248,7 +248,7 @@ int
 test_rings(void)
 {
 	const struct CMUnitTest rings[] = {
-		cmocka_unit_test(a_work_ring_grants_and_frees_across_the_wrap),
+		cmocka_unit_test(a_work_ring_reserves_and_frees_across_the_wrap),
 		cmocka_unit_test(
 			waiting_for_a_work_ring_ends_when_it_is_empty_or_the_reaper_gives_up),
 		cmocka_unit_test(no_mark_shows_work_before_it_is_published),

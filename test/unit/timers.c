@@ -4,7 +4,7 @@
 
 #include "unit.h"
 
-#include <sched/timers.h>
+#include <timers.h>
 
 #define INDICES 50
 

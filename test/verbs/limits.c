@@ -9,7 +9,7 @@
 #include <fcntl.h>
 #include <sys/resource.h>
 
-#include <device.h>
+#include <object/device.h>
 
 static struct ibv_device_attr limits;
 

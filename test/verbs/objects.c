@@ -9,7 +9,7 @@
 #include <inttypes.h>
 #include <poll.h>
 
-#include <device.h>
+#include <object/device.h>
 #include <object/qp.h>
 #include <object/srq.h>
 

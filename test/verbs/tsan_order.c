@@ -15,7 +15,7 @@
 #include <rte_mempool.h>
 #include <rte_rcu_qsbr.h>
 
-#include <device.h>
+#include <object/device.h>
 
 int __real_rte_eal_init(int argc, char **argv);
 int __wrap_rte_eal_init(int argc, char **argv);

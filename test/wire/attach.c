@@ -9,7 +9,7 @@
 #include <rte_bus_vdev.h>
 #include <rte_ethdev.h>
 
-#include <wire/state.h>
+#include <path/wire/state.h>
 
 #include "groups.h"
 #include "peer.h"

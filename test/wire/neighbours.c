@@ -6,7 +6,7 @@
 
 #include <rte_arp.h>
 
-#include <wire/state.h>
+#include <path/wire/state.h>
 
 #include "groups.h"
 #include "peer.h"

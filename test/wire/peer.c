@@ -9,7 +9,7 @@
 #include <rte_eth_ring.h>
 #include <rte_ethdev.h>
 
-#include <queue/gid.h>
+#include <abi/gid.h>
 
 #define PORT_NAME "net_ring_peer"
 #define BUFFER_SIZE (256 * 1024)
@@ -208,10 +208,10 @@ peer_check_frame(struct peer *peer, uint8_t opcode, uint32_t psn, const char *fi
 {
 	const struct lbv_roce_packet *packet = &peer->frame.packet;
 	uint32_t length = peer_take(peer);
-	enum lbv_roce_verdict verdict = lbv_roce_parse(peer->bytes, length, &peer->frame);
+	enum lbv_roce_result result = lbv_roce_parse(peer->bytes, length, &peer->frame);
 
-	if (verdict != LBV_ROCE_GOOD)
-		print_error("%s frame", length == 0 ? "no" : lbv_roce_verdict_name(verdict));
+	if (result != LBV_ROCE_GOOD)
+		print_error("%s frame", length == 0 ? "no" : lbv_roce_result_name(result));
 	else if (packet->opcode != opcode || packet->psn != psn || packet->dest_qpn != PEER_QPN)
 		print_error("%s with PSN %#x for QP %#x", peer->frame.info->name, packet->psn,
 			    packet->dest_qpn);

@@ -4,7 +4,7 @@
 
 /* Frames that repeat the one before them take a shorter way, with the same results. */
 
-#include <wire/connection.h>
+#include <path/wire/connection.h>
 
 #include "groups.h"
 #include "peer.h"

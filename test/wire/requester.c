@@ -4,7 +4,7 @@
 
 /* What the device sends as requester, and what it makes of each answer. */
 
-#include <wire/connection.h>
+#include <path/wire/connection.h>
 
 #include "groups.h"
 #include "peer.h"

@@ -4,7 +4,7 @@
 
 /* What the device answers as responder. */
 
-#include <wire/connection.h>
+#include <path/wire/connection.h>
 
 #include "groups.h"
 #include "peer.h"

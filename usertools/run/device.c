@@ -17,8 +17,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#include <queue/message.h>
-#include <queue/socket_path.h>
+#include <ipc/message.h>
+#include <ipc/socket_path.h>
 
 #include "run.h"
 

@@ -12,7 +12,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include <queue/socket_path.h>
+#include <ipc/socket_path.h>
 
 #include "run.h"
 

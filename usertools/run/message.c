@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include <queue/limit.h>
+#include <ipc/limit.h>
 
 #include "run.h"
 

@@ -15,7 +15,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include <queue/message.h>
+#include <ipc/message.h>
 
 #include "run.h"
 

@@ -6,10 +6,10 @@
 
 #include <rte_cycles.h>
 
-#include <queue/gid.h>
+#include <abi/gid.h>
 
 #include "id.h"
-#include "wire/wire.h"
+#include "path/wire/wire.h"
 
 #define FIRST_EPHEMERAL_PORT 32768
 #define EPHEMERAL_PORTS 28232

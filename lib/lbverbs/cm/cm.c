@@ -11,7 +11,7 @@
 #include <rte_bitops.h>
 #include <rte_cycles.h>
 
-#include "exchange.h"
+#include "connection.h"
 
 static void
 ring_by(struct lbv_cm *cm, uint64_t deadline_ns, uint64_t now_ns)
@@ -143,7 +143,7 @@ lbv_cm_destroy(struct lbv_device *device)
 		lbv_gsi_flush(cm->gsi);
 	for (unsigned int i = 0; i < LBV_CM_BUCKETS; i++)
 		while (!LIST_EMPTY(&cm->by_local_id[i]))
-			lbv_cm_exchange_free(LIST_FIRST(&cm->by_local_id[i]));
+			lbv_cm_connection_free(LIST_FIRST(&cm->by_local_id[i]));
 	if (cm->gsi != NULL)
 		lbv_gsi_destroy(cm->gsi);
 	if (cm->alarm.fd >= 0) {

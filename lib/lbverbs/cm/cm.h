@@ -9,8 +9,8 @@
  * @file
  * The connection manager. Control only.
  *
- * From the bottom: gsi carries datagrams, mad reads and writes them, an exchange runs the
- * protocol with one peer, an id gives an exchange addresses and an owner, a channel holds ids'
+ * From the bottom: gsi carries datagrams, mad reads and writes them, a connection runs the
+ * protocol with one peer, an id gives a connection addresses and an owner, a channel holds ids'
  * events, and service answers librdmacm. Local peers take the same way as remote ones.
  */
 
@@ -42,7 +42,7 @@ struct lbv_cm {
 	uint32_t last_handle;
 	uint32_t last_port;
 
-	uint32_t nb_exchanges;
+	uint32_t nb_connections;
 	uint32_t nb_ids;
 	uint32_t nb_listeners;
 	/** The last listener to end in each bucket of ports. */
@@ -50,8 +50,8 @@ struct lbv_cm {
 		uint64_t until_ns;
 		uint16_t port;
 	} vacated[LBV_CM_VACATED_PORTS];
-	LIST_HEAD(, lbv_cm_exchange) by_local_id[LBV_CM_BUCKETS];
-	LIST_HEAD(, lbv_cm_exchange) by_remote_id[LBV_CM_BUCKETS]; /**< Passive ones. */
+	LIST_HEAD(, lbv_cm_connection) by_local_id[LBV_CM_BUCKETS];
+	LIST_HEAD(, lbv_cm_connection) by_remote_id[LBV_CM_BUCKETS]; /**< Passive ones. */
 	LIST_HEAD(, lbv_cm_id) by_handle[LBV_CM_BUCKETS];
 	LIST_HEAD(, lbv_cm_id) by_port[LBV_CM_BUCKETS];
 	LIST_HEAD(, lbv_cm_channel) channels[LBV_CM_BUCKETS];

@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-#include <queue/gid.h>
+#include <abi/gid.h>
 
 #include "gsi.h"
 #include "object/qp.h"
@@ -21,7 +21,7 @@
 
 struct outgoing {
 	STAILQ_ENTRY(outgoing) link;
-	struct lbv_poster_ah ah; /* A request copies it, so no object is needed. */
+	struct lbv_provider_ah ah; /* A request copies it, so no object is needed. */
 	uint32_t qp_num;
 	uint8_t mad[LBV_MAD_SIZE];
 };

@@ -10,8 +10,8 @@
  * QP1, the general services interface: management datagrams in and out. Control only.
  */
 
-#include "device.h"
 #include "mad.h"
+#include "object/device.h"
 
 #define LBV_GSI_QKEY UINT32_C(0x80010000)
 #define LBV_CM_HOP_LIMIT 64

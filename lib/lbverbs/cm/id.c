@@ -79,8 +79,8 @@ static void
 free_id(struct lbv_cm_id *id)
 {
 	lbv_cm_id_leave_listener(id);
-	if (id->exchange != NULL)
-		lbv_cm_exchange_release(id->exchange);
+	if (id->connection != NULL)
+		lbv_cm_connection_release(id->connection);
 	lbv_cm_unbind(id);
 	lbv_cm_id_move_events(id, NULL);
 	LIST_REMOVE(id, in_channel);
@@ -121,7 +121,7 @@ lbv_cm_id_migrate(struct lbv_cm_id *id, struct lbv_cm_channel *channel)
 }
 
 int
-lbv_cm_id_adopt(struct lbv_cm_id *listener, struct lbv_cm_exchange *exchange,
+lbv_cm_id_adopt(struct lbv_cm_id *listener, struct lbv_cm_connection *connection,
 		const struct lbv_cm_route *route, const struct lbv_cm_terms *terms)
 {
 	const struct lbv_cm_event event = {RDMA_CM_EVENT_CONNECT_REQUEST,
@@ -138,8 +138,8 @@ lbv_cm_id_adopt(struct lbv_cm_id *listener, struct lbv_cm_exchange *exchange,
 		return ret;
 	}
 	id->stage = LBV_CM_EXCHANGING;
-	id->exchange = exchange;
-	exchange->owner = id;
+	id->connection = connection;
+	connection->owner = id;
 	id->listener = listener;
 	TAILQ_INSERT_TAIL(&listener->untaken, id, in_listener);
 	listener->nb_untaken++;

@@ -11,7 +11,7 @@
  * Control only.
  */
 
-#include "exchange.h"
+#include "connection.h"
 
 #define LBV_CM_MAX_IDS 65536
 /** How many requests a listener holds until its program takes them. */
@@ -59,7 +59,7 @@ struct lbv_cm_id {
 	uint32_t flags; /**< LBV_CM_REUSE_ADDRESS and LBV_CM_IPV6_ONLY. */
 	bool holds_port;
 	struct lbv_cm_route route;
-	struct lbv_cm_exchange *exchange;
+	struct lbv_cm_connection *connection;
 	struct lbv_cm_timer resolve_timer;
 	uint64_t resolve_deadline_ns;
 
@@ -100,8 +100,8 @@ void lbv_cm_id_destroy(struct lbv_cm_id *id);
 struct lbv_cm_id *lbv_cm_id_find(const struct lbv_cm_client *client, uint32_t handle);
 void lbv_cm_id_migrate(struct lbv_cm_id *id, struct lbv_cm_channel *channel);
 
-/** Make the id that owns a passive exchange, and raise its CONNECT_REQUEST. */
-int lbv_cm_id_adopt(struct lbv_cm_id *listener, struct lbv_cm_exchange *exchange,
+/** Make the id that owns a passive connection, and raise its CONNECT_REQUEST. */
+int lbv_cm_id_adopt(struct lbv_cm_id *listener, struct lbv_cm_connection *connection,
 		    const struct lbv_cm_route *route, const struct lbv_cm_terms *terms);
 
 /** Part an id from its listener, if it has one. */

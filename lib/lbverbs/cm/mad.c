@@ -6,7 +6,7 @@
 
 #include <rte_common.h>
 
-#include <queue/gid.h>
+#include <abi/gid.h>
 
 #include "mad.h"
 

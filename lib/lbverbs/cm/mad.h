@@ -14,7 +14,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include <queue/cm_protocol.h>
+#include <abi/cm_protocol.h>
 
 #define LBV_MAD_SIZE 256
 /** How long either side may take to answer: 537 ms. */

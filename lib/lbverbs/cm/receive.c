@@ -4,7 +4,7 @@
 
 /* What a peer's messages do. Any of them may be lost, late, doubled or false. */
 
-#include <queue/gid.h>
+#include <abi/gid.h>
 
 #include "id.h"
 
@@ -17,7 +17,7 @@ struct arrival {
 	struct lbv_cm *cm;
 	const struct lbv_gsi_origin *origin;
 	struct lbv_cm_message message;
-	struct lbv_cm_exchange *exchange; /* NULL if the message belongs to none. */
+	struct lbv_cm_connection *connection; /* NULL if the message belongs to none. */
 };
 
 /* Send an answer that is not sent again unless the peer asks again. */
@@ -27,8 +27,8 @@ answer(const struct arrival *arrival, struct lbv_cm_message reply)
 	uint8_t mad[LBV_MAD_SIZE];
 
 	reply.transaction = arrival->message.transaction;
-	reply.sender_id = arrival->exchange != NULL ? arrival->exchange->local_id
-						    : arrival->message.receiver_id;
+	reply.sender_id = arrival->connection != NULL ? arrival->connection->local_id
+						      : arrival->message.receiver_id;
 	reply.receiver_id = arrival->message.sender_id;
 	reply.service = arrival->message.service;
 	reply.subject = arrival->message.kind == LBV_CM_REP ? LBV_CM_ABOUT_REP : LBV_CM_ABOUT_REQ;
@@ -67,15 +67,15 @@ refuse_request(const struct arrival *arrival, enum lbv_cm_reject_reason reason, 
 static void
 repeated_request(const struct arrival *arrival)
 {
-	struct lbv_cm_exchange *exchange = arrival->exchange;
+	struct lbv_cm_connection *connection = arrival->connection;
 
-	if (exchange->state == LBV_CM_REQUEST_RECEIVED) {
-		if (exchange->qp_type != IBV_QPT_UD)
+	if (connection->state == LBV_CM_REQUEST_RECEIVED) {
+		if (connection->qp_type != IBV_QPT_UD)
 			ask_for_patience(arrival);
-	} else if (exchange->state == LBV_CM_REPLY_SENT || exchange->last_kind == LBV_CM_REJ ||
-		   exchange->last_kind == LBV_CM_SIDR_REP) {
-		lbv_cm_exchange_send_again(exchange);
-	} else if (exchange->state >= LBV_CM_TIME_WAIT) {
+	} else if (connection->state == LBV_CM_REPLY_SENT || connection->last_kind == LBV_CM_REJ ||
+		   connection->last_kind == LBV_CM_SIDR_REP) {
+		lbv_cm_connection_send_again(connection);
+	} else if (connection->state >= LBV_CM_TIME_WAIT) {
 		turn_down(arrival, LBV_CM_REJECT_STALE);
 	}
 }
@@ -102,24 +102,24 @@ open_passive(const struct arrival *arrival, struct lbv_cm_id *listener,
 	     const struct lbv_cm_route *route)
 {
 	const struct lbv_cm_message *request = &arrival->message;
-	struct lbv_cm_exchange *exchange =
-		lbv_cm_exchange_new(arrival->cm, LBV_CM_REQUEST_RECEIVED);
+	struct lbv_cm_connection *connection =
+		lbv_cm_connection_new(arrival->cm, LBV_CM_REQUEST_RECEIVED);
 
-	if (exchange == NULL)
+	if (connection == NULL)
 		return false;
-	exchange->qp_type = request->terms.qp_type;
-	exchange->is_passive = true;
-	exchange->remote_id = request->sender_id;
-	exchange->remote_qp_num = request->terms.qp_num;
-	exchange->transaction = request->transaction;
-	exchange->service = request->service;
-	exchange->path = route->path;
-	exchange->manager_qp_num = arrival->origin->qp_num;
-	LIST_INSERT_HEAD(&arrival->cm->by_remote_id[exchange->remote_id % LBV_CM_BUCKETS], exchange,
-			 by_remote_id);
-	if (lbv_cm_id_adopt(listener, exchange, route, &request->terms) == 0)
+	connection->qp_type = request->terms.qp_type;
+	connection->is_passive = true;
+	connection->remote_id = request->sender_id;
+	connection->remote_qp_num = request->terms.qp_num;
+	connection->transaction = request->transaction;
+	connection->service = request->service;
+	connection->path = route->path;
+	connection->manager_qp_num = arrival->origin->qp_num;
+	LIST_INSERT_HEAD(&arrival->cm->by_remote_id[connection->remote_id % LBV_CM_BUCKETS],
+			 connection, by_remote_id);
+	if (lbv_cm_id_adopt(listener, connection, route, &request->terms) == 0)
 		return true;
-	lbv_cm_exchange_free(exchange);
+	lbv_cm_connection_free(connection);
 	return false;
 }
 
@@ -130,7 +130,7 @@ receive_request(const struct arrival *arrival)
 	struct lbv_cm_route route = route_back(arrival);
 	struct lbv_cm_id *listener = NULL;
 
-	if (arrival->exchange != NULL) {
+	if (arrival->connection != NULL) {
 		repeated_request(arrival);
 		return;
 	}
@@ -157,13 +157,13 @@ receive_request(const struct arrival *arrival)
 static void
 receive_mra(const struct arrival *arrival)
 {
-	struct lbv_cm_exchange *exchange = arrival->exchange;
+	struct lbv_cm_connection *connection = arrival->connection;
 	const struct lbv_cm_message *mra = &arrival->message;
 
-	if ((exchange->state == LBV_CM_REQUEST_SENT && mra->subject == LBV_CM_ABOUT_REQ) ||
-	    (exchange->state == LBV_CM_REPLY_SENT && mra->subject == LBV_CM_ABOUT_REP))
+	if ((connection->state == LBV_CM_REQUEST_SENT && mra->subject == LBV_CM_ABOUT_REQ) ||
+	    (connection->state == LBV_CM_REPLY_SENT && mra->subject == LBV_CM_ABOUT_REP))
 		lbv_cm_timer_start(
-			exchange->cm, &exchange->timer,
+			connection->cm, &connection->timer,
 			lbv_cm_timeout_ns(RTE_MIN(mra->timeout, (uint32_t)LONGEST_TIMEOUT)) +
 				lbv_cm_timeout_ns(LBV_CM_RESPONSE_TIMEOUT));
 }
@@ -172,35 +172,35 @@ receive_mra(const struct arrival *arrival)
 static void
 receive_rej(const struct arrival *arrival)
 {
-	struct lbv_cm_exchange *exchange = arrival->exchange;
+	struct lbv_cm_connection *connection = arrival->connection;
 
-	if (exchange->state == LBV_CM_ESTABLISHED || exchange->state == LBV_CM_DREQ_SENT) {
-		lbv_cm_exchange_end(exchange, 0);
-	} else if (exchange->state < LBV_CM_ESTABLISHED) {
-		lbv_cm_exchange_enter(exchange, LBV_CM_TIME_WAIT);
-		lbv_cm_exchange_raise(exchange, RDMA_CM_EVENT_REJECTED,
-				      (int)arrival->message.status, &arrival->message.terms);
+	if (connection->state == LBV_CM_ESTABLISHED || connection->state == LBV_CM_DREQ_SENT) {
+		lbv_cm_connection_end(connection, 0);
+	} else if (connection->state < LBV_CM_ESTABLISHED) {
+		lbv_cm_connection_enter(connection, LBV_CM_TIME_WAIT);
+		lbv_cm_connection_raise(connection, RDMA_CM_EVENT_REJECTED,
+					(int)arrival->message.status, &arrival->message.terms);
 	}
 }
 
 static void
 receive_rep(const struct arrival *arrival)
 {
-	struct lbv_cm_exchange *exchange = arrival->exchange;
+	struct lbv_cm_connection *connection = arrival->connection;
 	struct lbv_cm_terms terms = arrival->message.terms;
 
-	if (exchange == NULL || exchange->is_passive) {
+	if (connection == NULL || connection->is_passive) {
 		turn_down(arrival, LBV_CM_REJECT_INVALID_COMM_ID);
-	} else if (exchange->state == LBV_CM_REQUEST_SENT) {
-		if (exchange->qp_type == IBV_QPT_XRC_SEND)
+	} else if (connection->state == LBV_CM_REQUEST_SENT) {
+		if (connection->qp_type == IBV_QPT_XRC_SEND)
 			terms.qp_num = arrival->message.xrc_qp_num;
-		exchange->remote_id = arrival->message.sender_id;
-		exchange->remote_qp_num = terms.qp_num;
-		lbv_cm_exchange_enter(exchange, LBV_CM_REPLY_RECEIVED);
-		lbv_cm_exchange_raise(exchange, RDMA_CM_EVENT_CONNECT_RESPONSE, 0, &terms);
-	} else if (exchange->state == LBV_CM_REPLY_RECEIVED) {
+		connection->remote_id = arrival->message.sender_id;
+		connection->remote_qp_num = terms.qp_num;
+		lbv_cm_connection_enter(connection, LBV_CM_REPLY_RECEIVED);
+		lbv_cm_connection_raise(connection, RDMA_CM_EVENT_CONNECT_RESPONSE, 0, &terms);
+	} else if (connection->state == LBV_CM_REPLY_RECEIVED) {
 		ask_for_patience(arrival);
-	} else if (exchange->state <= LBV_CM_DREQ_SENT) {
+	} else if (connection->state <= LBV_CM_DREQ_SENT) {
 		answer(arrival, (struct lbv_cm_message){LBV_CM_RTU});
 	} else {
 		turn_down(arrival, LBV_CM_REJECT_STALE);
@@ -210,26 +210,26 @@ receive_rep(const struct arrival *arrival)
 static void
 receive_rtu(const struct arrival *arrival)
 {
-	if (arrival->exchange->state == LBV_CM_REPLY_SENT)
-		lbv_cm_exchange_confirm(arrival->exchange);
+	if (arrival->connection->state == LBV_CM_REPLY_SENT)
+		lbv_cm_connection_confirm(arrival->connection);
 }
 
 /* The DREP does not wait for the program, and goes out for a forgotten connection too. */
 static void
 receive_dreq(const struct arrival *arrival)
 {
-	struct lbv_cm_exchange *exchange = arrival->exchange;
+	struct lbv_cm_connection *connection = arrival->connection;
 
-	if (exchange != NULL && exchange->state >= LBV_CM_REPLY_SENT &&
-	    exchange->state <= LBV_CM_DREQ_SENT) {
-		if (arrival->message.receiver_qp_num != exchange->local_qp_num)
+	if (connection != NULL && connection->state >= LBV_CM_REPLY_SENT &&
+	    connection->state <= LBV_CM_DREQ_SENT) {
+		if (arrival->message.receiver_qp_num != connection->local_qp_num)
 			return;
 		/* It stands for an RTU that was lost. */
-		if (exchange->state == LBV_CM_REPLY_SENT) {
-			lbv_cm_exchange_enter(exchange, LBV_CM_ESTABLISHED);
-			lbv_cm_exchange_raise(exchange, RDMA_CM_EVENT_ESTABLISHED, 0, NULL);
+		if (connection->state == LBV_CM_REPLY_SENT) {
+			lbv_cm_connection_enter(connection, LBV_CM_ESTABLISHED);
+			lbv_cm_connection_raise(connection, RDMA_CM_EVENT_ESTABLISHED, 0, NULL);
 		}
-		lbv_cm_exchange_end(exchange, 0);
+		lbv_cm_connection_end(connection, 0);
 	}
 	answer(arrival, (struct lbv_cm_message){LBV_CM_DREP});
 }
@@ -237,8 +237,8 @@ receive_dreq(const struct arrival *arrival)
 static void
 receive_drep(const struct arrival *arrival)
 {
-	if (arrival->exchange->state == LBV_CM_DREQ_SENT)
-		lbv_cm_exchange_end(arrival->exchange, 0);
+	if (arrival->connection->state == LBV_CM_DREQ_SENT)
+		lbv_cm_connection_end(arrival->connection, 0);
 }
 
 static void
@@ -246,51 +246,51 @@ receive_sidr_rep(const struct arrival *arrival)
 {
 	const struct lbv_cm_message *reply = &arrival->message;
 
-	if (arrival->exchange->state != LBV_CM_REQUEST_SENT)
+	if (arrival->connection->state != LBV_CM_REQUEST_SENT)
 		return;
-	lbv_cm_exchange_enter(arrival->exchange, LBV_CM_TIME_WAIT);
-	lbv_cm_exchange_raise(arrival->exchange,
-			      reply->status == LBV_CM_SIDR_VALID ? RDMA_CM_EVENT_ESTABLISHED
-								 : RDMA_CM_EVENT_UNREACHABLE,
-			      (int)reply->status, &reply->terms);
+	lbv_cm_connection_enter(arrival->connection, LBV_CM_TIME_WAIT);
+	lbv_cm_connection_raise(arrival->connection,
+				reply->status == LBV_CM_SIDR_VALID ? RDMA_CM_EVENT_ESTABLISHED
+								   : RDMA_CM_EVENT_UNREACHABLE,
+				(int)reply->status, &reply->terms);
 }
 
 static bool
-belongs_to(const struct arrival *arrival, const struct lbv_cm_exchange *exchange)
+belongs_to(const struct arrival *arrival, const struct lbv_cm_connection *connection)
 {
 	const struct lbv_cm_message *message = &arrival->message;
 	bool is_sidr = message->kind == LBV_CM_SIDR_REQ || message->kind == LBV_CM_SIDR_REP;
-	bool peer_is_known = exchange->is_passive || exchange->remote_id != 0;
+	bool peer_is_known = connection->is_passive || connection->remote_id != 0;
 
-	return is_sidr == (exchange->qp_type == IBV_QPT_UD) &&
-	       lbv_gid_equal(&exchange->path.remote_gid, &arrival->origin->path.remote_gid) &&
-	       (!peer_is_known || exchange->remote_id == message->sender_id);
+	return is_sidr == (connection->qp_type == IBV_QPT_UD) &&
+	       lbv_gid_equal(&connection->path.remote_gid, &arrival->origin->path.remote_gid) &&
+	       (!peer_is_known || connection->remote_id == message->sender_id);
 }
 
 /* A request has no receiver's id yet, nor has the REJ that takes one back. */
-static struct lbv_cm_exchange *
-find_exchange(const struct arrival *arrival)
+static struct lbv_cm_connection *
+find_connection(const struct arrival *arrival)
 {
 	const struct lbv_cm_message *message = &arrival->message;
-	struct lbv_cm_exchange *exchange;
+	struct lbv_cm_connection *connection;
 
 	if (message->receiver_id != 0) {
-		exchange = lbv_cm_exchange_find(arrival->cm, message->receiver_id);
-		return exchange != NULL && belongs_to(arrival, exchange) ? exchange : NULL;
+		connection = lbv_cm_connection_find(arrival->cm, message->receiver_id);
+		return connection != NULL && belongs_to(arrival, connection) ? connection : NULL;
 	}
 	if (message->kind != LBV_CM_REQ && message->kind != LBV_CM_SIDR_REQ &&
 	    message->kind != LBV_CM_REJ)
 		return NULL;
-	LIST_FOREACH(exchange, &arrival->cm->by_remote_id[message->sender_id % LBV_CM_BUCKETS],
+	LIST_FOREACH(connection, &arrival->cm->by_remote_id[message->sender_id % LBV_CM_BUCKETS],
 		     by_remote_id)
-		if (belongs_to(arrival, exchange))
+		if (belongs_to(arrival, connection))
 			break;
-	return exchange;
+	return connection;
 }
 
 static const struct {
 	void (*receive)(const struct arrival *arrival);
-	bool needs_exchange;
+	bool needs_connection;
 } rules[] = {
 	[LBV_CM_REQ] = {receive_request},
 	[LBV_CM_MRA] = {receive_mra, true},
@@ -316,7 +316,7 @@ lbv_cm_receive(struct lbv_device *device, const struct lbv_gsi_origin *origin, c
 				  size, lbv_gid_text(&origin->path.remote_gid).text);
 		return;
 	}
-	arrival.exchange = find_exchange(&arrival);
-	if (arrival.exchange != NULL || !rules[arrival.message.kind].needs_exchange)
+	arrival.connection = find_connection(&arrival);
+	if (arrival.connection != NULL || !rules[arrival.message.kind].needs_connection)
 		rules[arrival.message.kind].receive(&arrival);
 }

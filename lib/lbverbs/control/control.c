@@ -8,7 +8,7 @@
 
 #include <rte_cycles.h>
 
-#include "device.h"
+#include "object/device.h"
 
 #define EVENTS_PER_TURN 64
 /* A worker on a core of its own passes a quiescent point this soon. */

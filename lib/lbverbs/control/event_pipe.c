@@ -10,8 +10,8 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "device.h"
 #include "event_pipe.h"
+#include "object/device.h"
 
 /* Room for an event or two from every object that a context can have. */
 #define MAX_BACKLOG (1U << 18)

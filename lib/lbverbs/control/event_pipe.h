@@ -16,8 +16,8 @@
 
 #include <stdbool.h>
 
-#include <queue/lock.h>
-#include <queue/shared.h>
+#include <abi/shared.h>
+#include <ipc/lock.h>
 
 #include "control.h"
 

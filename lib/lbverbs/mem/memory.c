@@ -6,10 +6,10 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-#include <queue/arena.h>
+#include <ipc/arena.h>
 
-#include "device.h"
 #include "memory.h"
+#include "object/device.h"
 
 /* A quarter of the kernel's default limit on a process's mappings. */
 #define MAPPING_BUDGET 16384

@@ -13,7 +13,7 @@
 
 #include <stddef.h>
 
-#include <queue/range.h>
+#include <abi/range.h>
 
 #include "space.h"
 

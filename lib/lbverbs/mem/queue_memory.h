@@ -16,7 +16,7 @@
 #include <sys/queue.h>
 #include <sys/resource.h>
 
-#include <queue/arena.h>
+#include <ipc/arena.h>
 
 #define LBV_BLOCK_ORDERS 40
 

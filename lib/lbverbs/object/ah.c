@@ -2,7 +2,7 @@
  * Copyright(c) 2026 The lbverbs authors
  */
 
-#include <queue/gid.h>
+#include <abi/gid.h>
 
 #include "ah.h"
 
@@ -32,8 +32,8 @@ lbv_ah_create(struct lbv_pd *pd, const struct ibv_ah_attr *attr, struct lbv_ah *
 	ah = lbv_object_new_in(pd->object.context, LBV_OBJECT_AH);
 	if (ah == NULL)
 		return -ENOMEM;
-	ah->poster.address = address;
-	ah->poster.verbs.handle = lbv_object_handle(&ah->object);
+	ah->provider.address = address;
+	ah->provider.verbs.handle = lbv_object_handle(&ah->object);
 	ah->pd = pd;
 	lbv_object_use(pd);
 	lbv_object_publish(&ah->object);
@@ -50,7 +50,7 @@ lbv_ah_destroy(struct lbv_ah *ah)
 struct ibv_ah *
 lbv_ah_verbs(struct lbv_ah *ah)
 {
-	return &ah->poster.verbs;
+	return &ah->provider.verbs;
 }
 
 int

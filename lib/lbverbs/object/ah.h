@@ -15,7 +15,7 @@
 struct lbv_ah {
 	struct lbv_object object;
 	struct lbv_pd *pd;
-	struct lbv_poster_ah poster; /**< A client needs its address. */
+	struct lbv_provider_ah provider; /**< A client needs its address. */
 };
 
 #endif /* LBV_OBJECT_AH_H */

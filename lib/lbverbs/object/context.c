@@ -30,7 +30,7 @@ cleanup_context(struct lbv_object *object)
 {
 	struct lbv_context *context = (struct lbv_context *)object;
 
-	lbv_poster_detach(&context->poster);
+	lbv_provider_detach(&context->provider);
 	lbv_event_pipe_close(&context->events);
 	lbv_block_free(&context->queue_memory, context->doorbell_block);
 	lbv_block_free(&context->queue_memory, context->staging_block);
@@ -54,9 +54,9 @@ const struct lbv_object_class lbv_pd_class = {
 };
 
 static void
-log_poster_line(struct lbv_poster *poster, uint64_t serial, const char *line)
+log_provider_line(struct lbv_provider *provider, uint64_t serial, const char *line)
 {
-	const struct lbv_context *context = container_of(poster, struct lbv_context, poster);
+	const struct lbv_context *context = container_of(provider, struct lbv_context, provider);
 
 	lbv_set_last_error("%s", line);
 	lbv_error_log_amend(context->object.device, context, serial, line);
@@ -85,7 +85,7 @@ build_context(struct lbv_context *context, unsigned int flags)
 	context->layout = (struct lbv_context_layout){
 		.version = LBV_SHARED_VERSION,
 		.doorbells = context->doorbell_block->offset,
-		.device_fences = device->can_fence_posters,
+		.device_fences = device->can_fence_clients,
 	};
 	if (!lbv_context_is_native(context)) {
 		context->staging_block = lbv_block_alloc(&context->queue_memory, LBV_STAGING_SIZE);
@@ -93,10 +93,10 @@ build_context(struct lbv_context *context, unsigned int flags)
 			context->layout.staging = context->staging_block->offset;
 		return lbv_workers_get_bounce_buffers(device);
 	}
-	context->poster.explain = log_poster_line;
-	context->poster.single_threaded = (flags & LBV_CONTEXT_SINGLE_THREADED) != 0;
-	if (lbv_poster_attach(&context->poster, &context->queue_memory.arena, device->board,
-			      &context->layout) < 0)
+	context->provider.explain = log_provider_line;
+	context->provider.single_threaded = (flags & LBV_CONTEXT_SINGLE_THREADED) != 0;
+	if (lbv_provider_attach(&context->provider, &context->queue_memory.arena, device->board,
+				&context->layout) < 0)
 		return lbv_refuse(device, ENOMEM, "open a context: out of memory");
 	return 0;
 }

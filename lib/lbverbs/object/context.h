@@ -11,7 +11,7 @@
  * Control only, unless noted.
  */
 
-#include <queue/poster.h>
+#include <provider/provider.h>
 
 #include "control/event_pipe.h"
 #include "device.h"
@@ -27,7 +27,7 @@ struct lbv_context {
 	struct lbv_block *doorbell_block;
 	struct lbv_block *staging_block; /**< Only a client has one. Fixed. */
 	struct lbv_event_pipe events;
-	struct lbv_poster poster; /**< Only in a native context: a client has its own. */
+	struct lbv_provider provider; /**< Only in a native context: a client has its own. */
 	LIST_HEAD(, lbv_object) objects[LBV_OBJECT_TYPES];
 	uint32_t nb_objects[LBV_OBJECT_TYPES];
 	/** Control, before it unlinks anything; workers read it after a failed lookup. */

@@ -71,8 +71,8 @@ cleanup_cq(struct lbv_object *object)
 
 	if (cq->events != 0 && !object->context->closing)
 		cq->events -= lbv_event_pipe_purge(&cq->channel->events, lbv_object_source(object));
-	if (object->tally != NULL)
-		object->tally->completion = cq->events;
+	if (object->event_counts != NULL)
+		object->event_counts->completion = cq->events;
 	lbv_object_unuse(cq->channel);
 	lbv_block_free(&object->context->queue_memory, cq->block);
 }
@@ -159,7 +159,7 @@ lbv_cq_create(struct lbv_context *context, const struct lbv_cq_init_attr *attr,
 	}
 	use_block(cq, block, attr->entries, device->config.first_ring_index);
 	if (lbv_context_is_native(context))
-		lbv_poster_cq_attach(&cq->poster, &context->poster, &cq->layout);
+		lbv_provider_cq_attach(&cq->provider, &context->provider, &cq->layout);
 	cq->channel = attr->channel;
 	lbv_object_use(cq->channel);
 	lbv_object_publish(&cq->object);
@@ -223,7 +223,7 @@ lbv_cq_resize(struct lbv_cq *cq, uint32_t entries)
 	if (ret < 0)
 		return ret;
 	if (lbv_context_is_native(cq->object.context))
-		return lbv_poster_cq_resize(&cq->poster, move_entries, &resize);
+		return lbv_provider_cq_resize(&cq->provider, move_entries, &resize);
 	return move_entries(&resize, &cq->layout);
 }
 
@@ -266,7 +266,7 @@ notify(struct lbv_cq *cq, bool solicited)
 					.source = lbv_object_source(&cq->object)};
 	uint32_t arm;
 
-	/* Pairs with the fence in lbv_poster_arm(). */
+	/* Pairs with the fence in lbv_provider_arm(). */
 	rte_atomic_thread_fence(__ATOMIC_SEQ_CST);
 	arm = __atomic_load_n(&cq->status->arm, __ATOMIC_RELAXED);
 	if (arm == LBV_CQ_UNARMED || (arm == LBV_CQ_ARMED_SOLICITED && !solicited))

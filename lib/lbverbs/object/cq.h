@@ -25,14 +25,14 @@ struct lbv_cq {
 	struct lbv_cq_layout layout; /**< Control. */
 	struct lbv_block *block;     /**< Control. */
 
-	struct lbv_lock lock __rte_cache_aligned; /**< Guards the rest, up to the poster. */
+	struct lbv_lock lock __rte_cache_aligned; /**< Guards the rest, up to the provider. */
 	struct lbv_fifo fifo;
 	struct lbv_cq_status *status;
 	uint32_t events;	/**< Posted to the channel. */
 	uint32_t solicited_end; /**< The tail after the latest solicited entry. */
 	bool overrun;
 
-	struct lbv_poster_cq poster; /**< Only in a native context. */
+	struct lbv_provider_cq provider; /**< Only in a native context. */
 };
 
 /**

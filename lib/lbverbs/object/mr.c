@@ -5,7 +5,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include <queue/newer_verbs.h>
+#include <abi/newer_verbs.h>
 
 #include "mr.h"
 

@@ -12,7 +12,7 @@
 
 #include <infiniband/verbs.h>
 
-#include <queue/lock.h>
+#include <ipc/lock.h>
 
 #define LBV_MAX_GROUPS 256
 #define LBV_MAX_GROUP_MEMBERS 64

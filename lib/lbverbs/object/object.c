@@ -26,8 +26,8 @@ cleanup_entry(struct lbv_pool_entry *entry)
 
 	if (events != 0 && !object->context->closing)
 		events -= lbv_event_pipe_purge(&object->context->events, lbv_object_source(object));
-	if (object->tally != NULL)
-		object->tally->async = events;
+	if (object->event_counts != NULL)
+		object->event_counts->async = events;
 	if (classes[object->type]->cleanup != NULL)
 		classes[object->type]->cleanup(object);
 	free(object);
@@ -130,7 +130,7 @@ lbv_object_retire(struct lbv_object *object)
 }
 
 int
-lbv_object_destroy_begin(struct lbv_object *object, struct lbv_event_tally *tally)
+lbv_object_destroy_begin(struct lbv_object *object, struct lbv_event_counts *event_counts)
 {
 	const struct lbv_object_class *class = classes[object->type];
 
@@ -138,9 +138,9 @@ lbv_object_destroy_begin(struct lbv_object *object, struct lbv_event_tally *tall
 		return lbv_refuse(object->device, EBUSY,
 				  "destroy %s with handle %u: it is still in use by %s",
 				  class->name, lbv_object_handle(object), class->users);
-	if (tally != NULL)
-		*tally = (struct lbv_event_tally){0};
-	object->tally = tally;
+	if (event_counts != NULL)
+		*event_counts = (struct lbv_event_counts){0};
+	object->event_counts = event_counts;
 	lbv_object_retire(object);
 	return 0;
 }

@@ -39,7 +39,7 @@ enum lbv_object_type {
 };
 
 /** The events of a destroyed object that its owner has read, and so must acknowledge. */
-struct lbv_event_tally {
+struct lbv_event_counts {
 	uint32_t async;
 	uint32_t completion;
 };
@@ -51,7 +51,7 @@ struct lbv_object {
 	struct lbv_context *context;
 	uint64_t cookie;
 	uint32_t async_events; /**< Any thread; relaxed increment. */
-	struct lbv_event_tally *tally;
+	struct lbv_event_counts *event_counts;
 	LIST_ENTRY(lbv_object) link;
 	struct lbv_retirement retirement;
 };
@@ -92,9 +92,9 @@ void *lbv_object_find(const struct lbv_context *context, enum lbv_object_type ty
 
 /**
  * Make the object unreachable, and retire it; -EBUSY while another object uses it.
- * @param tally NULL, or filled in by the time the retirement finishes.
+ * @param event_counts NULL, or filled in by the time the retirement finishes.
  */
-int lbv_object_destroy_begin(struct lbv_object *object, struct lbv_event_tally *tally);
+int lbv_object_destroy_begin(struct lbv_object *object, struct lbv_event_counts *event_counts);
 
 /** Likewise, in use or not, for an owner that retires the users first. */
 void lbv_object_retire(struct lbv_object *object);

@@ -5,8 +5,8 @@
 /* Creating and destroying QPs. */
 
 #include "qp.h"
+#include "path/wire/wire.h"
 #include "sched/worker.h"
-#include "wire/wire.h"
 #include "xrc.h"
 
 #define QP_FLAGS (LBV_QP_ON_WORKER | LBV_QP_GSI)
@@ -27,8 +27,8 @@ cleanup_qp(struct lbv_object *object)
 
 	lbv_wire_disconnect(qp);
 	lbv_qp_return_receive(qp);
-	if (qp->poster.send.cq != NULL)
-		lbv_poster_qp_detach(&qp->poster);
+	if (qp->provider.send.cq != NULL)
+		lbv_provider_qp_detach(&qp->provider);
 	if (qp->entry.key != 0)
 		lbv_table_release(&object->device->qp_table, &qp->entry);
 	lbv_block_free(&object->context->queue_memory, qp->block);
@@ -241,9 +241,9 @@ build_qp(struct lbv_qp *qp, const struct lbv_qp_init_attr *attr)
 		ret = alloc_queues(qp);
 	if (ret < 0 || !lbv_context_is_native(context))
 		return ret;
-	return lbv_poster_qp_attach(
-		&qp->poster, &context->poster, &qp->layout, &qp->send_cq->poster,
-		qp->recv_cq != NULL ? &qp->recv_cq->poster : NULL, attr->signal_all);
+	return lbv_provider_qp_attach(
+		&qp->provider, &context->provider, &qp->layout, &qp->send_cq->provider,
+		qp->recv_cq != NULL ? &qp->recv_cq->provider : NULL, attr->signal_all);
 }
 
 static enum lbv_service
@@ -334,14 +334,14 @@ lbv_qp_num(const struct lbv_qp *qp)
 }
 
 void
-lbv_qp_park(struct lbv_qp *qp)
+lbv_qp_lock(struct lbv_qp *qp)
 {
 	lbv_lock(&qp->requester.lock);
 	lbv_lock(&qp->responder.lock);
 }
 
 void
-lbv_qp_unpark(struct lbv_qp *qp)
+lbv_qp_unlock(struct lbv_qp *qp)
 {
 	lbv_unlock(&qp->responder.lock);
 	lbv_unlock(&qp->requester.lock);
@@ -352,14 +352,14 @@ lbv_qp_query(struct lbv_qp *qp, struct ibv_qp_attr *attr)
 {
 	LBV_AS_CONTROL(qp->object.device);
 
-	lbv_qp_park(qp);
+	lbv_qp_lock(qp);
 	*attr = qp->attr;
 	attr->qp_state = lbv_qp_state(qp);
 	attr->sq_psn = qp->requester.sent_psn;
 	attr->rq_psn = qp->responder.psn;
 	attr->sq_draining =
 		attr->qp_state == IBV_QPS_SQD && qp->requester.started != qp->requester.fifo.head;
-	lbv_qp_unpark(qp);
+	lbv_qp_unlock(qp);
 	attr->cur_qp_state = attr->qp_state;
 	attr->cap = caps_of(qp);
 }

@@ -43,7 +43,7 @@ struct lbv_requester {
 	bool awaits_rnr_delay;
 	bool went_back; /**< Since the last progress, so a further gap is the same gap. */
 	bool announce_drained;
-	bool error_noticed;
+	bool error_announced;
 	uint64_t deadline_ns;	 /**< Of the RNR delay or the acknowledgement; 0 for none. */
 	uint64_t silence_serial; /**< The error log's entry on why a direct peer did not answer. */
 	uint64_t messages;
@@ -87,14 +87,14 @@ struct lbv_responder {
 struct lbv_qp_schedule {
 	uint64_t last_busy_tsc;
 	uint32_t busy_visits;
-	bool polled; /**< Posters were told that they need no fence. */
+	bool polled; /**< Providers were told that they need no fence. */
 };
 
 struct lbv_qp {
 	struct lbv_object object;
 	struct lbv_qp_layout layout;
 	struct lbv_block *block;
-	struct ibv_qp_attr attr;    /**< Control, with the QP parked. */
+	struct ibv_qp_attr attr;    /**< Control, with the QP locked. */
 	struct lbv_address address; /**< Likewise. */
 
 	/* Fixed at creation. */
@@ -110,9 +110,9 @@ struct lbv_qp {
 	struct lbv_xrc_domain *xrc_domain;
 	struct lbv_qp_status *status;
 
-	/** enum ibv_qp_state. Control with the QP parked, or a holder of either lock; relaxed. */
+	/** enum ibv_qp_state. Control with the QP locked, or a holder of either lock; relaxed. */
 	uint32_t state;
-	uint8_t mtu_shift;	  /**< Control, with the QP parked. */
+	uint8_t mtu_shift;	  /**< Control, with the QP locked. */
 	uint32_t answers_to;	  /**< Likewise. The QP of this device that its responses reach. */
 	struct lbv_wire_qp *wire; /**< Likewise. Set while a connected QP's path is the wire. */
 
@@ -124,7 +124,7 @@ struct lbv_qp {
 	struct lbv_requester requester;
 	struct lbv_responder responder __rte_cache_aligned;
 
-	struct lbv_poster_qp poster; /**< Only in a native context. */
+	struct lbv_provider_qp provider; /**< Only in a native context. */
 };
 
 /** In lbv_qp_init_attr's flags, for the device's own context: make this UD QP number 1. */
@@ -135,10 +135,10 @@ int lbv_qp_create_xrc_receiver(struct lbv_device *device, struct lbv_xrc_domain 
 			       struct lbv_qp **qp);
 
 /** Hold off every worker, or let them go on. Control only. */
-void lbv_qp_park(struct lbv_qp *qp);
-void lbv_qp_unpark(struct lbv_qp *qp);
+void lbv_qp_lock(struct lbv_qp *qp);
+void lbv_qp_unlock(struct lbv_qp *qp);
 
-/** Give back an SRQ's request that the QP holds, as flushed. The QP is parked or retired. */
+/** Give back an SRQ's request that the QP holds, as flushed. The QP is locked or retired. */
 void lbv_qp_return_receive(struct lbv_qp *qp);
 
 /** Raise an event on the QP, or on each of an XRC receive QP's handles. Safe from workers. */

@@ -6,9 +6,9 @@
 
 #include <roce/psn.h>
 
+#include "path/wire/wire.h"
 #include "qp_rules.h"
 #include "sched/worker.h"
-#include "wire/wire.h"
 
 #define FIELD(bit, name)                                           \
 	{                                                          \
@@ -118,7 +118,7 @@ store_attributes(struct lbv_qp *qp, const struct ibv_qp_attr *attr, unsigned int
 }
 
 static int
-modify_parked(struct lbv_qp *qp, const struct ibv_qp_attr *attr, unsigned int mask)
+modify_locked(struct lbv_qp *qp, const struct ibv_qp_attr *attr, unsigned int mask)
 {
 	enum ibv_qp_state from = lbv_qp_state(qp);
 	enum ibv_qp_state to = (mask & IBV_QP_STATE) != 0 ? attr->qp_state : from;
@@ -153,14 +153,14 @@ lbv_qp_modify(struct lbv_qp *qp, const struct ibv_qp_attr *attr, unsigned int ma
 	enum ibv_qp_state to;
 	int ret;
 
-	lbv_qp_park(qp);
-	ret = modify_parked(qp, attr, mask);
+	lbv_qp_lock(qp);
+	ret = modify_locked(qp, attr, mask);
 	to = lbv_qp_state(qp);
-	lbv_qp_unpark(qp);
+	lbv_qp_unlock(qp);
 	if (ret < 0)
 		return ret;
-	if (to == IBV_QPS_RESET && qp->poster.send.cq != NULL)
-		lbv_poster_qp_reset(&qp->poster);
+	if (to == IBV_QPS_RESET && qp->provider.send.cq != NULL)
+		lbv_provider_qp_reset(&qp->provider);
 	/* A QP that was not sending has no work for its worker, unless it must flush. */
 	if (to == IBV_QPS_ERR || from >= IBV_QPS_RTS)
 		lbv_qp_wake(qp);

@@ -6,9 +6,9 @@
 
 #include <rte_bitops.h>
 
-#include <queue/gid.h>
-#include <queue/names.h>
-#include <queue/newer_verbs.h>
+#include <abi/gid.h>
+#include <abi/names.h>
+#include <abi/newer_verbs.h>
 
 #include "qp_rules.h"
 

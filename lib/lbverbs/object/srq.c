@@ -2,7 +2,7 @@
  * Copyright(c) 2026 The lbverbs authors
  */
 
-#include <queue/names.h>
+#include <abi/names.h>
 
 #include "srq.h"
 #include "xrc.h"
@@ -12,8 +12,9 @@ cleanup_srq(struct lbv_object *object)
 {
 	struct lbv_srq *srq = (struct lbv_srq *)object;
 
-	if (srq->poster.wr_ids != NULL)
-		lbv_poster_srq_detach(&srq->poster, srq->cq != NULL ? &srq->cq->poster : NULL);
+	if (srq->provider.wr_ids != NULL)
+		lbv_provider_srq_detach(&srq->provider,
+					srq->cq != NULL ? &srq->cq->provider : NULL);
 	lbv_block_free(&object->context->queue_memory, srq->block);
 	lbv_object_unuse(srq->cq);
 	lbv_object_unuse(srq->xrcd);
@@ -85,7 +86,7 @@ build_srq(struct lbv_srq *srq, uint32_t depth)
 	use_block(srq, block, depth, srq->object.device->config.first_ring_index);
 	if (!lbv_context_is_native(context))
 		return 0;
-	return lbv_poster_srq_attach(&srq->poster, &context->poster, &srq->layout);
+	return lbv_provider_srq_attach(&srq->provider, &context->provider, &srq->layout);
 }
 
 int
@@ -133,7 +134,7 @@ struct resize {
 	uint32_t depth;
 };
 
-/* The poster is held off, so the requests that no QP has taken can move. */
+/* The provider is held off, so the requests that no QP has taken can move. */
 static int
 move_requests(void *arg, struct lbv_work_queue_layout *layout)
 {
@@ -171,7 +172,7 @@ resize_srq(struct lbv_srq *srq, uint32_t max_wr)
 	struct resize resize = {srq, rte_align32pow2(max_wr)};
 
 	if (lbv_context_is_native(srq->object.context))
-		return lbv_poster_srq_resize(&srq->poster, max_wr, move_requests, &resize);
+		return lbv_provider_srq_resize(&srq->provider, max_wr, move_requests, &resize);
 	return move_requests(&resize, &srq->layout);
 }
 

@@ -22,12 +22,12 @@ struct lbv_srq {
 	struct lbv_work_queue_layout layout; /**< Control. */
 	struct lbv_block *block;	     /**< Control. */
 
-	struct lbv_lock lock __rte_cache_aligned; /**< Guards the rest, up to the poster. */
+	struct lbv_lock lock __rte_cache_aligned; /**< Guards the rest, up to the provider. */
 	struct lbv_fifo fifo;
 	uint32_t limit; /**< 0 unless the limit event is armed. */
 	bool failed;
 
-	struct lbv_work_queue poster; /**< Only in a native context. */
+	struct lbv_work_queue provider; /**< Only in a native context. */
 };
 
 static inline uint32_t

@@ -2,7 +2,7 @@
  * Copyright(c) 2026 The lbverbs authors
  */
 
-#include <queue/doorbell.h>
+#include <ipc/doorbell.h>
 
 #include "doorbells.h"
 

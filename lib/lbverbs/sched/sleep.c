@@ -4,11 +4,11 @@
 
 #include <sys/prctl.h>
 
-#include <queue/doorbell.h>
+#include <ipc/doorbell.h>
 
 #include "doorbells.h"
+#include "path/wire/wire.h"
 #include "sleep.h"
-#include "wire/wire.h"
 
 /* The shortest scheduler slice that a thread can ask for. */
 #define SLICE_NS 100000

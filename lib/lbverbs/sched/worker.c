@@ -10,15 +10,15 @@
 
 #include <rte_mempool.h>
 
-#include <queue/doorbell.h>
+#include <ipc/doorbell.h>
 
 #include "doorbells.h"
 #include "path/direct/direct.h"
+#include "path/wire/wire.h"
 #include "sleep.h"
 #include "spin.h"
 #include "transport/completer.h"
 #include "transport/requester.h"
-#include "wire/wire.h"
 
 /* What a turn may copy, so that long messages hold up neither other QPs nor a grace period. */
 #define TURN_BYTES (256 * 1024)
@@ -136,7 +136,7 @@ note_work(struct lbv_worker *worker, struct lbv_qp *qp, unsigned int work)
 	lbv_counter_add(&worker->stats.burst_items, work);
 	qp->schedule.last_busy_tsc = worker->transport.now_tsc;
 	worker->last_served = qp->layout.index;
-	if (qp->schedule.polled || !device->can_fence_posters)
+	if (qp->schedule.polled || !device->can_fence_clients)
 		return;
 	if (device->config.idle == LBV_IDLE_POLL ||
 	    ++qp->schedule.busy_visits >= BUSY_VISITS_TO_POLL)
@@ -156,7 +156,7 @@ try_to_park(struct lbv_worker *worker, struct lbv_qp *qp, unsigned int *work)
 	}
 	if (worker->transport.must_fence_clients)
 		return false;
-	/* Either this last look sees a poster's work, or the poster sees that it must ring. */
+	/* Either this last look sees a provider's work, or the provider sees that it must ring. */
 	set_bell(qp, LBV_BELL_PARKED);
 	rte_atomic_thread_fence(__ATOMIC_SEQ_CST);
 	*work = serve(worker, qp, &deadline);
@@ -240,7 +240,7 @@ take_turn(struct lbv_worker *worker, uint64_t now_tsc, uint64_t patience_tsc)
 	if (worker->wire != NULL)
 		work += lbv_wire_transmit(worker->wire);
 	if (unlikely(worker->transport.must_fence_clients)) {
-		if (worker->device->can_fence_posters)
+		if (worker->device->can_fence_clients)
 			syscall(SYS_membarrier, MEMBARRIER_CMD_GLOBAL_EXPEDITED, 0, 0);
 		worker->transport.must_fence_clients = false;
 	}

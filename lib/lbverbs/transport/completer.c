@@ -336,9 +336,9 @@ flush_in_error(struct lbv_transport *transport, struct lbv_qp *qp)
 	lbv_responder_lock(transport, qp);
 	work = lbv_receive_flush(transport, qp);
 	lbv_responder_unlock(transport);
-	if (qp->requester.error_noticed)
+	if (qp->requester.error_announced)
 		return work;
-	qp->requester.error_noticed = true;
+	qp->requester.error_announced = true;
 	if (qp->srq != NULL)
 		lbv_qp_raise(qp, IBV_EVENT_QP_LAST_WQE_REACHED);
 	/* A receive posted before its program saw ERR rang no doorbell: look again after a fence.

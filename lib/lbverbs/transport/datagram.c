@@ -5,7 +5,7 @@
 #include <rte_ip.h>
 #include <rte_udp.h>
 
-#include <queue/gid.h>
+#include <abi/gid.h>
 
 #include "datagram.h"
 #include "fault.h"

@@ -6,7 +6,7 @@
 
 #include <inttypes.h>
 
-#include <queue/names.h>
+#include <abi/names.h>
 
 #include "access.h"
 #include "atomic.h"

@@ -2,7 +2,7 @@
  * Copyright(c) 2026 The lbverbs authors
  */
 
-#include <queue/gid.h>
+#include <abi/gid.h>
 
 #include "direct.h"
 #include "transport/completer.h"

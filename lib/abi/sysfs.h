@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+#ifndef LBV_ABI_SYSFS_H
+#define LBV_ABI_SYSFS_H
+
+/**
+ * @file
+ * The tree of files that stands in for the device's entries in /sys and /dev.
+ *
+ * The device writes it beside its socket when it gets LBV_REQ_UPDATE_SYSFS, and removes it with
+ * the socket. lib/preload leads a program's paths there.
+ */
+
+/** The tree's root is the socket's path with this added. */
+#define LBV_SYSFS_SUFFIX ".sysfs"
+
+/** The directories under the root, and the one entry of each. */
+#define LBV_SYSFS_CLASS "/sys/class/infiniband"
+#define LBV_SYSFS_CLASS_ENTRY "lbv0"
+#define LBV_SYSFS_VERBS "/sys/class/infiniband_verbs"
+#define LBV_SYSFS_NODES "/dev/infiniband"
+#define LBV_SYSFS_VERBS_ENTRY "uverbs_lbv0"
+
+/** What the entry in LBV_SYSFS_NODES is: programs only check that it is a character device. */
+#define LBV_SYSFS_NODE_TARGET "/dev/null"
+
+#endif /* LBV_ABI_SYSFS_H */

@@ -1,0 +1,75 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+#ifndef LBV_OBJECT_PORT_H
+#define LBV_OBJECT_PORT_H
+
+/**
+ * @file
+ * The verbs port: its state, its GIDs and the addresses that lead to it.
+ */
+
+#include <arpa/inet.h>
+#include <string.h>
+
+#include <abi/wqe.h>
+
+#include "lbv_device.h"
+
+#define LBV_GID_TABLE_SIZE 32
+#define LBV_DEFAULT_PKEY 0xffff
+#define LBV_QPN_MASK UINT32_C(0xffffff)
+#define LBV_MULTICAST_QPN LBV_QPN_MASK
+#define LBV_GSI_QPN 1
+
+struct lbv_port {
+	bool up; /**< Control; relaxed. */
+	/** The table only grows. Control; released after the new entry, acquire load. */
+	uint32_t nb_gids;
+	union ibv_gid gids[LBV_GID_TABLE_SIZE];
+	uint32_t qkey_violations; /**< Any worker; relaxed increment. */
+};
+
+/** A GID as text, for explanations. */
+struct lbv_gid_text {
+	char text[INET6_ADDRSTRLEN];
+};
+
+void lbv_port_init(struct lbv_device *device);
+
+/** The index of a GID, which is added if it is new; or -ENOSPC. Control only. */
+int lbv_port_add_gid(struct lbv_device *device, const union ibv_gid *gid);
+
+/** The index of a GID, or -ENOENT. Thread-safe. */
+int lbv_port_find_gid(const struct lbv_port *port, const union ibv_gid *gid);
+
+/** Whether a GID is in the table or in 127.0.0.0/8. Thread-safe. */
+bool lbv_port_is_local(const struct lbv_port *port, const union ibv_gid *gid);
+
+/** Check a verbs address and convert it. @p verb starts the explanation of a refusal. */
+int lbv_address_from_attr(struct lbv_device *device, const char *verb,
+			  const struct ibv_ah_attr *attr, struct lbv_address *address);
+
+struct lbv_gid_text lbv_gid_text(const union ibv_gid *gid);
+
+static inline bool
+lbv_port_is_up(const struct lbv_port *port)
+{
+	return __atomic_load_n(&port->up, __ATOMIC_RELAXED);
+}
+
+static inline uint32_t
+lbv_port_gid_count(const struct lbv_port *port)
+{
+	return __atomic_load_n(&port->nb_gids, __ATOMIC_ACQUIRE);
+}
+
+/** The base-2 logarithm of an MTU's bytes. */
+static inline uint8_t
+lbv_mtu_shift(enum ibv_mtu mtu)
+{
+	return 7 + mtu;
+}
+
+#endif /* LBV_OBJECT_PORT_H */

@@ -1,0 +1,242 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+/* Giving a device its links and its workers their ends of them, and taking both away. */
+
+#include <stdlib.h>
+
+#include <rte_malloc.h>
+#include <rte_string_fns.h>
+
+#include <abi/gid.h>
+
+#include "cm/cm.h"
+#include "host.h"
+#include "sched/worker.h"
+#include "tx.h"
+
+#define DEFAULT_DESCRIPTORS 256
+#define MAX_DESCRIPTORS 32768
+#define SIGNAL_DESCRIPTORS 256
+#define SIGNAL_SIZE 128
+/* Frames from a port that may wait for one worker. */
+#define INBOX_FRAMES 512
+
+static int
+check_config(const struct lbv_device *device, const struct lbv_wire_config *config)
+{
+	const union ibv_gid *own = &device->config.gid;
+	unsigned int address_bits = lbv_gid_is_ipv4(own) ? 32 : 128;
+
+	if (device->wire != NULL)
+		return lbv_fail(EBUSY, "the device has a port already");
+	if (config->mtu > IBV_MTU_4096)
+		return lbv_fail(EINVAL, "MTU code %d is not one of IBV_MTU_256 to IBV_MTU_4096",
+				config->mtu);
+	if (config->tx_descriptors > MAX_DESCRIPTORS)
+		return lbv_fail(EINVAL, "%u transmit descriptors are too many; the most is %d",
+				config->tx_descriptors, MAX_DESCRIPTORS);
+	if (config->prefix_length > address_bits)
+		return lbv_fail(EINVAL, "a prefix of %u bits is longer than the address, %s",
+				config->prefix_length, lbv_gid_text(own).text);
+	if (!lbv_gid_is_zero(&config->gateway) &&
+	    (lbv_gid_is_ipv4(&config->gateway) != lbv_gid_is_ipv4(own) ||
+	     lbv_gid_is_multicast(&config->gateway) || lbv_gid_equal(&config->gateway, own)))
+		return lbv_fail(EINVAL,
+				"the gateway %s must be another host, of the IP version of %s",
+				lbv_gid_text(&config->gateway).text, lbv_gid_text(own).text);
+	return 0;
+}
+
+static int
+choose_ports(struct lbv_device *device, const struct lbv_wire_config *config)
+{
+	struct lbv_link *links = device->wire->links;
+	bool external;
+
+	if (config->port != NULL) {
+		int ret = lbv_link_find(config->port, links);
+
+		if (ret < 0)
+			return ret;
+	}
+	external = lbv_link_exists(&links[LBV_LINK_EXTERNAL]);
+	if (external && lbv_gid_is_loopback(&device->config.gid))
+		return lbv_fail(EINVAL, "the port %s needs an address other than %s; give --ip",
+				config->port, lbv_gid_text(&device->config.gid).text);
+	device->wire_only = config->wire_only || !external;
+	if (device->wire_only && !lbv_link_exists(&links[LBV_LINK_LOOPBACK]))
+		return lbv_link_create_loopback(&links[LBV_LINK_LOOPBACK]);
+	return 0;
+}
+
+/* Not rte_ring_create(), which would use up a memzone. */
+static struct rte_ring *
+create_inbox(uint32_t frames)
+{
+	uint32_t size = rte_align32pow2(frames + 1);
+	struct rte_ring *inbox = rte_malloc("lbv_inbox", rte_ring_get_memsize(size), 0);
+
+	if (inbox != NULL)
+		rte_ring_init(inbox, "lbv_inbox", size, RING_F_SC_DEQ);
+	return inbox;
+}
+
+static int
+create_end(struct lbv_worker *worker, struct lbv_link *link, uint32_t descriptors)
+{
+	struct lbv_link_end *end = &worker->wire->ends[link->kind];
+	unsigned int workers = worker->device->config.workers;
+
+	end->link = link;
+	end->queue = worker->id % link->nb_queues;
+	end->polls = worker->id < link->nb_queues;
+	end->outbox = calloc(descriptors + LBV_HOST_BACKLOG, sizeof(struct rte_mbuf *));
+	/* A loopback loses nothing: there is room for every frame that can exist. */
+	if (!link->steered)
+		end->inbox = create_inbox(link->kind == LBV_LINK_LOOPBACK ? workers * descriptors
+									  : INBOX_FRAMES);
+	return end->outbox != NULL && (link->steered || end->inbox != NULL) ? 0 : -ENOMEM;
+}
+
+static int
+equip_worker(struct lbv_worker *worker, uint32_t descriptors)
+{
+	struct lbv_link *links = worker->device->wire->links;
+	struct lbv_wire_worker *wire = rte_zmalloc("lbv_wire_worker", sizeof(*wire), 0);
+
+	if (wire == NULL)
+		return -ENOMEM;
+	*wire = (struct lbv_wire_worker){worker->device, worker->id, &worker->transport,
+					 &worker->stats.counters, &worker->ready};
+	worker->wire = wire;
+	worker->device->wire->workers[worker->id] = wire;
+	if (lbv_descriptors_init(&wire->data, descriptors, LBV_ROCE_MAX_FRAME) < 0 ||
+	    lbv_descriptors_init(&wire->signals, SIGNAL_DESCRIPTORS, SIGNAL_SIZE) < 0 ||
+	    lbv_wait_list_init(&wire->waiting) < 0 || lbv_wait_list_init(&wire->resolving) < 0)
+		return -ENOMEM;
+	for (int kind = 0; kind < LBV_LINKS; kind++)
+		if (lbv_link_exists(&links[kind]) &&
+		    create_end(worker, &links[kind], descriptors + SIGNAL_DESCRIPTORS) < 0)
+			return -ENOMEM;
+	return 0;
+}
+
+static void
+strip_worker(struct lbv_worker *worker)
+{
+	struct lbv_wire_worker *wire = worker->wire;
+
+	if (wire == NULL)
+		return;
+	for (int kind = 0; kind < LBV_LINKS; kind++) {
+		rte_free(wire->ends[kind].inbox);
+		free(wire->ends[kind].outbox);
+	}
+	lbv_wait_list_fini(&wire->resolving);
+	lbv_wait_list_fini(&wire->waiting);
+	lbv_descriptors_fini(&wire->signals);
+	lbv_descriptors_fini(&wire->data);
+	rte_free(wire);
+	worker->wire = NULL;
+}
+
+static enum ibv_mtu
+choose_mtu(const struct lbv_device *device, const struct lbv_wire_config *config)
+{
+	const struct lbv_link *external = &device->wire->links[LBV_LINK_EXTERNAL];
+
+	if (config->mtu != 0)
+		return config->mtu;
+	if (!lbv_link_exists(external))
+		return device->config.mtu;
+	return RTE_MIN(device->config.mtu, lbv_link_advertised_mtu(external));
+}
+
+static int
+build_wire(struct lbv_device *device, const struct lbv_wire_config *config)
+{
+	uint32_t descriptors =
+		config->tx_descriptors != 0 ? config->tx_descriptors : DEFAULT_DESCRIPTORS;
+	struct lbv_wire *wire = device->wire;
+	int ret = choose_ports(device, config);
+	enum ibv_mtu mtu = choose_mtu(device, config);
+
+	if (ret == 0 && lbv_link_exists(&wire->links[LBV_LINK_EXTERNAL]))
+		ret = lbv_link_allow_long_frames(&wire->links[LBV_LINK_EXTERNAL], mtu);
+	for (int kind = 0; ret == 0 && kind < LBV_LINKS; kind++)
+		if (lbv_link_exists(&wire->links[kind]))
+			ret = lbv_link_start(&wire->links[kind], device->config.workers, mtu);
+	for (unsigned int id = 0; ret == 0 && id < device->config.workers; id++)
+		if (equip_worker(&device->workers[id], descriptors) < 0)
+			ret = lbv_fail(ENOMEM, "out of EAL memory for the workers' frames; give "
+					       "more hugepages, or a larger -m");
+	if (ret == 0 && config->faults != NULL && config->faults[0] != '\0')
+		ret = lbv_wire_set_faults(device, config->faults);
+	if (ret == 0 && config->pcap != NULL)
+		ret = lbv_capture_open(device, config->pcap, &wire->capture);
+	if (ret == 0)
+		device->config.mtu = mtu;
+	if (ret == 0 && lbv_link_exists(&wire->links[LBV_LINK_EXTERNAL]))
+		ret = lbv_cm_start(device);
+	return ret;
+}
+
+int
+lbv_wire_attach(struct lbv_device *device, const struct lbv_wire_config *wanted)
+{
+	LBV_AS_CONTROL(device);
+	const struct lbv_wire_config config =
+		wanted != NULL ? *wanted : (struct lbv_wire_config){0};
+	int ret = check_config(device, &config);
+	struct lbv_wire *wire;
+
+	if (ret < 0)
+		return ret;
+	wire = calloc(1, sizeof(*wire));
+	if (wire == NULL)
+		return lbv_fail(ENOMEM, "out of memory");
+	for (int kind = 0; kind < LBV_LINKS; kind++)
+		wire->links[kind] = (struct lbv_link){.port = LBV_WIRE_NO_PORT, .kind = kind};
+	lbv_neighbours_init(&wire->neighbours, &device->config.gid, config.prefix_length,
+			    &config.gateway);
+	device->wire = wire;
+	ret = build_wire(device, &config);
+	if (ret < 0)
+		lbv_wire_destroy(device);
+	return ret;
+}
+
+void
+lbv_wire_destroy(struct lbv_device *device)
+{
+	struct lbv_wire *wire = device->wire;
+
+	if (wire == NULL)
+		return;
+	for (int kind = 0; kind < LBV_LINKS; kind++)
+		lbv_link_stop(&wire->links[kind]);
+	for (unsigned int id = 0; id < device->config.workers; id++)
+		strip_worker(&device->workers[id]);
+	for (int kind = 0; kind < LBV_LINKS; kind++)
+		lbv_link_close(&wire->links[kind]);
+	lbv_capture_close(wire->capture);
+	free(wire);
+	device->wire = NULL;
+	device->wire_only = false;
+}
+
+void
+lbv_wire_get_info(struct lbv_device *device, struct lbv_wire_info *info)
+{
+	LBV_AS_CONTROL(device);
+	const struct lbv_wire *wire = device->wire;
+
+	*info = (struct lbv_wire_info){LBV_WIRE_NO_PORT, LBV_WIRE_NO_PORT, ""};
+	if (wire == NULL)
+		return;
+	info->external_port = wire->links[LBV_LINK_EXTERNAL].port;
+	info->loopback_port = wire->links[LBV_LINK_LOOPBACK].port;
+	rte_strlcpy(info->faults, wire->faults, sizeof(info->faults));
+}

@@ -1,0 +1,149 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+#include <stdlib.h>
+
+#include <abi/gid.h>
+#include <ipc/doorbell.h>
+
+#include "connection.h"
+#include "host.h"
+#include "sched/worker.h"
+
+int
+lbv_wire_connect(struct lbv_qp *qp)
+{
+	struct lbv_device *device = qp->object.device;
+
+	if (qp->wire == NULL) {
+		qp->wire = calloc(1, sizeof(*qp->wire));
+		if (qp->wire == NULL)
+			return lbv_refuse(device, ENOMEM, "modify QP %u: out of memory", qp->num);
+		qp->wire->window = LBV_MAX_WINDOW;
+		qp->wire->ack.syndrome = LBV_SILENCE;
+	}
+	qp->wire->link = lbv_link_to(device, &qp->address.gid);
+	qp->wire->path_is_known = false;
+	/* Its worker asks for the peer's MAC address before the first request needs it. */
+	if (qp->wire->link == LBV_LINK_EXTERNAL)
+		lbv_qp_wake(qp);
+	return 0;
+}
+
+void
+lbv_wire_disconnect(struct lbv_qp *qp)
+{
+	free(qp->wire);
+	qp->wire = NULL;
+}
+
+static enum lbv_neighbour_state
+resolve(struct lbv_wire_worker *worker, const union ibv_gid *gid, struct rte_ether_addr *mac)
+{
+	struct lbv_neighbours *neighbours = &worker->device->wire->neighbours;
+	const union ibv_gid *next_hop = lbv_neighbours_next_hop(neighbours, gid);
+	enum lbv_neighbour_state state;
+	bool must_ask;
+
+	if (lbv_gid_is_multicast(gid)) {
+		*mac = lbv_multicast_mac(gid);
+		return LBV_NEIGHBOUR_KNOWN;
+	}
+	state = lbv_neighbours_look_up(neighbours, next_hop, lbv_transport_now(worker->transport),
+				       mac, &must_ask);
+	if (must_ask)
+		lbv_host_ask(worker, next_hop);
+	return state;
+}
+
+static void
+await_neighbour(struct lbv_wire_worker *worker, const struct lbv_qp *qp, uint32_t generation)
+{
+
+	if (worker->resolving.count == 0) {
+		worker->resolving_generation = generation;
+		worker->resolving_due_ns =
+			lbv_transport_now(worker->transport) + LBV_NEIGHBOUR_ASK_NS;
+	}
+	lbv_wait_list_add(&worker->resolving, lbv_object_handle(&qp->object));
+}
+
+int
+lbv_wire_resolve(struct lbv_device *device, const union ibv_gid *peer)
+{
+	struct lbv_neighbours *neighbours;
+
+	if (device->wire == NULL || lbv_link_to(device, peer) != LBV_LINK_EXTERNAL ||
+	    lbv_gid_is_ipv4(peer) != lbv_gid_is_ipv4(&device->config.gid))
+		return -ENETUNREACH;
+	neighbours = &device->wire->neighbours;
+	if (lbv_gid_is_multicast(peer) ||
+	    lbv_neighbours_want(neighbours, lbv_neighbours_next_hop(neighbours, peer)))
+		return 0;
+	lbv_wake_worker(device->board, 0);
+	return -EINPROGRESS;
+}
+
+void
+lbv_paths_tend(struct lbv_wire_worker *worker)
+{
+	struct lbv_neighbours *neighbours = &worker->device->wire->neighbours;
+	struct rte_ether_addr mac;
+	union ibv_gid wanted;
+
+	if (lbv_neighbours_take_wanted(neighbours, &wanted))
+		resolve(worker, &wanted, &mac);
+	if (worker->resolving.count == 0 ||
+	    (lbv_neighbours_generation(neighbours) == worker->resolving_generation &&
+	     lbv_transport_now(worker->transport) < worker->resolving_due_ns))
+		return;
+	while (worker->resolving.count != 0)
+		lbv_wait_list_add(worker->ready, lbv_wait_list_take(&worker->resolving));
+}
+
+bool
+lbv_path_find(struct lbv_wire_worker *worker, const struct lbv_qp *qp,
+	      const struct lbv_address *address, uint32_t peer_qp_num, struct lbv_path *path)
+{
+	struct lbv_device *device = worker->device;
+	uint32_t generation = lbv_neighbours_generation(&device->wire->neighbours);
+	const union ibv_gid *source = &device->port.gids[address->source_gid_index];
+	struct lbv_link_end *end = &worker->ends[lbv_link_to(device, &address->gid)];
+	enum lbv_neighbour_state state = LBV_NEIGHBOUR_KNOWN;
+	struct lbv_roce_route route = {
+		.flow_label = address->flow_label,
+		.udp_source_port = lbv_roce_source_port(address->flow_label, qp->num, peer_qp_num),
+		.pkey = LBV_DEFAULT_PKEY,
+		.traffic_class = address->traffic_class,
+		.hop_limit = address->hop_limit,
+	};
+
+	/* The peer's address has since become the device's own, and there is no loopback. */
+	if (end->link == NULL) {
+		*path = (struct lbv_path){0};
+		return true;
+	}
+	route.source_mac = end->link->mac;
+	route.dest_mac = end->link->mac;
+	path->receiver = 0;
+	if (end->link->kind == LBV_LINK_EXTERNAL)
+		state = lbv_gid_is_loopback(source)
+				? LBV_NEIGHBOUR_SILENT
+				: resolve(worker, &address->gid, &route.dest_mac);
+	else if (end->link->steered)
+		path->receiver =
+			RTE_BIT32(lbv_worker_of(device, peer_qp_num)) & ~RTE_BIT32(worker->id);
+	/* QP 1 serves every peer, so it waits for none. */
+	if (state == LBV_NEIGHBOUR_ASKED && qp->num != LBV_GSI_QPN) {
+		await_neighbour(worker, qp, generation);
+		return false;
+	}
+	path->end = state == LBV_NEIGHBOUR_KNOWN ? end : NULL;
+	memcpy(route.source_gid, source->raw, sizeof(route.source_gid));
+	memcpy(route.dest_gid, address->gid.raw, sizeof(route.dest_gid));
+	/* A group of the other IP version has only local members. */
+	if (lbv_roce_template_init(&path->headers, &route) < 0)
+		*path = (struct lbv_path){0};
+	return true;
+}

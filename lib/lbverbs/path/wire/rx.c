@@ -1,0 +1,196 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+/* Taking frames from the ports, getting each to its QP's worker, and when to look again. */
+
+#include <rte_bitops.h>
+
+#include <ipc/doorbell.h>
+#include <roce/parse.h>
+
+#include "connection.h"
+#include "deliver.h"
+#include "sched/worker.h"
+
+#define BURSTS_PER_TURN 8
+/* No port tells of a frame or of a free descriptor, so a worker that expects one only naps. */
+#define SHORTEST_NAP_NS UINT64_C(10000)
+#define LONGEST_NAP_NS UINT64_C(1000000)
+/* A nap is this fraction of the silence before it. */
+#define NAPS_PER_SILENCE 8
+
+static bool
+is_addressed_to(const struct lbv_link *link, const struct rte_mbuf *frame)
+{
+	const struct rte_ether_hdr *header = rte_pktmbuf_mtod(frame, const struct rte_ether_hdr *);
+
+	/* The parser will count a frame that is too short to say. */
+	return frame->data_len < sizeof(*header) ||
+	       rte_is_same_ether_addr(&header->dst_addr, &link->mac) ||
+	       rte_is_multicast_ether_addr(&header->dst_addr);
+}
+
+/* Frames that name no QP stay where they are. */
+static unsigned int
+owner_of(const struct lbv_wire_worker *worker, const struct rte_mbuf *frame)
+{
+	const struct lbv_roce_bth *bth;
+	struct lbv_roce_layout layout;
+
+	if (lbv_roce_locate(rte_pktmbuf_mtod(frame, const void *), frame->data_len, &layout) !=
+	    LBV_ROCE_GOOD)
+		return worker->id;
+	bth = rte_pktmbuf_mtod_offset(frame, const struct lbv_roce_bth *, layout.bth_offset);
+	return lbv_worker_of(worker->device, rte_be_to_cpu_32(bth->dest_qpn) & LBV_QPN_MASK);
+}
+
+/* Returns how many of the frames are left, which are the worker's own. */
+static unsigned int
+hand_over(struct lbv_wire_worker *worker, enum lbv_link_kind kind, struct rte_mbuf **frames,
+	  unsigned int count)
+{
+	struct lbv_device *device = worker->device;
+	unsigned int kept = 0;
+	uint32_t owners = 0;
+
+	for (unsigned int i = 0; i < count; i++) {
+		unsigned int owner = owner_of(worker, frames[i]);
+
+		if (owner == worker->id) {
+			frames[kept++] = frames[i];
+		} else if (rte_ring_mp_enqueue(device->wire->workers[owner]->ends[kind].inbox,
+					       frames[i]) == 0) {
+			owners |= RTE_BIT32(owner);
+		} else {
+			LBV_COUNT(worker, rx_overruns, 1);
+			lbv_tx_free(worker, &frames[i], 1);
+		}
+	}
+	for (; owners != 0; owners &= owners - 1)
+		lbv_wake_worker(device->board, rte_bsf32(owners));
+	return kept;
+}
+
+/* Returns how many of the frames are left, each in one piece. */
+static unsigned int
+sift(struct lbv_wire_worker *worker, const struct lbv_link *link, struct rte_mbuf **frames,
+     unsigned int count)
+{
+	struct lbv_capture *capture = worker->device->wire->capture;
+	unsigned int kept = 0;
+
+	for (unsigned int i = 0; i < count; i++) {
+		struct rte_mbuf *frame = frames[i];
+
+		if (unlikely(rte_pktmbuf_linearize(frame) < 0)) {
+			LBV_COUNT(worker, rx_malformed, 1);
+			rte_pktmbuf_free(frame);
+		} else if (unlikely(!is_addressed_to(link, frame))) {
+			LBV_COUNT(worker, rx_misaddressed, 1);
+			rte_pktmbuf_free(frame);
+		} else {
+			frames[kept++] = frame;
+		}
+	}
+	if (unlikely(capture != NULL))
+		lbv_capture_write(capture, frames, kept);
+	return kept;
+}
+
+static unsigned int
+poll_port(struct lbv_wire_worker *worker, struct lbv_link_end *end)
+{
+	const struct lbv_link *link = end->link;
+	struct rte_mbuf *frames[LBV_BURST];
+	unsigned int received = rte_eth_rx_burst(link->port, end->queue, frames, LBV_BURST);
+	unsigned int count;
+
+	if (received == 0)
+		return 0;
+	if (unlikely(!lbv_port_is_up(&worker->device->port))) {
+		rte_pktmbuf_free_bulk(frames, received);
+		return received;
+	}
+	LBV_COUNT(worker, rx_packets, received);
+	worker->last_frame_tsc = worker->transport->now_tsc;
+	count = sift(worker, link, frames, received);
+	if (!link->steered)
+		count = hand_over(worker, link->kind, frames, count);
+	lbv_deliver_burst(worker, end, frames, count);
+	return received;
+}
+
+static unsigned int
+poll_inbox(struct lbv_wire_worker *worker, struct lbv_link_end *end)
+{
+	struct rte_mbuf *frames[LBV_BURST];
+	unsigned int count =
+		rte_ring_sc_dequeue_burst(end->inbox, (void **)frames, LBV_BURST, NULL);
+
+	if (count != 0)
+		lbv_deliver_burst(worker, end, frames, count);
+	return count;
+}
+
+/* Answers leave at once, so on a loopback they are back before any timer is looked at. */
+static unsigned int
+poll_end(struct lbv_wire_worker *worker, struct lbv_link_end *end)
+{
+	unsigned int work = 0;
+
+	for (unsigned int burst = 0; burst < BURSTS_PER_TURN; burst++) {
+		unsigned int count = end->polls ? poll_port(worker, end) : 0;
+
+		if (end->inbox != NULL)
+			count += poll_inbox(worker, end);
+		if (count == 0)
+			break;
+		work += count + lbv_tx_flush(worker, end);
+	}
+	return work;
+}
+
+unsigned int
+lbv_wire_receive(struct lbv_wire_worker *worker)
+{
+	int64_t budget = worker->transport->byte_budget;
+	unsigned int work = 0;
+
+	for (int kind = 0; kind < LBV_LINKS; kind++)
+		if (worker->ends[kind].link != NULL)
+			work += poll_end(worker, &worker->ends[kind]);
+	if (worker->ends[LBV_LINK_EXTERNAL].link != NULL)
+		lbv_paths_tend(worker);
+	/* Peers' reads, the waiters and the ready set have a budget each, so none starves. */
+	if (worker->waiting.count != 0) {
+		worker->transport->byte_budget = budget;
+		work += lbv_tx_serve_waiters(worker);
+	}
+	worker->transport->byte_budget = budget;
+	return work;
+}
+
+static bool
+holds_frames(const struct lbv_link_end *end)
+{
+	if (end->link == NULL)
+		return false;
+	return end->nb_outgoing != 0 || (end->inbox != NULL && !rte_ring_empty(end->inbox)) ||
+	       (end->link->kind == LBV_LINK_LOOPBACK && end->polls &&
+		lbv_link_holds_frames(end->link, end->queue));
+}
+
+uint64_t
+lbv_wire_longest_sleep_ns(struct lbv_wire_worker *worker)
+{
+	const struct lbv_link_end *ends = worker->ends;
+	uint64_t silence_us = (worker->transport->now_tsc - worker->last_frame_tsc) /
+			      (rte_get_tsc_hz() / US_PER_S);
+
+	if (!ends[LBV_LINK_EXTERNAL].polls && worker->waiting.count == 0 &&
+	    worker->resolving.count == 0 && !holds_frames(&ends[LBV_LINK_LOOPBACK]) &&
+	    !holds_frames(&ends[LBV_LINK_EXTERNAL]))
+		return UINT64_MAX;
+	return RTE_MIN(SHORTEST_NAP_NS + silence_us * 1000 / NAPS_PER_SILENCE, LONGEST_NAP_NS);
+}

@@ -1,0 +1,73 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+#ifndef LBV_PATH_WIRE_STATE_H
+#define LBV_PATH_WIRE_STATE_H
+
+/**
+ * @file
+ * The wire path's state: the device's, and each worker's.
+ */
+
+#include "capture.h"
+#include "descriptors.h"
+#include "link.h"
+#include "neighbours.h"
+#include "wait_list.h"
+#include "wire.h"
+
+/** Fixed before the workers start, but for what its parts say of themselves. */
+struct lbv_wire {
+	struct lbv_link links[LBV_LINKS];
+	struct lbv_wire_worker *workers[LBV_MAX_WORKERS];
+	struct lbv_neighbours neighbours;
+	struct lbv_capture *capture;				     /**< Or NULL. */
+	char faults[RTE_SIZEOF_FIELD(struct lbv_wire_info, faults)]; /**< Control. */
+};
+
+/** A worker's end of one link. */
+struct lbv_link_end {
+	struct lbv_link *link; /**< NULL if the device has no such link. */
+	uint16_t queue;
+	bool polls; /**< The receive queue is this worker's. */
+	/** Frames that other workers received for this one; NULL if none can. They enqueue. */
+	struct rte_ring *inbox;
+	struct rte_mbuf **outbox; /**< Built and not yet sent, oldest first. */
+	uint32_t nb_outgoing;
+	uint32_t nb_sealed;
+	uint32_t receivers;	 /**< A bit for each worker that the outbox has frames for. */
+	uint64_t stuck_since_ns; /**< 0 unless the port has stopped taking frames. */
+};
+
+/** What one worker has of a device's wire. Only its thread touches it, unless noted. */
+struct lbv_wire_worker {
+	struct lbv_device *device;
+	unsigned int id;
+	struct lbv_transport *transport;
+	struct lbv_stats *counters;
+	struct lbv_wait_list *ready; /**< The QPs that the worker will visit. */
+	struct lbv_link_end ends[LBV_LINKS];
+	struct lbv_descriptors data; /**< For every frame that can have a payload. */
+	/** For the small frames that peers wait for, which must not queue behind payloads. */
+	struct lbv_descriptors signals;
+	struct lbv_wait_list waiting;	/**< For a descriptor. */
+	const struct lbv_qp *woken;	/**< The waiter whose turn it is, during that turn. */
+	struct lbv_wait_list resolving; /**< For a neighbour's address. */
+	uint64_t resolving_due_ns;
+	uint32_t resolving_generation;
+	uint64_t last_frame_tsc;
+};
+
+/** The link by which a GID is reached. */
+static inline enum lbv_link_kind
+lbv_link_to(const struct lbv_device *device, const union ibv_gid *gid)
+{
+	const struct lbv_link *links = device->wire->links;
+
+	if (!lbv_link_exists(&links[LBV_LINK_EXTERNAL]) || lbv_port_is_local(&device->port, gid))
+		return LBV_LINK_LOOPBACK;
+	return LBV_LINK_EXTERNAL;
+}
+
+#endif /* LBV_PATH_WIRE_STATE_H */

@@ -1,0 +1,194 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+#include <rte_bitops.h>
+
+#include <ipc/doorbell.h>
+
+#include "tx.h"
+
+/* A port that takes nothing for this long has lost its link. Its frames are lost, as on a cable. */
+#define STUCK_NS (20 * 1000 * 1000)
+
+void
+lbv_tx_wait(struct lbv_wire_worker *worker, const struct lbv_qp *qp)
+{
+	if (lbv_wait_list_add(&worker->waiting, lbv_object_handle(&qp->object)))
+		LBV_COUNT(worker, tx_waits, 1);
+}
+
+bool
+lbv_tx_take(struct lbv_wire_worker *worker, const struct lbv_qp *qp, struct rte_mbuf **frames,
+	    uint32_t count)
+{
+	if (likely(lbv_tx_room(worker, qp, count) == count &&
+		   lbv_descriptors_take(&worker->data, frames, count)))
+		return true;
+	lbv_tx_wait(worker, qp);
+	return false;
+}
+
+void
+lbv_tx_free(struct lbv_wire_worker *worker, struct rte_mbuf **frames, uint32_t count)
+{
+	while (count != 0) {
+		const struct rte_mempool *pool = frames[0] != NULL ? frames[0]->pool : NULL;
+		uint32_t freed = 1;
+
+		if (pool == worker->data.pool)
+			freed = lbv_descriptors_return(&worker->data, frames, count);
+		else if (pool == worker->signals.pool)
+			freed = lbv_descriptors_return(&worker->signals, frames, count);
+		else
+			rte_pktmbuf_free(frames[0]);
+		frames += freed;
+		count -= freed;
+	}
+}
+
+void
+lbv_tx_send_plain(struct lbv_link_end *end, struct rte_mbuf *frame, uint32_t length)
+{
+	lbv_tx_set_length(frame, length);
+	frame->packet_type = RTE_PTYPE_UNKNOWN;
+	end->outbox[end->nb_outgoing++] = frame;
+}
+
+void
+lbv_tx_send(struct lbv_wire_worker *worker, const struct lbv_path *path, struct rte_mbuf **frames,
+	    uint32_t count)
+{
+	struct lbv_link_end *end = path->end;
+
+	if (unlikely(end == NULL)) {
+		LBV_COUNT(worker, tx_drops, count);
+		lbv_tx_free(worker, frames, count);
+		return;
+	}
+	end->receivers |= path->receiver;
+	memcpy(&end->outbox[end->nb_outgoing], frames, count * sizeof(*frames));
+	end->nb_outgoing += count;
+}
+
+unsigned int
+lbv_tx_serve_waiters(struct lbv_wire_worker *worker)
+{
+	unsigned int work = 0;
+
+	for (uint32_t left = worker->waiting.count;
+	     left != 0 && worker->transport->byte_budget > 0 &&
+	     lbv_descriptors_available(&worker->data, 1) != 0;
+	     left--) {
+		uint32_t index = lbv_wait_list_take(&worker->waiting);
+		struct lbv_qp *qp = lbv_qp_at(worker->device, index);
+
+		if (qp == NULL || qp->worker != worker->id)
+			continue;
+		worker->woken = qp;
+		lbv_requester_lock(worker->transport, qp);
+		if (lbv_wire_carries(qp))
+			work += lbv_wire_send(worker, qp);
+		lbv_requester_unlock(worker->transport, qp);
+		worker->woken = NULL;
+		/* A visit looks after its deadline and state, and what is left to send. */
+		lbv_wait_list_add(worker->ready, index);
+	}
+	return work;
+}
+
+static void
+seal_new_frames(struct lbv_wire_worker *worker, struct lbv_link_end *end)
+{
+	struct lbv_capture *capture = worker->device->wire->capture;
+	struct rte_mbuf **frames = end->outbox + end->nb_sealed;
+	uint32_t count = end->nb_outgoing - end->nb_sealed;
+
+	for (uint32_t i = 0; i < count; i++)
+		if (likely(frames[i]->packet_type != RTE_PTYPE_UNKNOWN))
+			lbv_roce_seal(rte_pktmbuf_mtod(frames[i], void *), frames[i]->data_len);
+	end->nb_sealed = end->nb_outgoing;
+	/* A loopback's frames are captured once, as they arrive. */
+	if (unlikely(capture != NULL) && end->link->kind == LBV_LINK_EXTERNAL && count != 0)
+		lbv_capture_write(capture, frames, count);
+}
+
+static uint32_t
+give_to_port(const struct lbv_wire_worker *worker, struct lbv_link_end *end)
+{
+	struct lbv_link *link = end->link;
+	bool shared = link->nb_queues < worker->device->config.workers;
+	uint32_t sent = 0;
+	uint16_t taken;
+
+	if (shared)
+		lbv_lock(&link->tx_locks[end->queue]);
+	do {
+		taken = rte_eth_tx_burst(link->port, end->queue, end->outbox + sent,
+					 RTE_MIN(end->nb_outgoing - sent, (uint32_t)UINT16_MAX));
+		sent += taken;
+	} while (taken != 0 && sent != end->nb_outgoing);
+	if (shared)
+		lbv_unlock(&link->tx_locks[end->queue]);
+	return sent;
+}
+
+/* A loopback that is full only waits for a worker, so it is never stuck. */
+static bool
+is_stuck(struct lbv_wire_worker *worker, struct lbv_link_end *end)
+{
+	if (end->link->kind == LBV_LINK_LOOPBACK)
+		return false;
+	if (end->stuck_since_ns == 0)
+		end->stuck_since_ns = lbv_transport_now(worker->transport);
+	return lbv_transport_now(worker->transport) - end->stuck_since_ns >= STUCK_NS;
+}
+
+static __rte_cold unsigned int
+discard_outbox(struct lbv_wire_worker *worker, struct lbv_link_end *end)
+{
+	uint32_t count = end->nb_outgoing;
+
+	LBV_COUNT(worker, tx_drops, count);
+	lbv_tx_free(worker, end->outbox, count);
+	end->nb_outgoing = 0;
+	end->nb_sealed = 0;
+	return count;
+}
+
+unsigned int
+lbv_tx_flush(struct lbv_wire_worker *worker, struct lbv_link_end *end)
+{
+	uint32_t sent;
+
+	if (end->nb_outgoing == 0)
+		return 0;
+	if (unlikely(!lbv_port_is_up(&worker->device->port)))
+		return discard_outbox(worker, end);
+	seal_new_frames(worker, end);
+	sent = give_to_port(worker, end);
+	if (unlikely(sent == 0))
+		return is_stuck(worker, end) ? discard_outbox(worker, end) : 0;
+	LBV_COUNT(worker, tx_packets, sent);
+	worker->last_frame_tsc = worker->transport->now_tsc;
+	end->stuck_since_ns = 0;
+	end->nb_outgoing -= sent;
+	end->nb_sealed -= sent;
+	for (uint32_t bits = end->receivers; bits != 0; bits &= bits - 1)
+		lbv_wake_worker(worker->device->board, rte_bsf32(bits));
+	if (likely(end->nb_outgoing == 0))
+		end->receivers = 0;
+	else
+		memmove(end->outbox, end->outbox + sent,
+			end->nb_outgoing * sizeof(struct rte_mbuf *));
+	return sent;
+}
+
+unsigned int
+lbv_wire_transmit(struct lbv_wire_worker *worker)
+{
+	struct lbv_link_end *ends = worker->ends;
+
+	return lbv_tx_flush(worker, &ends[LBV_LINK_LOOPBACK]) +
+	       lbv_tx_flush(worker, &ends[LBV_LINK_EXTERNAL]);
+}

@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+#ifndef LBV_PATH_WIRE_TX_H
+#define LBV_PATH_WIRE_TX_H
+
+/**
+ * @file
+ * A frame's way out: a descriptor, the outbox, the port. For the worker's own thread.
+ */
+
+#include <roce/build.h>
+
+#include "state.h"
+
+/** Where frames to one peer go, and their first headers. */
+struct lbv_path {
+	struct lbv_link_end *end; /**< NULL if the peer cannot be reached: its frames are lost. */
+	uint32_t receiver;	  /**< The bit of another worker that must be woken for them. */
+	struct lbv_roce_template headers;
+};
+
+/** Put the QP on the wait list, from which lbv_tx_serve_waiters() will serve it. */
+void lbv_tx_wait(struct lbv_wire_worker *worker, const struct lbv_qp *qp);
+
+/** Give free descriptors to the QPs that wait, oldest first. No QP may be locked. */
+unsigned int lbv_tx_serve_waiters(struct lbv_wire_worker *worker);
+
+/** Give the outbox to the port. Returns how many frames left it. */
+unsigned int lbv_tx_flush(struct lbv_wire_worker *worker, struct lbv_link_end *end);
+
+/** How many descriptors for payloads the QP may take; @p most at most. None overtakes a waiter. */
+static inline uint32_t
+lbv_tx_room(const struct lbv_wire_worker *worker, const struct lbv_qp *qp, uint32_t most)
+{
+	if (unlikely(worker->waiting.count != 0) && worker->woken != qp)
+		return 0;
+	return lbv_descriptors_available(&worker->data, most);
+}
+
+/** Take @p count of them. If there are fewer it takes none, and the QP waits. */
+bool lbv_tx_take(struct lbv_wire_worker *worker, const struct lbv_qp *qp, struct rte_mbuf **frames,
+		 uint32_t count);
+
+/** Free any mbufs, or NULLs; the worker's own descriptors stay at hand. This may change the array.
+ */
+void lbv_tx_free(struct lbv_wire_worker *worker, struct rte_mbuf **frames, uint32_t count);
+
+static inline void
+lbv_tx_set_length(struct rte_mbuf *frame, uint32_t length)
+{
+	frame->pkt_len = length;
+	frame->data_len = length;
+}
+
+/** Put a frame of another protocol, which needs no ICRC, in the outbox. */
+void lbv_tx_send_plain(struct lbv_link_end *end, struct rte_mbuf *frame, uint32_t length);
+
+/** Put RoCEv2 frames in the outbox, complete but for their ICRC. */
+void lbv_tx_send(struct lbv_wire_worker *worker, const struct lbv_path *path,
+		 struct rte_mbuf **frames, uint32_t count);
+
+#endif /* LBV_PATH_WIRE_TX_H */

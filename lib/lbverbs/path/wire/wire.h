@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+#ifndef LBV_PATH_WIRE_WIRE_H
+#define LBV_PATH_WIRE_WIRE_H
+
+/**
+ * @file
+ * What the rest of the device asks of the wire path.
+ */
+
+#include "transport/burst.h"
+
+struct lbv_wire_worker;
+
+/** Whether packets to a unicast GID go through the port. */
+static inline bool
+lbv_takes_wire(const struct lbv_device *device, const union ibv_gid *gid)
+{
+	return device->wire != NULL &&
+	       (device->wire_only || !lbv_port_is_local(&device->port, gid));
+}
+
+/** Whether lbv_wire_send() is for this QP, of a device that has a wire. */
+static inline bool
+lbv_wire_carries(const struct lbv_qp *qp)
+{
+	return qp->wire != NULL || qp->service == LBV_SERVICE_UD;
+}
+
+/** Release the port, if there is one. Control only; every QP is gone. */
+void lbv_wire_destroy(struct lbv_device *device);
+
+/** Set qp->wire up for qp->address and qp->attr, afresh or again. Control, with the QP locked. */
+int lbv_wire_connect(struct lbv_qp *qp);
+
+/** Clear qp->wire, if it is set. Control, with the QP locked or retired. */
+void lbv_wire_disconnect(struct lbv_qp *qp);
+
+/**
+ * Start or go on finding the way to a peer that is not local. Control only; it never blocks.
+ * Returns 0 once frames can be sent there, -EINPROGRESS until then, or -ENETUNREACH.
+ */
+int lbv_wire_resolve(struct lbv_device *device, const union ibv_gid *peer);
+
+/** Start a turn: take frames from the port. Returns the work done. */
+unsigned int lbv_wire_receive(struct lbv_wire_worker *worker);
+
+/**
+ * Send what a QP has to send, requests and responses, in any state. It must be connected by the
+ * wire, or be a UD QP. Its requester is locked. Returns the work done.
+ */
+unsigned int lbv_wire_send(struct lbv_wire_worker *worker, struct lbv_qp *qp);
+
+/** End a turn: give the frames built in it to the port. Returns the work done. */
+unsigned int lbv_wire_transmit(struct lbv_wire_worker *worker);
+
+/** How long an idle worker may sleep before it polls the port; UINT64_MAX for ever. */
+uint64_t lbv_wire_longest_sleep_ns(struct lbv_wire_worker *worker);
+
+#endif /* LBV_PATH_WIRE_WIRE_H */

@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+#ifndef LBV_SERVER_SERVER_H
+#define LBV_SERVER_SERVER_H
+
+/**
+ * @file
+ * The listening socket and its connections. Control only.
+ */
+
+#include "endpoint.h"
+#include "session.h"
+#include "sysfs.h"
+
+struct lbv_connection;
+
+struct lbv_server {
+	struct lbv_device *device;
+	struct lbv_endpoint endpoint;
+	struct lbv_sysfs *sysfs; /**< NULL until a program looks. */
+	struct lbv_watch listener;
+	struct lbv_watch patience; /**< A timerfd, for lbv_device_stop_when_unused(). */
+	int spare_fd;		   /**< Given up to tell a client that no other is free. */
+	bool stop_when_unused;
+	LIST_HEAD(, lbv_connection) connections;
+};
+
+/** Serve an accepted socket, which this takes over. Another user's must be @p vouched_for. */
+void lbv_connection_open(struct lbv_server *server, int socket, bool vouched_for);
+
+/** Send @p status and lbv_last_error() on an accepted socket, and close it. */
+void lbv_connection_refuse(int socket, int status);
+
+/** Leave the server now; the socket closes when all that the client owned is free. */
+void lbv_connection_end(struct lbv_connection *connection);
+
+/** Stop the device if it was asked to when unused, and is. */
+void lbv_server_check_use(struct lbv_server *server);
+
+#endif /* LBV_SERVER_SERVER_H */

@@ -1,0 +1,68 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+#ifndef LBV_SERVER_SESSION_H
+#define LBV_SERVER_SESSION_H
+
+/**
+ * @file
+ * What a connection's requests mean, apart from how they travel: bytes in, an answer out.
+ * Any bytes are safe. Control only.
+ */
+
+#include <ipc/message.h>
+
+#include "object/context.h"
+
+struct lbv_session;
+
+/** A service with messages of its own, from LBV_REQ_SERVICE_FIRST on. */
+struct lbv_extension {
+	/** Serve a message whose head is checked, and send any reply. False ends the connection. */
+	bool (*serve)(struct lbv_session *session, const void *message, size_t size);
+	/** The connection is ending. */
+	void (*end)(struct lbv_session *session);
+};
+
+/** The owner sets the first four fields and zeroes the rest. */
+struct lbv_session {
+	struct lbv_device *device;
+	const struct lbv_extension *extension; /**< NULL if the device has none. */
+	int socket;
+	pid_t pid; /**< As the device sees it; 0 from another pid namespace. */
+
+	struct lbv_context *context; /**< NULL until one is opened. */
+	bool extended;		     /**< The connection is the extension's. */
+	void *extension_state;
+	bool answer_is_due; /**< From LBV_REPLY_AFTER_GRACE to lbv_session_finish(). */
+	struct lbv_event_counts event_counts;
+};
+
+enum lbv_outcome {
+	LBV_REPLY_NOW,
+	LBV_REPLY_AFTER_GRACE, /**< Call lbv_session_finish() when all retirements are done. */
+	LBV_REPLY_NOTHING,
+	LBV_REPLY_AND_END, /**< The client broke the protocol. */
+};
+
+struct lbv_session_reply {
+	struct lbv_reply reply;
+	struct lbv_message_fds fds; /**< The caller closes them. */
+};
+
+/** Serve one message. @p fds came with it and stay the caller's. */
+enum lbv_outcome lbv_session_serve(struct lbv_session *session, const void *message, size_t size,
+				   const struct lbv_message_fds *fds,
+				   struct lbv_session_reply *answer);
+
+/** Make the answer that had to wait for a grace period. */
+void lbv_session_finish(struct lbv_session *session, struct lbv_session_reply *answer);
+
+/** Retire all that the session owns. It and its socket must last until that is done. */
+void lbv_session_end(struct lbv_session *session);
+
+/** Make an answer with @p status; a failed one carries lbv_last_error(). */
+void lbv_session_reply_init(struct lbv_session_reply *answer, int status);
+
+#endif /* LBV_SERVER_SESSION_H */
