@@ -2,15 +2,20 @@
  * Copyright(c) 2026 The lbverbs authors
  */
 
+#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 #include <rte_per_lcore.h>
 
-#include "object/device.h"
+#include "error_log.h"
 
 _Static_assert(RTE_SIZEOF_FIELD(struct lbv_error, text) == LBV_REASON_SIZE,
 	       "an entry holds one reason");
+
+#define MOST_TOPICS (LBV_ERROR_LOG_SIZE / 4)
+#define ANY_SUBJECT UINT32_MAX
 
 struct last_error {
 	char text[LBV_REASON_SIZE];
@@ -36,73 +41,152 @@ lbv_set_last_error(const char *format, ...)
 	RTE_PER_LCORE(last_error) = fresh;
 }
 
-static uint64_t
-store(struct lbv_device *device, const struct lbv_context *owner, uint64_t serial, const char *line)
+static void
+set_text(struct lbv_log_entry *entry, const char *line)
 {
-	struct lbv_error_log *log = &device->error_log;
-	uint64_t now = lbv_device_time_ns(device);
-	struct lbv_error *entry;
+	char *text = entry->error.text;
 	size_t i;
 
-	lbv_lock(&log->lock);
-	if (serial == 0) {
-		serial = ++log->last_serial;
-		log->entries[serial % LBV_ERROR_LOG_SIZE] =
-			(struct lbv_error){.serial = serial, .time_ns = now};
-		log->owners[serial % LBV_ERROR_LOG_SIZE] = owner;
-	}
-	entry = &log->entries[serial % LBV_ERROR_LOG_SIZE];
-	if (entry->serial == serial && log->owners[serial % LBV_ERROR_LOG_SIZE] == owner) {
-		for (i = 0; i < sizeof(entry->text) - 1 && line[i] != '\0'; i++)
-			entry->text[i] = (char)(line[i] >= ' ' && line[i] <= '~' ? line[i] : '?');
-		entry->text[i] = '\0';
-	}
-	lbv_unlock(&log->lock);
-	return serial;
+	for (i = 0; i < sizeof(entry->error.text) - 1 && line[i] != '\0'; i++)
+		text[i] = (char)(line[i] >= ' ' && line[i] <= '~' ? line[i] : '?');
+	text[i] = '\0';
+}
+
+static void
+remove_entry(struct lbv_error_log *log, struct lbv_log_entry *entry)
+{
+	memmove(entry, entry + 1, (&log->entries[--log->count] - entry) * sizeof(*entry));
+}
+
+static struct lbv_log_entry *
+append(struct lbv_error_log *log, const void *owner, const char *line)
+{
+	struct lbv_log_entry *entry;
+
+	if (log->count == LBV_ERROR_LOG_SIZE)
+		remove_entry(log, log->entries);
+	entry = &log->entries[log->count++];
+	*entry = (struct lbv_log_entry){
+		.error = {.serial = ++log->last_serial, .time_ns = lbv_clock_now(log->clock)},
+		.owner = owner,
+	};
+	set_text(entry, line);
+	return entry;
 }
 
 uint64_t
-lbv_error_log_add_for(struct lbv_device *device, const struct lbv_context *owner,
-		      const char *format, ...)
+lbv_error_log_add(struct lbv_error_log *log, const void *owner, const char *format, ...)
 {
 	char line[LBV_REASON_SIZE];
+	uint64_t serial;
 	va_list args;
 
 	va_start(args, format);
 	vsnprintf(line, sizeof(line), format, args);
 	va_end(args);
-	return store(device, owner, 0, line);
+	lbv_lock(&log->lock);
+	serial = append(log, owner, line)->error.serial;
+	lbv_unlock(&log->lock);
+	return serial;
+}
+
+/* Causes are addresses in one program, so their low halves tell them apart. */
+static uint64_t
+topic_of(const void *cause, uint32_t subject)
+{
+	return (uint64_t)subject << 32 | (uint32_t)(uintptr_t)cause;
+}
+
+/* The topic's entry; or NULL, and then @p nb_topics is the number of others. */
+static struct lbv_log_entry *
+find_topic(struct lbv_error_log *log, uint64_t topic, unsigned int *nb_topics)
+{
+	*nb_topics = 0;
+	for (uint32_t i = log->count; i-- > 0;) {
+		if (log->entries[i].topic == topic)
+			return &log->entries[i];
+		*nb_topics += log->entries[i].topic != 0;
+	}
+	return NULL;
+}
+
+uint64_t
+lbv_error_log_count(struct lbv_error_log *log, const void *cause, uint32_t subject,
+		    const char *format, ...)
+{
+	uint64_t topic = topic_of(cause, subject), count = 1;
+	struct lbv_log_entry *entry;
+	char line[LBV_REASON_SIZE];
+	unsigned int nb_topics;
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(line, sizeof(line), format, args);
+	va_end(args);
+	lbv_lock(&log->lock);
+	entry = find_topic(log, topic, &nb_topics);
+	if (entry == NULL && nb_topics >= MOST_TOPICS) {
+		topic = topic_of(cause, ANY_SUBJECT);
+		entry = find_topic(log, topic, &nb_topics);
+	}
+	if (entry != NULL) {
+		count += entry->count;
+		remove_entry(log, entry);
+	}
+	entry = append(log, NULL, line);
+	entry->topic = topic;
+	entry->count = count;
+	lbv_unlock(&log->lock);
+	return topic;
 }
 
 void
-lbv_error_log_amend(struct lbv_device *device, const struct lbv_context *context, uint64_t serial,
-		    const char *line)
+lbv_error_log_amend(struct lbv_error_log *log, const void *owner, uint64_t serial, const char *line)
 {
-	if (serial == 0 || context != NULL)
-		store(device, context, serial, line);
+	lbv_lock(&log->lock);
+	if (serial == 0)
+		append(log, owner, line);
+	for (uint32_t i = 0; i < log->count && owner != NULL; i++)
+		if (log->entries[i].error.serial == serial && log->entries[i].owner == owner)
+			set_text(&log->entries[i], line);
+	lbv_unlock(&log->lock);
 }
 
 void
-lbv_error_log_recall(struct lbv_device *device, uint64_t serial, char text[LBV_REASON_SIZE])
+lbv_error_log_recall(struct lbv_error_log *log, uint64_t topic, char text[LBV_REASON_SIZE])
 {
-	struct lbv_error entry;
+	const struct lbv_log_entry *entry;
+	unsigned int nb_topics;
 
-	if (lbv_errors_get(device, serial - 1, &entry, 1) == 1 && entry.serial == serial)
-		memcpy(text, entry.text, LBV_REASON_SIZE);
+	lbv_lock(&log->lock);
+	entry = find_topic(log, topic, &nb_topics);
+	if (entry != NULL)
+		memcpy(text, entry->error.text, LBV_REASON_SIZE);
+	lbv_unlock(&log->lock);
+}
+
+/* The count takes the end of a line that leaves no room for it. */
+static void
+describe(const struct lbv_log_entry *entry, struct lbv_error *error)
+{
+	const size_t room = sizeof(" (18446744073709551615 like this)");
+
+	*error = entry->error;
+	if (entry->count > 1)
+		snprintf(error->text + strnlen(error->text, sizeof(error->text) - room), room,
+			 " (%" PRIu64 " like this)", entry->count);
 }
 
 unsigned int
-lbv_errors_get(struct lbv_device *device, uint64_t after, struct lbv_error *errors,
-	       unsigned int max)
+lbv_error_log_read(struct lbv_error_log *log, uint64_t after, struct lbv_error *errors,
+		   unsigned int max)
 {
-	struct lbv_error_log *log = &device->error_log;
 	unsigned int count = 0;
 
 	lbv_lock(&log->lock);
-	if (log->last_serial > LBV_ERROR_LOG_SIZE)
-		after = RTE_MAX(after, log->last_serial - LBV_ERROR_LOG_SIZE);
-	while (count < max && after < log->last_serial)
-		errors[count++] = log->entries[++after % LBV_ERROR_LOG_SIZE];
+	for (uint32_t i = 0; i < log->count && count < max; i++)
+		if (log->entries[i].error.serial > after)
+			describe(&log->entries[i], &errors[count++]);
 	lbv_unlock(&log->lock);
 	return count;
 }

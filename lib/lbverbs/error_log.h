@@ -7,7 +7,8 @@
 
 /**
  * @file
- * Saying why: the thread's last error, and the device's log of the latest ones. Thread-safe.
+ * Saying why: the thread's last error, and a log of the latest ones. Thread-safe.
+ * In the log, bytes other than printable ASCII become '?'.
  */
 
 #include <rte_common.h>
@@ -15,46 +16,54 @@
 #include <abi/caps.h>
 #include <ipc/lock.h>
 
+#include "clock.h"
 #include "lbv_stats.h"
 
-struct lbv_context;
+struct lbv_log_entry {
+	struct lbv_error error;
+	const void *owner; /**< Who may reword it. Only compared, so it may be gone. */
+	uint64_t topic;	   /**< 0 unless its repeats are counted. */
+	uint64_t count;
+};
 
+/** Set the clock, and zero the rest. */
 struct lbv_error_log {
-	struct lbv_lock lock;
+	const struct lbv_clock *clock;
+	struct lbv_lock lock; /**< Guards the rest. */
 	uint64_t last_serial;
-	struct lbv_error entries[LBV_ERROR_LOG_SIZE];
-	/** Who may reword each entry. Only compared, so the context may be gone. */
-	const struct lbv_context *owners[LBV_ERROR_LOG_SIZE];
+	uint32_t count;
+	struct lbv_log_entry entries[LBV_ERROR_LOG_SIZE]; /**< Oldest first. */
 };
 
 /** Set lbv_last_error(). */
 void lbv_set_last_error(const char *format, ...) __rte_format_printf(1, 2) __rte_cold;
 
-/**
- * Add a line to the log, and return its serial. Bytes other than printable ASCII become '?'.
- * @param owner The context that may reword it, or NULL.
- */
-uint64_t lbv_error_log_add_for(struct lbv_device *device, const struct lbv_context *owner,
-			       const char *format, ...) __rte_format_printf(3, 4) __rte_cold;
-
-#define lbv_error_log_add(device, ...) lbv_error_log_add_for(device, NULL, __VA_ARGS__)
-
-/**
- * Take a line from a context's provider. It is added if @p serial is 0; otherwise it replaces that
- * entry, if the context owns it.
- */
-void lbv_error_log_amend(struct lbv_device *device, const struct lbv_context *context,
-			 uint64_t serial, const char *line);
-
-/** Copy an entry's text, unless newer entries have pushed it out. */
-void lbv_error_log_recall(struct lbv_device *device, uint64_t serial, char text[LBV_REASON_SIZE]);
-
 /** Set lbv_last_error(); the value is the negated @p error. */
 #define lbv_fail(error, ...) (lbv_set_last_error(__VA_ARGS__), -(error))
 
-/** Likewise for a refused verb, which is also logged. */
-#define lbv_refuse(device, error, ...)                                                       \
-	(lbv_set_last_error(__VA_ARGS__), lbv_error_log_add(device, "%s", lbv_last_error()), \
-	 -(error))
+/** Add a line, which @p owner may reword unless that is NULL. Returns its serial. */
+uint64_t lbv_error_log_add(struct lbv_error_log *log, const void *owner, const char *format, ...)
+	__rte_format_printf(3, 4) __rte_cold;
+
+/**
+ * Add a line that can come in floods. It takes the place of the earlier one about the same
+ * @p subject and @p cause, as a new entry that counts them. Once a quarter of the log is such
+ * entries, further subjects share one for each cause.
+ *
+ * @return The entry's topic, for lbv_error_log_recall().
+ */
+uint64_t lbv_error_log_count(struct lbv_error_log *log, const void *cause, uint32_t subject,
+			     const char *format, ...) __rte_format_printf(4, 5) __rte_cold;
+
+/** Add a line if @p serial is 0; otherwise put it in that entry, if @p owner owns that. */
+void lbv_error_log_amend(struct lbv_error_log *log, const void *owner, uint64_t serial,
+			 const char *line);
+
+/** Copy the latest line of a topic, without its count, unless newer entries have pushed it out. */
+void lbv_error_log_recall(struct lbv_error_log *log, uint64_t topic, char text[LBV_REASON_SIZE]);
+
+/** As lbv_errors_get(). */
+unsigned int lbv_error_log_read(struct lbv_error_log *log, uint64_t after, struct lbv_error *errors,
+				unsigned int max);
 
 #endif /* LBV_ERROR_LOG_H */

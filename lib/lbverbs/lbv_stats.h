@@ -82,7 +82,10 @@ void lbv_resources_get(struct lbv_device *device, struct lbv_resources *resource
 /** How many of the latest errors the device keeps. */
 #define LBV_ERROR_LOG_SIZE 256
 
-/** A refused verb, a failed request or a dropped message. */
+/**
+ * A refused verb, a failed request or a dropped message. A drop for the same QP and cause as an
+ * earlier one replaces it, under a new serial, and its text ends with their count.
+ */
 struct lbv_error {
 	uint64_t serial;  /**< Counts from 1. */
 	uint64_t time_ns; /**< On the device's clock. */

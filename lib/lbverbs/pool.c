@@ -4,10 +4,21 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
+
+#include <rte_common.h>
 
 #include "pool.h"
 
 #define CLOSED (UINT32_C(1) << 31)
+
+void *
+lbv_alloc_zeroed(size_t size)
+{
+	void *memory = aligned_alloc(RTE_CACHE_LINE_SIZE, RTE_CACHE_LINE_ROUNDUP(size));
+
+	return memory != NULL ? memset(memory, 0, size) : NULL;
+}
 
 int
 lbv_pool_init(struct lbv_pool *pool, uint32_t limit, uint32_t own_slots,

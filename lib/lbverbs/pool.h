@@ -34,6 +34,9 @@ struct lbv_pool {
 	void (*cleanup)(struct lbv_pool_entry *entry);
 };
 
+/** Zeroed, cache-aligned memory for free(), or NULL. */
+void *lbv_alloc_zeroed(size_t size);
+
 int lbv_pool_init(struct lbv_pool *pool, uint32_t limit, uint32_t own_slots,
 		  void (*cleanup)(struct lbv_pool_entry *entry));
 void lbv_pool_fini(struct lbv_pool *pool);

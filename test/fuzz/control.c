@@ -141,7 +141,7 @@ static void
 end_session(struct lbv_session *session)
 {
 	lbv_session_end(session);
-	lbv_retire_wait(device);
+	lbv_retire_wait(lbv_control_of(device));
 	*session = (struct lbv_session){.device = device, .socket = -1, .pid = getpid()};
 }
 
@@ -161,7 +161,7 @@ serve(struct lbv_session *session, const struct lbv_request *request, size_t siz
 		return false;
 	lbv_message_fds_close(&answer->fds);
 	if (outcome == LBV_REPLY_AFTER_GRACE) {
-		lbv_retire_wait(device);
+		lbv_retire_wait(lbv_control_of(device));
 		lbv_session_finish(session, answer);
 	}
 	if (outcome == LBV_REPLY_AND_END)
@@ -215,7 +215,7 @@ run(struct input *input)
 	for (int i = 0; i < 2; i++)
 		end_session(&sessions[i]);
 	expect_no_objects(device);
-	assert_int_equal(device->nb_mappings, 0);
+	assert_int_equal(device->engine->nb_mappings, 0);
 }
 
 const struct target control_target = {"control", start, run, finish};

@@ -35,7 +35,6 @@ create_client_buffer(struct end *end, size_t size)
 	static char guard;
 	struct lbv_space *space = &end->context->space;
 
-	assert_ok(lbv_workers_get_bounce_buffers(end->rig->device));
 	*space = (struct lbv_space){.is_client = true, .pid = getpid(), .guard = (uintptr_t)&guard};
 	create_buffer(end, size);
 	space->is_client = false;

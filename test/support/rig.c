@@ -91,7 +91,7 @@ first_deadline(const struct lbv_worker *worker)
 	if (worker->timers.count != 0)
 		first = lbv_timers_first(&worker->timers)->deadline;
 	for (uint32_t i = 0; i < ready->count; i++) {
-		const struct lbv_qp *qp = lbv_qp_at(worker->device, *lbv_wait_list_at(ready, i));
+		const struct lbv_qp *qp = lbv_qp_at(worker->engine, *lbv_wait_list_at(ready, i));
 
 		if (qp != NULL && qp->requester.deadline_ns != 0)
 			first = RTE_MIN(first, qp->requester.deadline_ns);
@@ -103,7 +103,7 @@ static uint64_t
 next_stop(const struct rig *rig, uint64_t end)
 {
 	for (unsigned int id = 0; id < rig->device->config.workers; id++)
-		end = RTE_MIN(end, first_deadline(&rig->device->workers[id]));
+		end = RTE_MIN(end, first_deadline(&rig->device->engine->workers[id]));
 	return RTE_MAX(end, rig->now_ns + 1);
 }
 

@@ -7,7 +7,7 @@
 #include <poll.h>
 #include <unistd.h>
 
-#include <control/event_pipe.h>
+#include <object/device.h>
 
 /* More than a pipe holds. */
 #define MANY 12000
@@ -17,7 +17,7 @@ static struct lbv_event_pipe events;
 static void
 open_with_events(uint64_t count)
 {
-	assert_ok(lbv_event_pipe_open(&events, rig->device));
+	assert_ok(lbv_device_open_event_pipe(rig->device, &events));
 	for (uint64_t cookie = 0; cookie < count; cookie++)
 		assert_true(lbv_event_pipe_post(&events,
 						&(struct lbv_event){cookie, .source = cookie % 3}));

@@ -170,7 +170,8 @@ TEST(a_batch_goes_whole_or_not_at_all)
 static uint32_t
 doorbell_rings(void)
 {
-	return rig->device->board->rings[0].value + rig->device->board->rings[1].value;
+	return rig->device->engine->board->rings[0].value +
+	       rig->device->engine->board->rings[1].value;
 }
 
 TEST(a_chain_rings_once)

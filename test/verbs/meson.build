@@ -10,6 +10,7 @@ endif
 verbs_tests = executable('test_verbs',
         'cq.c',
         'datagrams.c',
+        'devices.c',
         'faults.c',
         'limits.c',
         'objects.c',

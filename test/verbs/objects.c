@@ -242,6 +242,43 @@ TEST(the_log_keeps_the_latest_errors_and_no_success)
 	assert_string_equal(errors[0].text, "allocate window: type 302 is neither 1 nor 2");
 }
 
+/* Datagrams for one QP that has no receive, or for ever other QPs that do not exist. */
+static unsigned int
+flood(bool to_one_qp, struct lbv_error errors[LBV_ERROR_LOG_SIZE])
+{
+	const unsigned int count = 2 * LBV_ERROR_LOG_SIZE;
+	struct request request;
+	struct lbv_mw *mw;
+
+	connect_pair(NULL);
+	assert_int_equal(lbv_mw_alloc(requester->pd, 3, &mw), -EINVAL);
+	for (unsigned int i = 0; i < count; i++) {
+		end_request(requester, &request, IBV_WR_SEND, i, 0, 8);
+		request.wr.wr.ud.remote_qpn += to_one_qp ? 0 : 100000 + i;
+		assert_ok(lbv_post_send(requester->qp, &request.wr, NULL));
+		expect_send(requester, i, IBV_WC_SUCCESS);
+	}
+	assert_int_equal(rig_stats(rig).dropped_requests, count);
+	assert_logged(rig, "allocate window: type 3 is neither 1 nor 2");
+	return lbv_errors_get(rig->device, rig->log_start, errors, LBV_ERROR_LOG_SIZE);
+}
+
+TEST(repeated_drops_are_counted_in_one_entry)
+{
+	struct lbv_error errors[LBV_ERROR_LOG_SIZE];
+
+	assert_int_equal(flood(true, errors), 2);
+	assert_non_null(strstr(errors[1].text, "no receive is posted (512 like this)"));
+}
+
+TEST(drops_for_many_qps_leave_room_in_the_log)
+{
+	struct lbv_error errors[LBV_ERROR_LOG_SIZE];
+
+	assert_in_range(flood(false, errors), 2, LBV_ERROR_LOG_SIZE / 3);
+	assert_logged(rig, "there is no such QP (");
+}
+
 int
 test_objects(void)
 {
@@ -258,6 +295,8 @@ test_objects(void)
 		ONCE(a_garbled_note_cannot_reword_an_entry_of_another_context),
 		ONCE(a_refused_verb_is_explained_with_its_values),
 		ONCE(the_log_keeps_the_latest_errors_and_no_success),
+		ON(UD, repeated_drops_are_counted_in_one_entry),
+		ON(UD, drops_for_many_qps_leave_room_in_the_log),
 	};
 
 	return cmocka_run_group_tests(objects, NULL, NULL);

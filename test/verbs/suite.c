@@ -29,6 +29,7 @@ static const struct {
 	{"datagrams", test_datagrams},
 	{"cq", test_cq},
 	{"objects", test_objects},
+	{"devices", test_devices},
 	{"limits", test_limits},
 	{"paths", test_paths},
 	{"races", test_races},

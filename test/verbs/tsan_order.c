@@ -61,6 +61,6 @@ __wrap_rte_hash_del_key(const struct rte_hash *hash, const void *key)
 	int32_t ret = __real_rte_hash_del_key(hash, key);
 
 	for (int id = 0; id < RIG_WORKERS; id++)
-		__tsan_acquire(&rig->device->qsbr->qsbr_cnt[id].cnt);
+		__tsan_acquire(&rig->device->engine->control.qsbr->qsbr_cnt[id].cnt);
 	return ret;
 }

@@ -115,7 +115,7 @@ static bool
 a_worker_stays_awake(struct rig *rig)
 {
 	for (unsigned int id = 0; id < rig->device->config.workers; id++)
-		if (lbv_wire_longest_sleep_ns(rig->device->wire->workers[id]) != UINT64_MAX)
+		if (lbv_wire_longest_sleep_ns(rig->device->workers[id].wire) != UINT64_MAX)
 			return true;
 	return false;
 }

@@ -212,8 +212,8 @@ finish_resolving(struct lbv_cm_id *id, int status)
 		status == 0 ? RDMA_CM_EVENT_ADDR_RESOLVED : RDMA_CM_EVENT_ADDR_ERROR, status};
 
 	if (status < 0)
-		lbv_error_log_add(id->cm->device, "resolve %s: %s",
-				  lbv_gid_text(&id->route.destination.ip).text, lbv_last_error());
+		lbv_device_log(id->cm->device, "resolve %s: %s",
+			       lbv_gid_text(&id->route.destination.ip).text, lbv_last_error());
 	id->stage = status == 0 ? LBV_CM_ADDRESS_RESOLVED : LBV_CM_BOUND;
 	lbv_cm_id_raise(id, &event);
 }

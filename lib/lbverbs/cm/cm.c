@@ -122,7 +122,7 @@ lbv_cm_start(struct lbv_device *device)
 	choose_numbers(cm);
 	cm->alarm = (struct lbv_watch){timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK),
 				       alarm_rang};
-	if (lbv_control_watch(device, &cm->alarm, EPOLLIN) < 0)
+	if (lbv_control_watch(lbv_control_of(device), &cm->alarm, EPOLLIN) < 0)
 		ret = lbv_fail(EMFILE, "cannot open the connection manager's timer; raise the "
 				       "device's ulimit -n");
 	else
@@ -147,7 +147,7 @@ lbv_cm_destroy(struct lbv_device *device)
 	if (cm->gsi != NULL)
 		lbv_gsi_destroy(cm->gsi);
 	if (cm->alarm.fd >= 0) {
-		lbv_control_unwatch(device, &cm->alarm);
+		lbv_control_unwatch(lbv_control_of(device), &cm->alarm);
 		close(cm->alarm.fd);
 	}
 	free(cm);

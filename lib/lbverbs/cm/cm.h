@@ -11,7 +11,8 @@
  *
  * From the bottom: gsi carries datagrams, mad reads and writes them, a connection runs the
  * protocol with one peer, an id gives a connection addresses and an owner, a channel holds ids'
- * events, and service answers librdmacm. Local peers take the same way as remote ones.
+ * events, and the server's cm_service.c answers librdmacm. Local peers take the same way as remote
+ * ones.
  */
 
 #include "gsi.h"
@@ -56,9 +57,6 @@ struct lbv_cm {
 	LIST_HEAD(, lbv_cm_id) by_port[LBV_CM_BUCKETS];
 	LIST_HEAD(, lbv_cm_channel) channels[LBV_CM_BUCKETS];
 };
-
-/** Serves librdmacm's connections. */
-extern const struct lbv_extension lbv_cm_extension;
 
 /** Create device->cm, and with it QP1, unless that is done. */
 int lbv_cm_start(struct lbv_device *device);

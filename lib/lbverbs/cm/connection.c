@@ -371,10 +371,10 @@ leave_time_wait(struct lbv_cm_connection *connection)
 static void
 give_up(struct lbv_cm_connection *connection)
 {
-	lbv_error_log_add(connection->cm->device,
-			  "connection manager: %s did not answer in %d attempts, for port %u",
-			  lbv_gid_text(&connection->path.remote_gid).text, MAX_RETRIES + 1,
-			  (uint16_t)connection->service);
+	lbv_device_log(connection->cm->device,
+		       "connection manager: %s did not answer in %d attempts, for port %u",
+		       lbv_gid_text(&connection->path.remote_gid).text, MAX_RETRIES + 1,
+		       (uint16_t)connection->service);
 	if (connection->state == LBV_CM_DREQ_SENT) {
 		lbv_cm_connection_end(connection, -ETIMEDOUT);
 		return;

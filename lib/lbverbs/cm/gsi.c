@@ -244,7 +244,8 @@ start(struct lbv_gsi *gsi)
 	if (ret == 0)
 		ret = lbv_qp_modify(gsi->qp, &attr, IBV_QP_STATE | IBV_QP_SQ_PSN);
 	gsi->completions.fd = lbv_channel_fd(gsi->channel);
-	if (ret == 0 && lbv_control_watch(gsi->device, &gsi->completions, EPOLLIN) < 0)
+	if (ret == 0 &&
+	    lbv_control_watch(lbv_control_of(gsi->device), &gsi->completions, EPOLLIN) < 0)
 		return lbv_fail(ENOMEM, "out of memory for QP1");
 	return ret;
 }
@@ -275,7 +276,7 @@ lbv_gsi_create(struct lbv_device *device, lbv_gsi_receive_fn *receive, struct lb
 void
 lbv_gsi_destroy(struct lbv_gsi *gsi)
 {
-	lbv_control_unwatch(gsi->device, &gsi->completions);
+	lbv_control_unwatch(lbv_control_of(gsi->device), &gsi->completions);
 	if (gsi->qp != NULL)
 		lbv_qp_destroy(gsi->qp);
 	if (gsi->cq != NULL)

@@ -57,10 +57,10 @@ turn_down(const struct arrival *arrival, enum lbv_cm_reject_reason reason)
 static void
 refuse_request(const struct arrival *arrival, enum lbv_cm_reject_reason reason, const char *why)
 {
-	lbv_error_log_add(arrival->cm->device,
-			  "connection manager: rejected a request from %s for port %u: %s",
-			  lbv_gid_text(&arrival->origin->path.remote_gid).text,
-			  (uint16_t)arrival->message.service, why);
+	lbv_device_log(arrival->cm->device,
+		       "connection manager: rejected a request from %s for port %u: %s",
+		       lbv_gid_text(&arrival->origin->path.remote_gid).text,
+		       (uint16_t)arrival->message.service, why);
 	turn_down(arrival, reason);
 }
 
@@ -310,10 +310,10 @@ lbv_cm_receive(struct lbv_device *device, const struct lbv_gsi_origin *origin, c
 	struct arrival arrival = {device->cm, origin};
 
 	if (lbv_cm_parse(mad, size, &arrival.message) < 0) {
-		lbv_error_log_add(device,
-				  "QP1 dropped %zu bytes from %s: they are no connection manager "
-				  "message that it knows",
-				  size, lbv_gid_text(&origin->path.remote_gid).text);
+		lbv_device_log(device,
+			       "QP1 dropped %zu bytes from %s: they are no connection manager "
+			       "message that it knows",
+			       size, lbv_gid_text(&origin->path.remote_gid).text);
 		return;
 	}
 	arrival.connection = find_connection(&arrival);

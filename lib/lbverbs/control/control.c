@@ -2,13 +2,16 @@
  * Copyright(c) 2026 The lbverbs authors
  */
 
+#include <errno.h>
+#include <stdlib.h>
 #include <sys/eventfd.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
 
 #include <rte_cycles.h>
 
-#include "object/device.h"
+#include "control.h"
+#include "error_log.h"
 
 #define EVENTS_PER_TURN 64
 /* A worker on a core of its own passes a quiescent point this soon. */
@@ -30,35 +33,39 @@ clear_timer(struct lbv_watch *watch, uint32_t events __rte_unused)
 }
 
 int
-lbv_control_init(struct lbv_device *device)
+lbv_control_init(struct lbv_control *control, unsigned int nb_workers)
 {
-	struct lbv_control *control = &device->control;
-
+	control->lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 	STAILQ_INIT(&control->retiring);
 	control->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
 	control->stop = (struct lbv_watch){eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), ignore_watch};
 	control->grace_timer = (struct lbv_watch){
 		timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK), clear_timer};
-	if (lbv_control_watch(device, &control->stop, EPOLLIN) < 0 ||
-	    lbv_control_watch(device, &control->grace_timer, EPOLLIN) < 0)
+	if (lbv_control_watch(control, &control->stop, EPOLLIN) < 0 ||
+	    lbv_control_watch(control, &control->grace_timer, EPOLLIN) < 0)
 		return lbv_fail(EMFILE,
 				"cannot open the control lcore's descriptors; raise ulimit -n");
+	control->qsbr = aligned_alloc(RTE_CACHE_LINE_SIZE, rte_rcu_qsbr_get_memsize(nb_workers));
+	if (control->qsbr == NULL)
+		return lbv_fail(ENOMEM, "out of memory");
+	rte_rcu_qsbr_init(control->qsbr, nb_workers);
 	return 0;
 }
 
 void
-lbv_control_fini(struct lbv_device *device)
+lbv_control_fini(struct lbv_control *control)
 {
-	close(device->control.grace_timer.fd);
-	close(device->control.stop.fd);
-	close(device->control.epoll_fd);
+	free(control->qsbr);
+	close(control->grace_timer.fd);
+	close(control->stop.fd);
+	close(control->epoll_fd);
 }
 
 int
-lbv_control_watch(struct lbv_device *device, struct lbv_watch *watch, uint32_t events)
+lbv_control_watch(struct lbv_control *control, struct lbv_watch *watch, uint32_t events)
 {
 	struct epoll_event event = {.events = events, .data.ptr = watch};
-	int fd = device->control.epoll_fd;
+	int fd = control->epoll_fd;
 
 	if (epoll_ctl(fd, EPOLL_CTL_ADD, watch->fd, &event) == 0 ||
 	    (errno == EEXIST && epoll_ctl(fd, EPOLL_CTL_MOD, watch->fd, &event) == 0))
@@ -67,9 +74,9 @@ lbv_control_watch(struct lbv_device *device, struct lbv_watch *watch, uint32_t e
 }
 
 void
-lbv_control_unwatch(struct lbv_device *device, struct lbv_watch *watch)
+lbv_control_unwatch(struct lbv_control *control, struct lbv_watch *watch)
 {
-	epoll_ctl(device->control.epoll_fd, EPOLL_CTL_DEL, watch->fd, NULL);
+	epoll_ctl(control->epoll_fd, EPOLL_CTL_DEL, watch->fd, NULL);
 }
 
 static void
@@ -81,14 +88,12 @@ start_grace_timer(struct lbv_control *control)
 }
 
 void
-lbv_retire(struct lbv_device *device, struct lbv_retirement *retirement,
+lbv_retire(struct lbv_control *control, struct lbv_retirement *retirement,
 	   void (*finish)(struct lbv_retirement *retirement))
 {
-	struct lbv_control *control = &device->control;
-
 	retirement->finish = finish;
 	__atomic_store_n(&control->retirements, control->retirements + 1, __ATOMIC_RELAXED);
-	retirement->token = rte_rcu_qsbr_start(device->qsbr);
+	retirement->token = rte_rcu_qsbr_start(control->qsbr);
 	/* Against a worker going online: it sees the change, or the check sees it online. */
 	rte_atomic_thread_fence(__ATOMIC_SEQ_CST);
 	if (STAILQ_EMPTY(&control->retiring) && !control->in_turn)
@@ -97,11 +102,11 @@ lbv_retire(struct lbv_device *device, struct lbv_retirement *retirement,
 }
 
 static bool
-grace_has_passed(struct lbv_device *device, uint64_t token)
+grace_has_passed(struct lbv_control *control, uint64_t token)
 {
 	uint64_t end = rte_rdtsc() + rte_get_tsc_hz() / US_PER_S * GRACE_SPIN_US;
 
-	while (rte_rcu_qsbr_check(device->qsbr, token, false) != 1) {
+	while (rte_rcu_qsbr_check(control->qsbr, token, false) != 1) {
 		if (rte_rdtsc() > end)
 			return false;
 		rte_pause();
@@ -110,14 +115,13 @@ grace_has_passed(struct lbv_device *device, uint64_t token)
 }
 
 static unsigned int
-reap(struct lbv_device *device)
+reap(struct lbv_control *control)
 {
-	struct lbv_control *control = &device->control;
 	struct lbv_retirement *oldest;
 	unsigned int count = 0;
 
 	while ((oldest = STAILQ_FIRST(&control->retiring)) != NULL &&
-	       grace_has_passed(device, oldest->token)) {
+	       grace_has_passed(control, oldest->token)) {
 		STAILQ_REMOVE_HEAD(&control->retiring, link);
 		oldest->finish(oldest);
 		count++;
@@ -126,18 +130,17 @@ reap(struct lbv_device *device)
 }
 
 void
-lbv_retire_wait(struct lbv_device *device)
+lbv_retire_wait(struct lbv_control *control)
 {
-	for (reap(device); !STAILQ_EMPTY(&device->control.retiring); reap(device))
+	for (reap(control); !STAILQ_EMPTY(&control->retiring); reap(control))
 		usleep(GRACE_NAP_US);
 }
 
 /* Events are taken one at a time, since a handler may free another's watch. */
 unsigned int
-lbv_control_step(struct lbv_device *device)
+lbv_control_turn(struct lbv_control *control)
 {
-	LBV_AS_CONTROL(device);
-	struct lbv_control *control = &device->control;
+	LBV_HOLD_CONTROL(control);
 	struct epoll_event event;
 	unsigned int work = 0;
 
@@ -149,7 +152,7 @@ lbv_control_step(struct lbv_device *device)
 		work += watch != &control->stop && watch != &control->grace_timer;
 		watch->ready(watch, event.events);
 	}
-	work += reap(device);
+	work += reap(control);
 	control->in_turn = false;
 	if (!STAILQ_EMPTY(&control->retiring))
 		start_grace_timer(control);
@@ -157,18 +160,19 @@ lbv_control_step(struct lbv_device *device)
 }
 
 void
-lbv_control_run(struct lbv_device *device)
+lbv_control_loop(struct lbv_control *control)
 {
 	struct epoll_event event;
 
-	while (!lbv_device_is_stopping(device)) {
-		epoll_wait(device->control.epoll_fd, &event, 1, -1);
-		lbv_control_step(device);
+	while (!lbv_control_is_stopping(control)) {
+		epoll_wait(control->epoll_fd, &event, 1, -1);
+		lbv_control_turn(control);
 	}
 }
 
-int
-lbv_control_fd(const struct lbv_device *device)
+void
+lbv_control_stop(struct lbv_control *control)
 {
-	return device->control.epoll_fd;
+	__atomic_store_n(&control->stopping, true, __ATOMIC_SEQ_CST);
+	eventfd_write(control->stop.fd, 1);
 }

@@ -11,14 +11,14 @@
  * grace period. Call everything with the control lock held, unless noted.
  */
 
+#include <pthread.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/epoll.h>
 #include <sys/queue.h>
 
 #include <rte_common.h>
-
-struct lbv_device;
+#include <rte_rcu_qsbr.h>
 
 struct lbv_watch {
 	int fd;
@@ -35,25 +35,62 @@ struct lbv_retirement {
 struct lbv_control {
 	/** How many were ever begun. Control, before each grace period starts; relaxed. */
 	uint64_t retirements __rte_cache_aligned;
-	int epoll_fd __rte_cache_aligned;
-	struct lbv_watch stop;	      /**< An eventfd that lbv_device_stop() writes. */
+	struct rte_rcu_qsbr *qsbr; /**< Worker N is reader N. Fixed. */
+	bool stopping;		   /**< Anyone; sequentially consistent. */
+
+	pthread_mutex_t lock __rte_cache_aligned; /**< Recursive. Guards the rest. */
+	int epoll_fd;
+	struct lbv_watch stop;	      /**< An eventfd that lbv_control_stop() writes. */
 	struct lbv_watch grace_timer; /**< Runs while a grace period is awaited. */
 	STAILQ_HEAD(, lbv_retirement) retiring;
 	bool in_turn; /**< The turn will reap, so a retirement needs no timer. */
 };
 
-int lbv_control_init(struct lbv_device *device);
-void lbv_control_fini(struct lbv_device *device);
+/** After a failure it can still be undone. These two need no lock. */
+int lbv_control_init(struct lbv_control *control, unsigned int nb_workers);
+void lbv_control_fini(struct lbv_control *control);
+
+static inline struct lbv_control *
+lbv_control_lock(struct lbv_control *control)
+{
+	pthread_mutex_lock(&control->lock);
+	return control;
+}
+
+static inline void
+lbv_control_unlock(struct lbv_control *const *control)
+{
+	pthread_mutex_unlock(&(*control)->lock);
+}
+
+/** Hold the control lock to the end of the block. */
+#define LBV_HOLD_CONTROL(control)                     \
+	struct lbv_control *const control_lock_holder \
+		__attribute__((cleanup(lbv_control_unlock), unused)) = lbv_control_lock(control)
+
+/** One turn, which returns the work done; or turns until it is stopped. They take the lock. */
+unsigned int lbv_control_turn(struct lbv_control *control);
+void lbv_control_loop(struct lbv_control *control);
+
+/** Make lbv_control_loop() return, now or later. Signal-safe, and needs no lock. */
+void lbv_control_stop(struct lbv_control *control);
+
+/** Safe from any thread. */
+static inline bool
+lbv_control_is_stopping(const struct lbv_control *control)
+{
+	return __atomic_load_n(&control->stopping, __ATOMIC_SEQ_CST);
+}
 
 /** Start watching for epoll @p events, level-triggered, or change them. Safe from any thread. */
-int lbv_control_watch(struct lbv_device *device, struct lbv_watch *watch, uint32_t events);
-void lbv_control_unwatch(struct lbv_device *device, struct lbv_watch *watch);
+int lbv_control_watch(struct lbv_control *control, struct lbv_watch *watch, uint32_t events);
+void lbv_control_unwatch(struct lbv_control *control, struct lbv_watch *watch);
 
 /**
  * Call @p finish, in a later turn, when no worker can hold what it could reach before now.
  * Retirements finish in order, so one of these also tells when all earlier ones are done.
  */
-void lbv_retire(struct lbv_device *device, struct lbv_retirement *retirement,
+void lbv_retire(struct lbv_control *control, struct lbv_retirement *retirement,
 		void (*finish)(struct lbv_retirement *retirement));
 
 /** While this stays the same, a worker may keep what it has looked up across quiescent points. */
@@ -64,6 +101,6 @@ lbv_control_retirements(const struct lbv_control *control)
 }
 
 /** Block until all retirements have finished. Not for a control turn that serves a client. */
-void lbv_retire_wait(struct lbv_device *device);
+void lbv_retire_wait(struct lbv_control *control);
 
 #endif /* LBV_CONTROL_CONTROL_H */

@@ -2,6 +2,7 @@
  * Copyright(c) 2026 The lbverbs authors
  */
 
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
@@ -10,8 +11,8 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "error_log.h"
 #include "event_pipe.h"
-#include "object/device.h"
 
 /* Room for an event or two from every object that a context can have. */
 #define MAX_BACKLOG (1U << 18)
@@ -43,12 +44,12 @@ drain_backlog(struct lbv_event_pipe *pipe)
 	}
 	pipe->backlog_count -= sent;
 	if (pipe->backlog_count == 0) {
-		lbv_control_unwatch(pipe->device, &pipe->watch);
+		lbv_control_unwatch(pipe->control, &pipe->watch);
 		return;
 	}
 	memmove(pipe->backlog, &pipe->backlog[sent],
 		pipe->backlog_count * sizeof(struct lbv_event));
-	lbv_control_watch(pipe->device, &pipe->watch, EPOLLOUT);
+	lbv_control_watch(pipe->control, &pipe->watch, EPOLLOUT);
 }
 
 static void
@@ -62,12 +63,12 @@ pipe_has_room(struct lbv_watch *watch, uint32_t events __rte_unused)
 }
 
 int
-lbv_event_pipe_open(struct lbv_event_pipe *pipe, struct lbv_device *device)
+lbv_event_pipe_open(struct lbv_event_pipe *pipe, struct lbv_control *control)
 {
 	int ends[2];
 	int ret;
 
-	*pipe = (struct lbv_event_pipe){.watch = {-1, pipe_has_room}, .device = device};
+	*pipe = (struct lbv_event_pipe){.watch = {-1, pipe_has_room}, .control = control};
 	if (pipe2(ends, O_CLOEXEC) < 0) {
 		ret = -errno;
 	} else {
@@ -76,10 +77,10 @@ lbv_event_pipe_open(struct lbv_event_pipe *pipe, struct lbv_device *device)
 		close(ends[1]);
 	}
 	if (ret < 0)
-		return lbv_refuse(device, -ret,
-				  "the device cannot open an event descriptor: %s; it needs /proc "
-				  "and a higher ulimit -n",
-				  strerror(-ret));
+		return lbv_fail(-ret,
+				"the device cannot open an event descriptor: %s; it needs /proc "
+				"and a higher ulimit -n",
+				strerror(-ret));
 	pipe->watch.fd = ret;
 	return 0;
 }
@@ -87,10 +88,10 @@ lbv_event_pipe_open(struct lbv_event_pipe *pipe, struct lbv_device *device)
 void
 lbv_event_pipe_close(struct lbv_event_pipe *pipe)
 {
-	if (pipe->device == NULL || pipe->watch.fd < 0)
+	if (pipe->control == NULL || pipe->watch.fd < 0)
 		return;
 	if (pipe->backlog_count != 0)
-		lbv_control_unwatch(pipe->device, &pipe->watch);
+		lbv_control_unwatch(pipe->control, &pipe->watch);
 	close(pipe->watch.fd);
 	free(pipe->backlog);
 }
@@ -129,7 +130,7 @@ lbv_event_pipe_post(struct lbv_event_pipe *pipe, const struct lbv_event *event)
 		if (kept)
 			pipe->backlog[pipe->backlog_count++] = *event;
 		if (kept && pipe->backlog_count == 1)
-			lbv_control_watch(pipe->device, &pipe->watch, EPOLLOUT);
+			lbv_control_watch(pipe->control, &pipe->watch, EPOLLOUT);
 	}
 	lbv_unlock(&pipe->lock);
 	return kept;

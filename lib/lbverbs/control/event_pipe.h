@@ -23,7 +23,7 @@
 
 struct lbv_event_pipe {
 	struct lbv_watch watch;
-	struct lbv_device *device;
+	struct lbv_control *control;
 	struct lbv_lock lock; /**< Guards the backlog and the order of writes. */
 	struct lbv_event *backlog;
 	uint32_t backlog_count;
@@ -31,7 +31,7 @@ struct lbv_event_pipe {
 };
 
 /** On failure the pipe can still be closed. */
-int lbv_event_pipe_open(struct lbv_event_pipe *pipe, struct lbv_device *device);
+int lbv_event_pipe_open(struct lbv_event_pipe *pipe, struct lbv_control *control);
 void lbv_event_pipe_close(struct lbv_event_pipe *pipe);
 
 /** A new blocking descriptor for a client to read, or a negative errno. The caller closes it. */

@@ -42,7 +42,7 @@ struct lbv_copier {
 	uint32_t bounced;	/**< The bytes of the bounce buffer that they take. */
 	struct lbv_space *from; /**< Of all of them; NULL for mapped memory. */
 	struct lbv_space *to;
-	void *bounce; /**< LBV_BOUNCE_SIZE bytes. Control sets it before any client has memory. */
+	void *bounce;		/**< LBV_BOUNCE_SIZE bytes. */
 	uint64_t *system_calls; /**< Their counter. */
 	struct lbv_copy_fault fault;
 	uint32_t ids[LBV_SPACE_MAX_PIECES];

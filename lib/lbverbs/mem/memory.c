@@ -9,7 +9,6 @@
 #include <ipc/arena.h>
 
 #include "memory.h"
-#include "object/device.h"
 
 /* A quarter of the kernel's default limit on a process's mappings. */
 #define MAPPING_BUDGET 16384
@@ -27,7 +26,7 @@ is_safe_to_map(int fd, struct lbv_range range, const struct lbv_range *moved)
 }
 
 void
-lbv_memory_init(struct lbv_memory *memory, struct lbv_device *device, struct lbv_space *space,
+lbv_memory_init(struct lbv_memory *memory, uint32_t *nb_mappings, struct lbv_space *space,
 		struct lbv_range range, const struct lbv_range *moved)
 {
 	*memory = (struct lbv_memory){.space = space};
@@ -36,21 +35,21 @@ lbv_memory_init(struct lbv_memory *memory, struct lbv_device *device, struct lbv
 		memory->mapped_base = (char *)(uintptr_t)range.addr;
 		return;
 	}
-	if (moved == NULL || moved->length == 0 || device->nb_mappings == MAPPING_BUDGET ||
+	if (moved == NULL || moved->length == 0 || *nb_mappings == MAPPING_BUDGET ||
 	    !is_safe_to_map(space->moved_fd, range, moved))
 		return;
 	memory->mapped_base = lbv_map_shared(space->moved_fd, moved->addr, moved->length);
 	if (memory->mapped_base == NULL)
 		return;
 	memory->mapped = *moved;
-	device->nb_mappings++;
+	++*nb_mappings;
 }
 
 void
-lbv_memory_fini(struct lbv_memory *memory, struct lbv_device *device)
+lbv_memory_fini(struct lbv_memory *memory, uint32_t *nb_mappings)
 {
 	if (!memory->space->is_client || memory->mapped_base == NULL)
 		return;
 	munmap(memory->mapped_base, memory->mapped.length);
-	device->nb_mappings--;
+	--*nb_mappings;
 }

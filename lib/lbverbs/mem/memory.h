@@ -17,8 +17,6 @@
 
 #include "space.h"
 
-struct lbv_device;
-
 struct lbv_range {
 	uint64_t addr;
 	uint64_t length;
@@ -31,11 +29,12 @@ struct lbv_memory {
 };
 
 /**
+ * @param nb_mappings Counts the mappings of the process, which have a budget.
  * @param moved NULL, or the pages inside @p range that a client moved onto its memfd. They are
  *   mapped if the budget allows, and otherwise reached like the rest.
  */
-void lbv_memory_init(struct lbv_memory *memory, struct lbv_device *device, struct lbv_space *space,
+void lbv_memory_init(struct lbv_memory *memory, uint32_t *nb_mappings, struct lbv_space *space,
 		     struct lbv_range range, const struct lbv_range *moved);
-void lbv_memory_fini(struct lbv_memory *memory, struct lbv_device *device);
+void lbv_memory_fini(struct lbv_memory *memory, uint32_t *nb_mappings);
 
 #endif /* LBV_MEM_MEMORY_H */

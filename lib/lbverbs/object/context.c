@@ -7,13 +7,12 @@
 #include <rte_bitops.h>
 
 #include "context.h"
-#include "sched/worker.h"
 
 static void
 set_live(struct lbv_context *context, bool live)
 {
 	uint32_t index = lbv_object_handle(&context->object);
-	uint64_t *word = &context->object.device->live_contexts[index / 64];
+	uint64_t *word = &context->object.device->engine->live_contexts[index / 64];
 	uint64_t bit = RTE_BIT64(index % 64);
 
 	__atomic_store_n(word, live ? *word | bit : *word & ~bit, __ATOMIC_RELEASE);
@@ -59,7 +58,7 @@ log_provider_line(struct lbv_provider *provider, uint64_t serial, const char *li
 	const struct lbv_context *context = container_of(provider, struct lbv_context, provider);
 
 	lbv_set_last_error("%s", line);
-	lbv_error_log_amend(context->object.device, context, serial, line);
+	lbv_error_log_amend(&context->object.device->error_log, context, serial, line);
 }
 
 static int
@@ -73,11 +72,11 @@ build_context(struct lbv_context *context, unsigned int flags)
 				  "open a context: the device cannot create its queue memory: %s; "
 				  "raise ulimit -n",
 				  strerror(-ret));
-	ret = lbv_event_pipe_open(&context->events, device);
+	ret = lbv_device_open_event_pipe(device, &context->events);
 	if (ret < 0)
 		return ret;
 	context->doorbell_block = lbv_block_alloc(
-		&context->queue_memory, device->config.workers * sizeof(struct lbv_doorbell));
+		&context->queue_memory, device->engine->nb_workers * sizeof(struct lbv_doorbell));
 	if (context->doorbell_block == NULL)
 		return lbv_refuse(device, ENOMEM,
 				  "open a context: the device cannot map its queue memory");
@@ -85,18 +84,18 @@ build_context(struct lbv_context *context, unsigned int flags)
 	context->layout = (struct lbv_context_layout){
 		.version = LBV_SHARED_VERSION,
 		.doorbells = context->doorbell_block->offset,
-		.device_fences = device->can_fence_clients,
+		.device_fences = device->engine->can_fence_clients,
 	};
 	if (!lbv_context_is_native(context)) {
 		context->staging_block = lbv_block_alloc(&context->queue_memory, LBV_STAGING_SIZE);
 		if (context->staging_block != NULL)
 			context->layout.staging = context->staging_block->offset;
-		return lbv_workers_get_bounce_buffers(device);
+		return 0;
 	}
 	context->provider.explain = log_provider_line;
 	context->provider.single_threaded = (flags & LBV_CONTEXT_SINGLE_THREADED) != 0;
-	if (lbv_provider_attach(&context->provider, &context->queue_memory.arena, device->board,
-				&context->layout) < 0)
+	if (lbv_provider_attach(&context->provider, &context->queue_memory.arena,
+				device->engine->board, &context->layout) < 0)
 		return lbv_refuse(device, ENOMEM, "open a context: out of memory");
 	return 0;
 }
@@ -171,7 +170,7 @@ lbv_context_close(struct lbv_context *context)
 	LBV_AS_CONTROL(device);
 
 	lbv_context_close_begin(context);
-	lbv_retire_wait(device);
+	lbv_retire_wait(lbv_control_of(device));
 }
 
 int

@@ -41,7 +41,7 @@ struct lbv_pd {
 /**
  * Open a context on a client's address space. The context takes over the space's owned
  * descriptors, on failure too. The client needs context->layout, context->queue_memory.arena.fd,
- * device->board_fd and a reader of context->events.
+ * device->engine->board_fd and a reader of context->events.
  */
 int lbv_context_open_client(struct lbv_device *device, const struct lbv_space *space,
 			    struct lbv_context **context);
@@ -60,9 +60,9 @@ lbv_context_is_native(const struct lbv_context *context)
 
 /** A context by index, or NULL. Safe from online workers. */
 static inline struct lbv_context *
-lbv_context_at(const struct lbv_device *device, uint32_t index)
+lbv_context_at(const struct lbv_engine *engine, uint32_t index)
 {
-	return (struct lbv_context *)lbv_pool_lookup(&device->pools[LBV_OBJECT_CONTEXT], index);
+	return (struct lbv_context *)lbv_pool_lookup(&engine->pools[LBV_OBJECT_CONTEXT], index);
 }
 
 #endif /* LBV_OBJECT_CONTEXT_H */

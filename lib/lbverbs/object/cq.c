@@ -31,7 +31,7 @@ lbv_channel_create(struct lbv_context *context, struct lbv_channel **result)
 
 	if (channel == NULL)
 		return -ENOMEM;
-	ret = lbv_event_pipe_open(&channel->events, context->object.device);
+	ret = lbv_device_open_event_pipe(context->object.device, &channel->events);
 	if (ret < 0) {
 		lbv_object_discard(&channel->object);
 		return ret;
@@ -293,16 +293,16 @@ overrun(struct lbv_cq *cq)
 	uint32_t handle = lbv_object_handle(&cq->object);
 
 	if (cq->fifo.corrupt) {
-		lbv_error_log_add(cq->object.device,
-				  "CQ %u: the program overwrote its ring's index, and is cut off",
-				  handle);
+		lbv_device_log(cq->object.device,
+			       "CQ %u: the program overwrote its ring's index, and is cut off",
+			       handle);
 		lbv_space_cut_off(&cq->object.context->space);
 	} else if ((cq->flags & LBV_CQ_IGNORE_OVERRUN) != 0) {
 		return;
 	} else {
-		lbv_error_log_add(cq->object.device,
-				  "CQ %u overran its %u entries; poll it sooner or make it larger",
-				  handle, cq->fifo.capacity);
+		lbv_device_log(cq->object.device,
+			       "CQ %u overran its %u entries; poll it sooner or make it larger",
+			       handle, cq->fifo.capacity);
 	}
 	cq->overrun = true;
 	lbv_object_raise(&cq->object, IBV_EVENT_CQ_ERR);

@@ -7,35 +7,21 @@
 
 /**
  * @file
- * The device's private state. Control writes it, under the control lock, unless a field says
+ * A device: what a NIC has. Control writes it, under the control lock, unless a field says
  * otherwise; what workers read without a note is fixed before they start.
  */
 
 #include <errno.h>
-#include <pthread.h>
 
-#include <abi/shared.h>
-
-#include "control/control.h"
+#include "control/event_pipe.h"
+#include "engine.h"
 #include "error_log.h"
 #include "lbverbs.h"
 #include "multicast.h"
-#include "object.h"
 #include "port.h"
 #include "table.h"
 
-#define LBV_MAX_CONTEXT 1024
-#define LBV_MAX_PD 65536
-#define LBV_MAX_AH 65536
-#define LBV_MAX_CQ 32768
-#define LBV_MAX_MR 327680
-#define LBV_MAX_MW 65536
-#define LBV_MAX_CHANNEL 8192
-#define LBV_MAX_XRCD 8192
-#define LBV_MAX_XRC_TARGET 65536
 #define LBV_MAX_RD_ATOMIC 16
-
-#define LBV_CONTEXT_WORDS ((LBV_MAX_CONTEXT + LBV_OWN_SLOTS + 63) / 64)
 #define LBV_ATOMIC_LOCKS 16
 
 /** An rkey's low byte is a tag. */
@@ -45,68 +31,82 @@ struct lbv_atomic_lock {
 	struct lbv_lock lock;
 } __rte_cache_aligned;
 
+/** What a change of a QP needs of the wire path. Control only, with the QP locked or retired. */
+struct lbv_wire_ops {
+	/** Set qp->wire up for qp->address and qp->attr, afresh or again. */
+	int (*connect)(struct lbv_qp *qp);
+	/** Clear qp->wire, which is set. */
+	void (*disconnect)(struct lbv_qp *qp);
+};
+
+/** What one worker has of a device. */
+struct lbv_device_worker {
+	struct lbv_wire_worker *wire; /**< NULL without an ethdev port. */
+	struct lbv_stats counters;    /**< The worker; relaxed. */
+	struct lbv_stats counters_at_reset __rte_cache_aligned;
+};
+
 struct lbv_device {
-	struct lbv_device_config config;
-	struct rte_rcu_qsbr *qsbr; /**< Worker N is reader N. */
-	struct lbv_worker *workers;
-	struct lbv_wake_board *board;
-	int board_fd;
-	bool can_fence_clients; /**< Whether membarrier(2) works here. */
-	bool stopping;		/**< Anyone; sequentially consistent. */
-	struct lbv_wire *wire;	/**< NULL without an ethdev port. */
-	bool wire_only;		/**< Local traffic takes the wire too. */
+	struct lbv_engine *engine;
+	struct lbv_device_config config; /**< With the engine's part too. */
+	struct lbv_wire *wire;		 /**< NULL without an ethdev port. */
+	const struct lbv_wire_ops *wire_ops;
+	bool wire_only; /**< Local traffic takes the wire too. */
 	struct lbv_port port;
-	/** A bit for each published context's index. Control; release store, acquire load. */
-	uint64_t live_contexts[LBV_CONTEXT_WORDS];
 
 	struct lbv_table qp_table __rte_cache_aligned;
 	struct lbv_table key_table; /**< Regions and windows. */
-	struct lbv_pool pools[LBV_OBJECT_TYPES];
 
-	pthread_mutex_t control_lock __rte_cache_aligned; /**< Recursive. */
-	struct lbv_control control;
-	struct lbv_context *own_context; /**< For the device's own objects, and XRC receive QPs. */
-	struct lbv_server *server;
-	struct lbv_cm *cm; /**< NULL until the connection manager is needed. */
-	struct rte_mempool *bounce_pool;
-	uint32_t nb_mappings; /**< Of clients' moved pages. */
+	/** For the device's own objects, and XRC receive QPs. */
+	struct lbv_context *own_context __rte_cache_aligned;
+	struct lbv_cm *cm;		       /**< NULL until the connection manager is needed. */
+	uint32_t nb_objects[LBV_OBJECT_TYPES]; /**< Without its own. */
 	uint8_t next_tag;
 	LIST_HEAD(, lbv_xrc_domain) xrc_domains;
 
 	struct lbv_multicast multicast;
 	struct lbv_error_log error_log;
 	struct lbv_atomic_lock atomic_locks[LBV_ATOMIC_LOCKS];
+	struct lbv_device_worker workers[LBV_MAX_WORKERS];
 };
 
-static inline struct lbv_device *
-lbv_control_lock(struct lbv_device *device)
+static inline struct lbv_control *
+lbv_control_of(const struct lbv_device *device)
 {
-	pthread_mutex_lock(&device->control_lock);
-	return device;
-}
-
-static inline void
-lbv_control_unlock(struct lbv_device *const *device)
-{
-	pthread_mutex_unlock(&(*device)->control_lock);
+	return &device->engine->control;
 }
 
 /** Hold the control lock to the end of the block. */
-#define LBV_AS_CONTROL(device)                       \
-	struct lbv_device *const control_lock_holder \
-		__attribute__((cleanup(lbv_control_unlock), unused)) = lbv_control_lock(device)
+#define LBV_AS_CONTROL(device) LBV_HOLD_CONTROL(lbv_control_of(device))
 
+/** Add a line to the device's error log. */
+#define lbv_device_log(device, ...) lbv_error_log_add(&(device)->error_log, NULL, __VA_ARGS__)
+
+/** As lbv_fail() for a refused verb, which is also logged. */
+#define lbv_refuse(device, error, ...) \
+	(lbv_set_last_error(__VA_ARGS__), lbv_device_log(device, "%s", lbv_last_error()), -(error))
+
+/** Whether packets to a unicast GID go through an ethdev port. */
 static inline bool
-lbv_device_is_stopping(const struct lbv_device *device)
+lbv_takes_wire(const struct lbv_device *device, const union ibv_gid *gid)
 {
-	return __atomic_load_n(&device->stopping, __ATOMIC_SEQ_CST);
+	return device->wire != NULL &&
+	       (device->wire_only || !lbv_port_is_local(&device->port, gid));
 }
+
+/** Give a zeroed device its tables, port and own context. It can be undone after a failure too. */
+int lbv_device_init(struct lbv_device *device, struct lbv_engine *engine,
+		    const struct lbv_device_config *config);
+
+/** Close all its contexts, and wait until they are gone. */
+void lbv_device_close_contexts(struct lbv_device *device);
+void lbv_device_fini(struct lbv_device *device);
+
+/** lbv_event_pipe_open(), with a failure logged. */
+int lbv_device_open_event_pipe(struct lbv_device *device, struct lbv_event_pipe *pipe);
 
 /** Name the counts of each type of object. */
 void lbv_resources_from_counts(struct lbv_resources *resources,
 			       const uint32_t counts[LBV_OBJECT_TYPES]);
-
-/** Close the socket and begin closing every client's context. Does nothing without a server. */
-void lbv_server_destroy(struct lbv_device *device);
 
 #endif /* LBV_OBJECT_DEVICE_H */

@@ -10,7 +10,6 @@
 
 #include "mr.h"
 #include "qp.h"
-#include "sched/worker.h"
 
 static uint32_t
 number_of(const void *object)
@@ -69,21 +68,6 @@ lbv_qp_list(struct lbv_device *device, uint32_t from, struct lbv_qp_info *qps, u
 	return count;
 }
 
-/* The first object of a type, other than the device's own, at or after *from; which moves on. */
-static void *
-next_object(const struct lbv_device *device, enum lbv_object_type type, uint32_t *from)
-{
-	const struct lbv_pool *pool = &device->pools[type];
-
-	while (lbv_id_set_next_taken(&pool->indices, *from, from)) {
-		struct lbv_pool_entry *entry = lbv_pool_lookup(pool, (*from)++);
-
-		if (entry != NULL && !entry->is_own)
-			return entry;
-	}
-	return NULL;
-}
-
 unsigned int
 lbv_cq_list(struct lbv_device *device, uint32_t from, struct lbv_cq_info *cqs, unsigned int max)
 {
@@ -91,7 +75,7 @@ lbv_cq_list(struct lbv_device *device, uint32_t from, struct lbv_cq_info *cqs, u
 	unsigned int count = 0;
 	struct lbv_cq *cq;
 
-	while (count < max && (cq = next_object(device, LBV_OBJECT_CQ, &from)) != NULL) {
+	while (count < max && (cq = lbv_object_next(device, LBV_OBJECT_CQ, &from)) != NULL) {
 		lbv_lock(&cq->lock);
 		cqs[count++] = (struct lbv_cq_info){
 			.number = number_of(cq),
@@ -179,7 +163,8 @@ lbv_client_list(struct lbv_device *device, uint32_t from, struct lbv_client_info
 	const struct lbv_context *context;
 	unsigned int count = 0;
 
-	while (count < max && (context = next_object(device, LBV_OBJECT_CONTEXT, &from)) != NULL)
+	while (count < max &&
+	       (context = lbv_object_next(device, LBV_OBJECT_CONTEXT, &from)) != NULL)
 		describe_client(context, &clients[count++]);
 	return count;
 }
@@ -209,7 +194,7 @@ lbv_qp_force_error(struct lbv_device *device, uint32_t qp_num)
 	if (state == IBV_QPS_RESET || state == IBV_QPS_ERR)
 		return lbv_fail(EINVAL, "QP %u is in %s, where it cannot fail", qp_num,
 				lbv_qp_state_name(state));
-	lbv_error_log_add(device, "QP %u was forced into error", qp_num);
+	lbv_device_log(device, "QP %u was forced into error", qp_num);
 	lbv_qp_lock(qp);
 	lbv_qp_fail_fatally(qp);
 	lbv_qp_unlock(qp);

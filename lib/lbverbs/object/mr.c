@@ -15,7 +15,7 @@
 static void
 free_region(struct lbv_region *region)
 {
-	lbv_memory_fini(&region->memory, region->pd->object.device);
+	lbv_memory_fini(&region->memory, &region->pd->object.device->engine->nb_mappings);
 	lbv_object_unuse(region->pd);
 	free(region);
 }
@@ -103,8 +103,8 @@ new_region(struct lbv_mr *mr, struct lbv_pd *pd, const struct lbv_mr_attr *attr,
 	region->mr = mr;
 	region->pd = pd;
 	lbv_object_use(pd);
-	lbv_memory_init(&region->memory, pd->object.device, &pd->object.context->space, range,
-			moved);
+	lbv_memory_init(&region->memory, &pd->object.device->engine->nb_mappings,
+			&pd->object.context->space, range, moved);
 	if (region->memory.mapped.length == range.length) {
 		region->mkey.addr = (uintptr_t)region->memory.mapped_base;
 		region->mkey.memory = NULL;
@@ -189,7 +189,7 @@ replace_region(struct lbv_mr *mr, struct lbv_pd *pd, const struct lbv_mr_attr *a
 	if (fresh != NULL) {
 		mr->region = fresh;
 		lbv_table_replace(&device->key_table, &old->mkey.entry, &fresh->mkey.entry);
-		lbv_retire(device, &old->retirement, finish_old_region);
+		lbv_retire(lbv_control_of(device), &old->retirement, finish_old_region);
 		describe(mr);
 	}
 	lbv_pool_entry_reopen(&mr->object.entry);
@@ -237,7 +237,7 @@ lbv_mr_reregister(struct lbv_mr *mr, unsigned int flags, struct lbv_pd *pd,
 	int ret = lbv_mr_reregister_begin(mr, flags, pd, attr, NULL);
 
 	if (ret == 0)
-		lbv_retire_wait(mr->object.device);
+		lbv_retire_wait(lbv_control_of(mr->object.device));
 	return ret;
 }
 

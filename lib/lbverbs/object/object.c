@@ -30,14 +30,15 @@ cleanup_entry(struct lbv_pool_entry *entry)
 		object->event_counts->async = events;
 	if (classes[object->type]->cleanup != NULL)
 		classes[object->type]->cleanup(object);
+	object->device->nb_objects[object->type] -= !entry->is_own;
 	free(object);
 }
 
 int
-lbv_object_pools_init(struct lbv_device *device)
+lbv_object_pools_init(struct lbv_engine *engine)
 {
 	for (int type = 0; type < LBV_OBJECT_TYPES; type++)
-		if (lbv_pool_init(&device->pools[type], classes[type]->limit, LBV_OWN_SLOTS,
+		if (lbv_pool_init(&engine->pools[type], classes[type]->limit, LBV_OWN_SLOTS,
 				  cleanup_entry) < 0)
 			return lbv_fail(ENOMEM, "out of memory for the %s pool",
 					classes[type]->name);
@@ -45,10 +46,10 @@ lbv_object_pools_init(struct lbv_device *device)
 }
 
 void
-lbv_object_pools_fini(struct lbv_device *device)
+lbv_object_pools_fini(struct lbv_engine *engine)
 {
 	for (int type = 0; type < LBV_OBJECT_TYPES; type++)
-		lbv_pool_fini(&device->pools[type]);
+		lbv_pool_fini(&engine->pools[type]);
 }
 
 void *
@@ -56,16 +57,14 @@ lbv_object_new(struct lbv_device *device, struct lbv_context *context, enum lbv_
 	       bool is_own)
 {
 	const struct lbv_object_class *class = classes[type];
-	size_t size = RTE_CACHE_LINE_ROUNDUP(class->size);
-	struct lbv_object *object = aligned_alloc(RTE_CACHE_LINE_SIZE, size);
+	struct lbv_object *object = lbv_alloc_zeroed(class->size);
 
 	if (object == NULL) {
 		(void)lbv_refuse(device, ENOMEM, "create %s: the device is out of memory",
 				 class->name);
 		return NULL;
 	}
-	memset(object, 0, size);
-	if (lbv_pool_add(&device->pools[type], &object->entry, is_own) < 0) {
+	if (lbv_pool_add(&device->engine->pools[type], &object->entry, is_own) < 0) {
 		(void)lbv_refuse(
 			device, ENOMEM,
 			"create %s: the device's limit of %u is reached; destroy some first",
@@ -73,6 +72,7 @@ lbv_object_new(struct lbv_device *device, struct lbv_context *context, enum lbv_
 		free(object);
 		return NULL;
 	}
+	device->nb_objects[type] += !is_own;
 	object->type = type;
 	object->device = device;
 	object->context = context;
@@ -92,22 +92,36 @@ lbv_object_publish(struct lbv_object *object)
 		LIST_INSERT_HEAD(&object->context->objects[object->type], object, link);
 		object->context->nb_objects[object->type]++;
 	}
-	lbv_pool_publish(&object->device->pools[object->type], &object->entry);
+	lbv_pool_publish(&object->device->engine->pools[object->type], &object->entry);
 }
 
 void
 lbv_object_discard(struct lbv_object *object)
 {
-	lbv_pool_free(&object->device->pools[object->type], &object->entry);
+	lbv_pool_free(&object->device->engine->pools[object->type], &object->entry);
 }
 
 void *
 lbv_object_find(const struct lbv_context *context, enum lbv_object_type type, uint32_t handle)
 {
-	struct lbv_object *object =
-		(struct lbv_object *)lbv_pool_lookup(&context->object.device->pools[type], handle);
+	struct lbv_object *object = (struct lbv_object *)lbv_pool_lookup(
+		&context->object.device->engine->pools[type], handle);
 
 	return object != NULL && object->context == context ? object : NULL;
+}
+
+void *
+lbv_object_next(const struct lbv_device *device, enum lbv_object_type type, uint32_t *from)
+{
+	const struct lbv_pool *pool = &device->engine->pools[type];
+
+	while (lbv_id_set_next_taken(&pool->indices, *from, from)) {
+		struct lbv_object *object = (struct lbv_object *)lbv_pool_lookup(pool, (*from)++);
+
+		if (object != NULL && object->device == device && !object->entry.is_own)
+			return object;
+	}
+	return NULL;
 }
 
 static void
@@ -119,14 +133,14 @@ finish_retirement(struct lbv_retirement *retirement)
 void
 lbv_object_retire(struct lbv_object *object)
 {
-	lbv_pool_withdraw(&object->device->pools[object->type], &object->entry);
+	lbv_pool_withdraw(&object->device->engine->pools[object->type], &object->entry);
 	if (object->context != NULL) {
 		LIST_REMOVE(object, link);
 		object->context->nb_objects[object->type]--;
 	}
 	if (classes[object->type]->unlink != NULL)
 		classes[object->type]->unlink(object);
-	lbv_retire(object->device, &object->retirement, finish_retirement);
+	lbv_retire(lbv_control_of(object->device), &object->retirement, finish_retirement);
 }
 
 int
@@ -153,7 +167,7 @@ lbv_object_destroy(struct lbv_object *object)
 	int ret = lbv_object_destroy_begin(object, NULL);
 
 	if (ret == 0)
-		lbv_retire_wait(device);
+		lbv_retire_wait(lbv_control_of(device));
 	return ret;
 }
 

@@ -21,6 +21,8 @@
 #include "pool.h"
 
 struct lbv_context;
+struct lbv_device;
+struct lbv_engine;
 
 /** An object uses only objects of later types, so this is the order in which a context dies. */
 enum lbv_object_type {
@@ -71,8 +73,8 @@ extern const struct lbv_object_class lbv_mw_class, lbv_xrc_target_class, lbv_qp_
 	lbv_srq_class, lbv_ah_class, lbv_mr_class, lbv_cq_class, lbv_channel_class, lbv_pd_class,
 	lbv_xrcd_class, lbv_context_class;
 
-int lbv_object_pools_init(struct lbv_device *device);
-void lbv_object_pools_fini(struct lbv_device *device);
+int lbv_object_pools_init(struct lbv_engine *engine);
+void lbv_object_pools_fini(struct lbv_engine *engine);
 
 /**
  * A zeroed object that is counted but cannot be found yet, or NULL with the refusal (ENOMEM)
@@ -89,6 +91,9 @@ void lbv_object_discard(struct lbv_object *object);
 /** The object with that handle, if @p context owns it; else NULL. Any handle is safe. */
 void *lbv_object_find(const struct lbv_context *context, enum lbv_object_type type,
 		      uint32_t handle);
+
+/** The first of a type that a device has, other than its own, at or after *from; which moves on. */
+void *lbv_object_next(const struct lbv_device *device, enum lbv_object_type type, uint32_t *from);
 
 /**
  * Make the object unreachable, and retire it; -EBUSY while another object uses it.

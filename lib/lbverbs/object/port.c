@@ -42,13 +42,11 @@ static void
 raise_on_all_contexts(struct lbv_device *device, enum ibv_event_type type)
 {
 	const struct lbv_event event = {.type = type, .port = LBV_PORT};
+	struct lbv_context *context;
+	uint32_t from = 0;
 
-	for (uint32_t i = 0; i < device->pools[LBV_OBJECT_CONTEXT].nb_slots; i++) {
-		struct lbv_context *context = lbv_context_at(device, i);
-
-		if (context != NULL && context != device->own_context)
-			lbv_event_pipe_post(&context->events, &event);
-	}
+	while ((context = lbv_object_next(device, LBV_OBJECT_CONTEXT, &from)) != NULL)
+		lbv_event_pipe_post(&context->events, &event);
 }
 
 int

@@ -4,9 +4,9 @@
 
 /* Creating and destroying QPs. */
 
+#include <ipc/doorbell.h>
+
 #include "qp.h"
-#include "path/wire/wire.h"
-#include "sched/worker.h"
 #include "xrc.h"
 
 #define QP_FLAGS (LBV_QP_ON_WORKER | LBV_QP_GSI)
@@ -25,7 +25,7 @@ cleanup_qp(struct lbv_object *object)
 {
 	struct lbv_qp *qp = (struct lbv_qp *)object;
 
-	lbv_wire_disconnect(qp);
+	lbv_qp_disconnect(qp);
 	lbv_qp_return_receive(qp);
 	if (qp->provider.send.cq != NULL)
 		lbv_provider_qp_detach(&qp->provider);
@@ -90,10 +90,10 @@ check_init_attr(const struct lbv_context *context, const struct lbv_qp_init_attr
 				  attr->type);
 	if ((attr->flags & ~(context == device->own_context ? QP_FLAGS : LBV_QP_ON_WORKER)) != 0)
 		return lbv_refuse(device, EINVAL, "create QP: unknown flags %#x", attr->flags);
-	if ((attr->flags & LBV_QP_ON_WORKER) != 0 && attr->worker >= device->config.workers)
+	if ((attr->flags & LBV_QP_ON_WORKER) != 0 && attr->worker >= device->engine->nb_workers)
 		return lbv_refuse(device, EINVAL,
 				  "create QP: there is no worker %u; the device has %u",
-				  attr->worker, device->config.workers);
+				  attr->worker, device->engine->nb_workers);
 	if (attr->send_cq == NULL || attr->send_cq->object.context != context ||
 	    (receives && (attr->recv_cq == NULL || attr->recv_cq->object.context != context)))
 		return lbv_refuse(device, EINVAL,
@@ -188,7 +188,6 @@ alloc_queues(struct lbv_qp *qp)
 	return 0;
 }
 
-/* A QP's worker follows from its number, so a port can steer frames to it. */
 static int
 choose_number(struct lbv_qp *qp, const struct lbv_qp_init_attr *attr)
 {
@@ -201,9 +200,9 @@ choose_number(struct lbv_qp *qp, const struct lbv_qp_init_attr *attr)
 		do
 			ret = lbv_id_set_offer(&device->qp_table.ids, &qp->num);
 		while (ret == 0 && (attr->flags & LBV_QP_ON_WORKER) != 0 &&
-		       lbv_worker_of(device, qp->num) != attr->worker);
+		       lbv_worker_of(device->engine, qp->num) != attr->worker);
 	}
-	qp->worker = lbv_worker_of(device, qp->num);
+	qp->worker = lbv_worker_of(device->engine, qp->num);
 	qp->layout.qp_num = qp->num;
 	qp->layout.qp_type = qp->type;
 	qp->layout.index = lbv_object_handle(&qp->object);
@@ -362,6 +361,15 @@ lbv_qp_query(struct lbv_qp *qp, struct ibv_qp_attr *attr)
 	lbv_qp_unlock(qp);
 	attr->cur_qp_state = attr->qp_state;
 	attr->cap = caps_of(qp);
+}
+
+void
+lbv_qp_wake(const struct lbv_qp *qp)
+{
+	struct lbv_engine *engine = qp->object.device->engine;
+
+	lbv_doorbell_set(&engine->doorbells[qp->worker], lbv_object_handle(&qp->object));
+	lbv_wake_worker(engine->board, qp->worker);
 }
 
 void

@@ -44,8 +44,8 @@ struct lbv_requester {
 	bool went_back; /**< Since the last progress, so a further gap is the same gap. */
 	bool announce_drained;
 	bool error_announced;
-	uint64_t deadline_ns;	 /**< Of the RNR delay or the acknowledgement; 0 for none. */
-	uint64_t silence_serial; /**< The error log's entry on why a direct peer did not answer. */
+	uint64_t deadline_ns;	/**< Of the RNR delay or the acknowledgement; 0 for none. */
+	uint64_t silence_topic; /**< The error log's topic on why a direct peer did not answer. */
 	uint64_t messages;
 	uint64_t bytes;
 };
@@ -137,6 +137,12 @@ int lbv_qp_create_xrc_receiver(struct lbv_device *device, struct lbv_xrc_domain 
 /** Hold off every worker, or let them go on. Control only. */
 void lbv_qp_lock(struct lbv_qp *qp);
 void lbv_qp_unlock(struct lbv_qp *qp);
+
+/** Have a QP's worker visit it. Safe from any thread. */
+void lbv_qp_wake(const struct lbv_qp *qp);
+
+/** Take a QP off the wire, if it is on it. The QP is locked or retired. */
+void lbv_qp_disconnect(struct lbv_qp *qp);
 
 /** Give back an SRQ's request that the QP holds, as flushed. The QP is locked or retired. */
 void lbv_qp_return_receive(struct lbv_qp *qp);
@@ -236,9 +242,9 @@ lbv_receive_cqe(const struct lbv_qp *qp, const struct lbv_receiver *receiver,
 
 /** A QP by pool index, or NULL. For control and online workers. */
 static inline struct lbv_qp *
-lbv_qp_at(const struct lbv_device *device, uint32_t index)
+lbv_qp_at(const struct lbv_engine *engine, uint32_t index)
 {
-	return (struct lbv_qp *)lbv_pool_lookup(&device->pools[LBV_OBJECT_QP], index);
+	return (struct lbv_qp *)lbv_pool_lookup(&engine->pools[LBV_OBJECT_QP], index);
 }
 
 #endif /* LBV_OBJECT_QP_H */

@@ -6,9 +6,7 @@
 
 #include <roce/psn.h>
 
-#include "path/wire/wire.h"
 #include "qp_rules.h"
-#include "sched/worker.h"
 
 #define FIELD(bit, name)                                           \
 	{                                                          \
@@ -49,6 +47,13 @@ lbv_qp_return_receive(struct lbv_qp *qp)
 	qp->responder.receive.held = false;
 }
 
+void
+lbv_qp_disconnect(struct lbv_qp *qp)
+{
+	if (qp->wire != NULL)
+		qp->object.device->wire_ops->disconnect(qp);
+}
+
 static void
 skip_published(struct lbv_fifo *fifo)
 {
@@ -73,7 +78,7 @@ reset(struct lbv_qp *qp)
 {
 	size_t kept = offsetof(struct lbv_responder, psn);
 
-	lbv_wire_disconnect(qp);
+	lbv_qp_disconnect(qp);
 	lbv_qp_return_receive(qp);
 	skip_published(&qp->requester.fifo);
 	skip_published(&qp->responder.fifo);
@@ -104,9 +109,9 @@ store_attributes(struct lbv_qp *qp, const struct ibv_qp_attr *attr, unsigned int
 		return 0;
 	qp->address = *address;
 	if (lbv_takes_wire(qp->object.device, &address->gid))
-		ret = lbv_wire_connect(qp);
+		ret = qp->object.device->wire_ops->connect(qp);
 	else
-		lbv_wire_disconnect(qp);
+		lbv_qp_disconnect(qp);
 	if (ret < 0) {
 		qp->attr = old;
 		qp->address = old_address;

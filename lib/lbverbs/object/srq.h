@@ -40,7 +40,8 @@ lbv_recv_stride(uint32_t max_sge)
 static inline struct lbv_srq *
 lbv_srq_find(const struct lbv_device *device, uint32_t srq_num)
 {
-	return (struct lbv_srq *)lbv_pool_lookup(&device->pools[LBV_OBJECT_SRQ], srq_num - 1);
+	return (struct lbv_srq *)lbv_pool_lookup(&device->engine->pools[LBV_OBJECT_SRQ],
+						 srq_num - 1);
 }
 
 #endif /* LBV_OBJECT_SRQ_H */

@@ -2,18 +2,9 @@
  * Copyright(c) 2026 The lbverbs authors
  */
 
-#include <ipc/doorbell.h>
+#include <rte_bitops.h>
 
 #include "doorbells.h"
-
-void
-lbv_qp_wake(const struct lbv_qp *qp)
-{
-	struct lbv_device *device = qp->object.device;
-
-	lbv_doorbell_set(&device->workers[qp->worker].doorbell, lbv_object_handle(&qp->object));
-	lbv_wake_worker(device->board, qp->worker);
-}
 
 static uint64_t
 take_bits(uint64_t *word)
@@ -23,7 +14,7 @@ take_bits(uint64_t *word)
 	return __atomic_exchange_n(word, 0, __ATOMIC_SEQ_CST);
 }
 
-/* A context rings only for its own QPs; NULL stands for the device. */
+/* A context rings only for its own QPs; NULL stands for the engine. */
 static void
 answer_word(struct lbv_worker *worker, struct lbv_doorbell *doorbell, uint32_t word,
 	    const struct lbv_context *context)
@@ -32,7 +23,7 @@ answer_word(struct lbv_worker *worker, struct lbv_doorbell *doorbell, uint32_t w
 		return;
 	for (uint64_t bits = take_bits(&doorbell->words[word]); bits != 0; bits &= bits - 1) {
 		uint32_t index = word * 64 + rte_bsf64(bits);
-		const struct lbv_qp *qp = lbv_qp_at(worker->device, index);
+		const struct lbv_qp *qp = lbv_qp_at(worker->engine, index);
 
 		if (qp != NULL && (context == NULL || qp->object.context == context))
 			lbv_wait_list_add(&worker->ready, index);
@@ -51,16 +42,16 @@ answer_doorbell(struct lbv_worker *worker, struct lbv_doorbell *doorbell,
 bool
 lbv_doorbells_answer(struct lbv_worker *worker)
 {
-	struct lbv_device *device = worker->device;
+	struct lbv_engine *engine = worker->engine;
 	uint32_t before = worker->ready.count;
 
-	answer_doorbell(worker, &worker->doorbell, NULL);
+	answer_doorbell(worker, &engine->doorbells[worker->id], NULL);
 	for (uint32_t word = 0; word < LBV_CONTEXT_WORDS; word++) {
-		uint64_t bits = __atomic_load_n(&device->live_contexts[word], __ATOMIC_ACQUIRE);
+		uint64_t bits = __atomic_load_n(&engine->live_contexts[word], __ATOMIC_ACQUIRE);
 
 		for (; bits != 0; bits &= bits - 1) {
 			struct lbv_context *context =
-				lbv_context_at(device, word * 64 + rte_bsf64(bits));
+				lbv_context_at(engine, word * 64 + rte_bsf64(bits));
 
 			if (context != NULL)
 				answer_doorbell(worker, &context->doorbells[worker->id], context);

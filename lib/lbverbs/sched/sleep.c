@@ -17,12 +17,15 @@
 static uint64_t
 longest_sleep_ns(struct lbv_worker *worker)
 {
-	uint64_t limit =
-		worker->wire != NULL ? lbv_wire_longest_sleep_ns(worker->wire) : UINT64_MAX;
+	uint64_t limit = UINT64_MAX;
 
+	for (unsigned int i = 0; i < worker->engine->nb_devices; i++)
+		if (lbv_worker_wire(worker, i) != NULL)
+			limit = RTE_MIN(limit,
+					lbv_wire_longest_sleep_ns(lbv_worker_wire(worker, i)));
 	if (worker->timers.count != 0) {
 		uint64_t deadline = lbv_timers_first(&worker->timers)->deadline;
-		uint64_t now = lbv_device_time_ns(worker->device);
+		uint64_t now = lbv_clock_now(&worker->engine->clock);
 
 		limit = RTE_MIN(limit, deadline > now ? deadline - now : 0);
 	}
@@ -33,25 +36,26 @@ longest_sleep_ns(struct lbv_worker *worker)
 void
 lbv_sleep_until_rung(struct lbv_worker *worker)
 {
-	struct lbv_device *device = worker->device;
-	uint32_t *asleep = &device->board->asleep[worker->id].value;
+	struct lbv_engine *engine = worker->engine;
+	uint32_t *asleep = &engine->board->asleep[worker->id].value;
 	uint64_t limit_ns;
 	uint32_t rings;
 
 	__atomic_store_n(asleep, 1, __ATOMIC_SEQ_CST);
 	rings = __atomic_load_n(lbv_worker_futex(worker), __ATOMIC_SEQ_CST);
 	limit_ns = longest_sleep_ns(worker);
-	if (limit_ns != 0 && !lbv_doorbells_answer(worker) && !lbv_device_is_stopping(device)) {
+	if (limit_ns != 0 && !lbv_doorbells_answer(worker) &&
+	    !lbv_control_is_stopping(&engine->control)) {
 		const struct timespec limit = {(time_t)(limit_ns / NS_PER_S),
 					       (long)(limit_ns % NS_PER_S)};
 
-		lbv_counter_add(&worker->stats.sleeps, 1);
+		lbv_counter_add(&worker->load.sleeps, 1);
 		__atomic_store_n(&worker->asleep_since_tsc, worker->transport.now_tsc,
 				 __ATOMIC_RELAXED);
-		rte_rcu_qsbr_thread_offline(device->qsbr, worker->id);
+		rte_rcu_qsbr_thread_offline(engine->control.qsbr, worker->id);
 		syscall(SYS_futex, lbv_worker_futex(worker), FUTEX_WAIT, rings,
 			limit_ns == UINT64_MAX ? NULL : &limit, NULL, 0);
-		rte_rcu_qsbr_thread_online(device->qsbr, worker->id);
+		rte_rcu_qsbr_thread_online(engine->control.qsbr, worker->id);
 		__atomic_store_n(&worker->asleep_since_tsc, 0, __ATOMIC_RELAXED);
 	}
 	__atomic_store_n(asleep, 0, __ATOMIC_RELAXED);

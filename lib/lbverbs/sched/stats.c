@@ -2,40 +2,59 @@
  * Copyright(c) 2026 The lbverbs authors
  */
 
-#include "cm/cm.h"
+/* Only a worker writes its counters, so a reset remembers them instead of clearing them. */
+
 #include "worker.h"
 
-#define WORDS (sizeof(struct lbv_worker_stats) / sizeof(uint64_t))
+/* For a struct of counters alone. */
+#define ADD_SINCE(sum, live, base) add_since(sum, live, base, sizeof(*(live)) / sizeof(uint64_t))
 
-/* Only a worker writes its counters, so a reset remembers them instead of clearing them. */
 static void
-read_worker(const struct lbv_worker *worker, struct lbv_worker_stats *stats)
+add_since(void *sums, const void *live, const void *base, size_t count)
 {
-	const uint64_t *live = (const uint64_t *)&worker->stats;
-	const uint64_t *base = (const uint64_t *)&worker->stats_at_reset;
-	uint64_t *words = (uint64_t *)stats;
-	uint64_t since = __atomic_load_n(&worker->asleep_since_tsc, __ATOMIC_RELAXED);
-	uint64_t now[WORDS];
+	for (size_t i = 0; i < count; i++) {
+		uint64_t now = __atomic_load_n((const uint64_t *)live + i, __ATOMIC_RELAXED);
+		uint64_t then = ((const uint64_t *)base)[i];
 
-	for (size_t i = 0; i < WORDS; i++)
-		now[i] = __atomic_load_n(&live[i], __ATOMIC_RELAXED);
-	/* A sleep counts while it lasts. */
-	if (since != 0)
-		now[offsetof(struct lbv_worker_stats, idle_cycles) / sizeof(uint64_t)] +=
-			rte_rdtsc() - since;
-	for (size_t i = 0; i < WORDS; i++)
-		words[i] = now[i] > base[i] ? now[i] - base[i] : 0;
+		((uint64_t *)sums)[i] += now > then ? now - then : 0;
+	}
+}
+
+/* Since the worker was created. A sleep counts while it lasts. */
+static struct lbv_worker_load
+load_of(const struct lbv_worker *worker)
+{
+	uint64_t since = __atomic_load_n(&worker->asleep_since_tsc, __ATOMIC_RELAXED);
+	struct lbv_worker_load load = {.idle_cycles = since != 0 ? rte_rdtsc() - since : 0};
+
+	ADD_SINCE(&load, &worker->load, &(struct lbv_worker_load){0});
+	return load;
+}
+
+static void
+add_counters(struct lbv_stats *sums, const struct lbv_device_worker *worker)
+{
+	ADD_SINCE(sums, &worker->counters, &worker->counters_at_reset);
 }
 
 int
-lbv_worker_stats_get(struct lbv_device *device, unsigned int worker, struct lbv_worker_stats *stats)
+lbv_worker_stats_get(struct lbv_device *device, unsigned int id, struct lbv_worker_stats *stats)
 {
 	LBV_AS_CONTROL(device);
+	const struct lbv_engine *engine = device->engine;
+	struct lbv_worker_load now, load = {0};
 
-	if (worker >= device->config.workers)
-		return lbv_fail(EINVAL, "there is no worker %u; the device has %u", worker,
-				device->config.workers);
-	read_worker(&device->workers[worker], stats);
+	if (id >= engine->nb_workers)
+		return lbv_fail(EINVAL, "there is no worker %u; the device has %u", id,
+				engine->nb_workers);
+	now = load_of(&engine->workers[id]);
+	ADD_SINCE(&load, &now, &engine->workers[id].load_at_reset);
+	*stats = (struct lbv_worker_stats){.busy_cycles = load.busy_cycles,
+					   .idle_cycles = load.idle_cycles,
+					   .bursts = load.bursts,
+					   .burst_items = load.burst_items,
+					   .sleeps = load.sleeps};
+	add_counters(&stats->counters, &device->workers[id]);
 	return 0;
 }
 
@@ -45,13 +64,8 @@ lbv_stats_get(struct lbv_device *device, struct lbv_stats *stats)
 	LBV_AS_CONTROL(device);
 
 	*stats = (struct lbv_stats){0};
-	for (unsigned int i = 0; i < device->config.workers; i++) {
-		struct lbv_worker_stats worker;
-
-		read_worker(&device->workers[i], &worker);
-#define ADD_COUNTER(name, meaning) stats->name += worker.counters.name;
-		LBV_COUNTERS(ADD_COUNTER)
-	}
+	for (unsigned int id = 0; id < device->engine->nb_workers; id++)
+		add_counters(stats, &device->workers[id]);
 }
 
 void
@@ -59,44 +73,10 @@ lbv_stats_reset(struct lbv_device *device)
 {
 	LBV_AS_CONTROL(device);
 
-	for (unsigned int i = 0; i < device->config.workers; i++) {
-		struct lbv_worker *worker = &device->workers[i];
-		struct lbv_worker_stats now;
+	for (unsigned int id = 0; id < device->engine->nb_workers; id++) {
+		struct lbv_worker *worker = &device->engine->workers[id];
 
-		worker->stats_at_reset = (struct lbv_worker_stats){0};
-		read_worker(worker, &now);
-		worker->stats_at_reset = now;
-	}
-}
-
-void
-lbv_resources_from_counts(struct lbv_resources *resources, const uint32_t counts[LBV_OBJECT_TYPES])
-{
-	*resources = (struct lbv_resources){
-		.context = counts[LBV_OBJECT_CONTEXT],
-		.pd = counts[LBV_OBJECT_PD],
-		.ah = counts[LBV_OBJECT_AH],
-		.srq = counts[LBV_OBJECT_SRQ],
-		.qp = counts[LBV_OBJECT_QP],
-		.cq = counts[LBV_OBJECT_CQ],
-		.mr = counts[LBV_OBJECT_MR],
-		.mw = counts[LBV_OBJECT_MW],
-		.channel = counts[LBV_OBJECT_CHANNEL],
-		.xrcd = counts[LBV_OBJECT_XRCD],
-	};
-}
-
-void
-lbv_resources_get(struct lbv_device *device, struct lbv_resources *resources)
-{
-	LBV_AS_CONTROL(device);
-	uint32_t counts[LBV_OBJECT_TYPES];
-
-	for (int type = 0; type < LBV_OBJECT_TYPES; type++)
-		counts[type] = device->pools[type].live;
-	lbv_resources_from_counts(resources, counts);
-	if (device->cm != NULL) {
-		resources->cm_id = device->cm->nb_ids;
-		resources->cm_listener = device->cm->nb_listeners;
+		add_counters(&device->workers[id].counters_at_reset, &device->workers[id]);
+		worker->load_at_reset = load_of(worker);
 	}
 }

@@ -5,12 +5,8 @@
 /* A worker's turns: its visits to the ready QPs, and when it parks them. */
 
 #include <linux/membarrier.h>
-#include <stdio.h>
-#include <stdlib.h>
-
-#include <rte_mempool.h>
-
-#include <ipc/doorbell.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "doorbells.h"
 #include "path/direct/direct.h"
@@ -32,63 +28,6 @@
 /* The futex word is only a hint, since any client can overwrite it. */
 #define TURNS_PER_DOORBELL_SCAN 4096
 
-int
-lbv_workers_create(struct lbv_device *device)
-{
-	size_t size = device->config.workers * sizeof(struct lbv_worker);
-
-	device->workers = aligned_alloc(RTE_CACHE_LINE_SIZE, size);
-	if (device->workers == NULL)
-		return lbv_fail(ENOMEM, "out of memory for the workers");
-	memset(device->workers, 0, size);
-	for (unsigned int id = 0; id < device->config.workers; id++) {
-		struct lbv_worker *worker = &device->workers[id];
-
-		worker->device = device;
-		worker->id = id;
-		worker->transport.retirements = UINT64_MAX;
-		worker->transport.device = device;
-		worker->transport.counters = &worker->stats.counters;
-		worker->transport.copier.system_calls = &worker->stats.counters.process_copies;
-		if (lbv_wait_list_init(&worker->ready) < 0 ||
-		    lbv_timers_init(&worker->timers, LBV_QP_SLOTS) < 0)
-			return lbv_fail(ENOMEM, "out of memory for the workers");
-		rte_rcu_qsbr_thread_register(device->qsbr, id);
-	}
-	return 0;
-}
-
-void
-lbv_workers_destroy(struct lbv_device *device)
-{
-	for (unsigned int id = 0; device->workers != NULL && id < device->config.workers; id++) {
-		lbv_wait_list_fini(&device->workers[id].ready);
-		lbv_timers_fini(&device->workers[id].timers);
-	}
-	free(device->workers);
-	rte_mempool_free(device->bounce_pool);
-}
-
-int
-lbv_workers_get_bounce_buffers(struct lbv_device *device)
-{
-	char name[RTE_MEMPOOL_NAMESIZE];
-
-	if (device->bounce_pool != NULL)
-		return 0;
-	snprintf(name, sizeof(name), "lbv_bounce%d", device->board_fd);
-	device->bounce_pool =
-		rte_mempool_create(name, device->config.workers, LBV_BOUNCE_SIZE, 0, 0, NULL, NULL,
-				   NULL, NULL, SOCKET_ID_ANY, RTE_MEMPOOL_F_NO_IOVA_CONTIG);
-	if (device->bounce_pool == NULL)
-		return lbv_refuse(device, ENOMEM,
-				  "open a context: the device has no EAL memory for its copy "
-				  "buffers; start it with a larger -m");
-	for (unsigned int id = 0; id < device->config.workers; id++)
-		rte_mempool_get(device->bounce_pool, &device->workers[id].transport.copier.bounce);
-	return 0;
-}
-
 static inline uint64_t
 cycles_in(uint64_t ns)
 {
@@ -104,13 +43,15 @@ serve(struct lbv_worker *worker, struct lbv_qp *qp, uint64_t *deadline_ns)
 {
 	struct lbv_transport *transport = &worker->transport;
 	const struct lbv_requester *requester = &qp->requester;
+	struct lbv_wire_worker *wire = qp->object.device->workers[worker->id].wire;
 	unsigned int work = 0;
 
+	lbv_transport_use(transport, qp->object.device);
 	lbv_requester_lock(transport, qp);
 	if (unlikely(requester->deadline_ns != 0))
 		work += lbv_completer_check_deadline(transport, qp);
-	if (worker->wire != NULL && lbv_wire_carries(qp))
-		work += lbv_wire_send(worker->wire, qp);
+	if (wire != NULL && lbv_wire_carries(qp))
+		work += lbv_wire_send(wire, qp);
 	else if (lbv_requester_has_work(qp))
 		work += lbv_direct_send(transport, qp);
 	if (unlikely(lbv_qp_state(qp) != IBV_QPS_RTS || requester->fifo.corrupt))
@@ -130,16 +71,15 @@ set_bell(struct lbv_qp *qp, enum lbv_bell_mode mode)
 static inline void
 note_work(struct lbv_worker *worker, struct lbv_qp *qp, unsigned int work)
 {
-	const struct lbv_device *device = worker->device;
+	const struct lbv_engine *engine = worker->engine;
 
-	lbv_counter_add(&worker->stats.bursts, 1);
-	lbv_counter_add(&worker->stats.burst_items, work);
+	lbv_counter_add(&worker->load.bursts, 1);
+	lbv_counter_add(&worker->load.burst_items, work);
 	qp->schedule.last_busy_tsc = worker->transport.now_tsc;
 	worker->last_served = qp->layout.index;
-	if (qp->schedule.polled || !device->can_fence_clients)
+	if (qp->schedule.polled || !engine->can_fence_clients)
 		return;
-	if (device->config.idle == LBV_IDLE_POLL ||
-	    ++qp->schedule.busy_visits >= BUSY_VISITS_TO_POLL)
+	if (engine->idle == LBV_IDLE_POLL || ++qp->schedule.busy_visits >= BUSY_VISITS_TO_POLL)
 		set_bell(qp, LBV_BELL_POLLED);
 }
 
@@ -197,7 +137,7 @@ visit_ready(struct lbv_worker *worker, uint64_t patience_tsc)
 
 	for (; visits != 0 && worker->transport.byte_budget > 0; visits--) {
 		uint32_t index = lbv_wait_list_take(&worker->ready);
-		struct lbv_qp *qp = lbv_qp_at(worker->device, index);
+		struct lbv_qp *qp = lbv_qp_at(worker->engine, index);
 
 		if (likely(qp != NULL && qp->worker == worker->id) &&
 		    visit(worker, qp, patience_tsc, &work))
@@ -220,6 +160,17 @@ expire_timers(struct lbv_worker *worker)
 	}
 }
 
+static inline unsigned int
+on_each_wire(const struct lbv_worker *worker, unsigned int (*step)(struct lbv_wire_worker *wire))
+{
+	unsigned int work = 0;
+
+	for (unsigned int i = 0; i < worker->engine->nb_devices; i++)
+		if (lbv_worker_wire(worker, i) != NULL)
+			work += step(lbv_worker_wire(worker, i));
+	return work;
+}
+
 static unsigned int
 take_turn(struct lbv_worker *worker, uint64_t now_tsc, uint64_t patience_tsc)
 {
@@ -227,20 +178,18 @@ take_turn(struct lbv_worker *worker, uint64_t now_tsc, uint64_t patience_tsc)
 	unsigned int work = 0;
 
 	lbv_transport_start_turn(&worker->transport, now_tsc, TURN_BYTES,
-				 lbv_control_retirements(&worker->device->control));
+				 lbv_control_retirements(&worker->engine->control));
 	if (rings != worker->rings_seen || ++worker->turns % TURNS_PER_DOORBELL_SCAN == 0) {
 		worker->rings_seen = rings;
 		lbv_doorbells_answer(worker);
 	}
-	if (worker->wire != NULL)
-		work += lbv_wire_receive(worker->wire);
+	work += on_each_wire(worker, lbv_wire_receive);
 	if (worker->timers.count != 0)
 		expire_timers(worker);
 	work += visit_ready(worker, patience_tsc);
-	if (worker->wire != NULL)
-		work += lbv_wire_transmit(worker->wire);
+	work += on_each_wire(worker, lbv_wire_transmit);
 	if (unlikely(worker->transport.must_fence_clients)) {
-		if (worker->device->can_fence_clients)
+		if (worker->engine->can_fence_clients)
 			syscall(SYS_membarrier, MEMBARRIER_CMD_GLOBAL_EXPEDITED, 0, 0);
 		worker->transport.must_fence_clients = false;
 	}
@@ -250,17 +199,18 @@ take_turn(struct lbv_worker *worker, uint64_t now_tsc, uint64_t patience_tsc)
 unsigned int
 lbv_worker_step(struct lbv_device *device, unsigned int id)
 {
-	struct lbv_worker *worker = &device->workers[id];
+	struct lbv_engine *engine = device->engine;
+	struct lbv_worker *worker = &engine->workers[id];
 	uint64_t patience = cycles_in(PATIENCE_US * 1000L);
 	unsigned int work;
 	uint32_t turns;
 
-	rte_rcu_qsbr_thread_online(device->qsbr, id);
+	rte_rcu_qsbr_thread_online(engine->control.qsbr, id);
 	work = take_turn(worker, rte_rdtsc(), patience);
 	/* No work must mean that no ready QP has any, though a turn visits only a few. */
 	for (turns = worker->ready.count / VISITS_PER_TURN; work == 0 && turns != 0; turns--)
 		work = take_turn(worker, worker->transport.now_tsc, patience);
-	rte_rcu_qsbr_thread_offline(device->qsbr, id);
+	rte_rcu_qsbr_thread_offline(engine->control.qsbr, id);
 	return work;
 }
 
@@ -270,11 +220,11 @@ run_turn(struct lbv_worker *worker, uint64_t *now, uint64_t patience_tsc)
 {
 	unsigned int work = take_turn(worker, *now, patience_tsc);
 
-	rte_rcu_qsbr_quiescent(worker->device->qsbr, worker->id);
+	rte_rcu_qsbr_quiescent(worker->engine->control.qsbr, worker->id);
 	if (patience_tsc == 0 && work == 0 && worker->ready.count == 0)
 		lbv_sleep_until_rung(worker);
 	*now = rte_rdtsc();
-	lbv_counter_add(work != 0 ? &worker->stats.busy_cycles : &worker->stats.idle_cycles,
+	lbv_counter_add(work != 0 ? &worker->load.busy_cycles : &worker->load.idle_cycles,
 			*now - worker->transport.now_tsc);
 	return work;
 }
@@ -295,24 +245,25 @@ await_work(struct lbv_worker *worker, struct lbv_spin_records *records, uint64_t
 		lbv_spin_ended(record, work != 0);
 	}
 	/* With no patience, a turn parks each quiet QP, and sleeps when none is left. */
-	while (work == 0 && !lbv_device_is_stopping(worker->device))
+	while (work == 0 && !lbv_control_is_stopping(&worker->engine->control))
 		work = run_turn(worker, now, 0);
 }
 
 void
 lbv_worker_run(struct lbv_device *device, unsigned int id)
 {
-	struct lbv_worker *worker = &device->workers[id];
-	bool sleeps = device->config.idle == LBV_IDLE_SLEEP;
+	struct lbv_engine *engine = device->engine;
+	struct lbv_worker *worker = &engine->workers[id];
+	bool sleeps = engine->idle == LBV_IDLE_SLEEP;
 	uint64_t patience = cycles_in(PATIENCE_US * 1000L);
 	struct lbv_spin_records records = {0};
 	uint64_t now = rte_rdtsc();
 
 	if (sleeps)
 		lbv_sleep_ask_for_prompt_wakeups();
-	rte_rcu_qsbr_thread_online(device->qsbr, id);
-	while (!lbv_device_is_stopping(device))
+	rte_rcu_qsbr_thread_online(engine->control.qsbr, id);
+	while (!lbv_control_is_stopping(&engine->control))
 		if (run_turn(worker, &now, patience) == 0 && sleeps)
 			await_work(worker, &records, &now, patience);
-	rte_rcu_qsbr_thread_offline(device->qsbr, id);
+	rte_rcu_qsbr_thread_offline(engine->control.qsbr, id);
 }

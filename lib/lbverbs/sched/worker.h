@@ -19,44 +19,46 @@
 #include "transport/transport.h"
 #include "wait_list.h"
 
+/** As in struct lbv_worker_stats. */
+struct lbv_worker_load {
+	uint64_t busy_cycles;
+	uint64_t idle_cycles;
+	uint64_t bursts;
+	uint64_t burst_items;
+	uint64_t sleeps;
+};
+
 struct lbv_worker {
-	struct lbv_device *device;
+	struct lbv_engine *engine;
 	unsigned int id;
 	uint32_t rings_seen;
 	uint32_t turns;
 	uint32_t last_served;	    /**< The index of the QP that had work last. */
 	struct lbv_wait_list ready; /**< The QPs that it visits, in turn. */
 	struct lbv_timers timers;   /**< Of the others, which are parked. */
-	struct lbv_wire_worker *wire;
 
-	struct lbv_worker_stats stats; /**< Relaxed stores, for control to read. */
-	uint64_t asleep_since_tsc;     /**< Likewise; 0 while awake. */
+	struct lbv_worker_load load; /**< Relaxed stores, for control to read. */
+	uint64_t asleep_since_tsc;   /**< Likewise; 0 while awake. */
 	struct lbv_transport transport;
 
-	struct lbv_worker_stats stats_at_reset __rte_cache_aligned; /**< Control. */
-	struct lbv_doorbell doorbell; /**< The device's own threads ring it. */
+	struct lbv_worker_load load_at_reset __rte_cache_aligned; /**< Control. */
 };
 
 /** Control only. After a failure the workers can still be destroyed. */
-int lbv_workers_create(struct lbv_device *device);
-void lbv_workers_destroy(struct lbv_device *device);
+int lbv_workers_create(struct lbv_engine *engine);
+void lbv_workers_destroy(struct lbv_engine *engine);
 
-/** Give each worker a bounce buffer, unless it has one. Control only. */
-int lbv_workers_get_bounce_buffers(struct lbv_device *device);
-
-/** Have a QP's worker visit it. Safe from any thread. */
-void lbv_qp_wake(const struct lbv_qp *qp);
-
-static inline unsigned int
-lbv_worker_of(const struct lbv_device *device, uint32_t qp_num)
+/** What the worker has of the wire of the engine's device number @p index, or NULL. */
+static inline struct lbv_wire_worker *
+lbv_worker_wire(const struct lbv_worker *worker, unsigned int index)
 {
-	return qp_num % device->config.workers;
+	return worker->engine->devices[index]->workers[worker->id].wire;
 }
 
 static inline uint32_t *
 lbv_worker_futex(const struct lbv_worker *worker)
 {
-	return &worker->device->board->rings[worker->id].value;
+	return &worker->engine->board->rings[worker->id].value;
 }
 
 #endif /* LBV_SCHED_WORKER_H */

@@ -10,7 +10,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "cm/cm.h"
 #include "server.h"
 
 struct lbv_connection {
@@ -41,13 +40,13 @@ lbv_connection_end(struct lbv_connection *connection)
 
 	LIST_REMOVE(connection, link);
 	connection->server = NULL;
-	lbv_control_unwatch(device, &connection->socket);
+	lbv_control_unwatch(lbv_control_of(device), &connection->socket);
 	if (connection->process.fd >= 0) {
-		lbv_control_unwatch(device, &connection->process);
+		lbv_control_unwatch(lbv_control_of(device), &connection->process);
 		close(connection->process.fd);
 	}
 	lbv_session_end(&connection->session);
-	lbv_retire(device, &connection->ending, finish_ending);
+	lbv_retire(lbv_control_of(device), &connection->ending, finish_ending);
 }
 
 static void
@@ -89,7 +88,8 @@ act(struct lbv_connection *connection, enum lbv_outcome outcome, struct lbv_sess
 	case LBV_REPLY_NOW:
 		return send_answer(connection->socket.fd, answer) == 0;
 	case LBV_REPLY_AFTER_GRACE:
-		lbv_retire(connection->session.device, &connection->answer, answer_after_grace);
+		lbv_retire(lbv_control_of(connection->session.device), &connection->answer,
+			   answer_after_grace);
 		return true;
 	case LBV_REPLY_NOTHING:
 		return true;
@@ -111,7 +111,8 @@ watch_process(struct lbv_connection *connection)
 {
 	connection->process.fd = (int)syscall(SYS_pidfd_open, connection->session.pid, 0);
 	if (connection->process.fd >= 0)
-		lbv_control_watch(connection->session.device, &connection->process, EPOLLIN);
+		lbv_control_watch(lbv_control_of(connection->session.device), &connection->process,
+				  EPOLLIN);
 }
 
 /* A client that handed in its own end would keep that open for ever. */
@@ -204,7 +205,8 @@ admit(struct lbv_server *server, int socket, bool vouched_for)
 			.socket = {socket, socket_ready},
 			.process = {-1, process_ended},
 		};
-	if (connection == NULL || lbv_control_watch(device, &connection->socket, EPOLLIN) < 0) {
+	if (connection == NULL ||
+	    lbv_control_watch(lbv_control_of(device), &connection->socket, EPOLLIN) < 0) {
 		free(connection);
 		return lbv_refuse(device, ENOMEM, "the device has no memory for another client");
 	}

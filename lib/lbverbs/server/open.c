@@ -70,7 +70,8 @@ describe(struct lbv_exchange *exchange, const struct lbv_context *context)
 	int ret = lbv_request_attach(exchange, duplicate(context->queue_memory.arena.fd));
 
 	if (ret == 0)
-		ret = lbv_request_attach(exchange, duplicate(context->object.device->board_fd));
+		ret = lbv_request_attach(exchange,
+					 duplicate(context->object.device->engine->board_fd));
 	if (ret == 0)
 		ret = lbv_request_attach(exchange, lbv_event_pipe_open_reader(&context->events));
 	exchange->reply->open = context->layout;

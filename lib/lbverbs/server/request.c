@@ -59,8 +59,8 @@ note(struct lbv_exchange *exchange)
 	struct lbv_note_request line = exchange->request->note;
 
 	line.text[sizeof(line.text) - 1] = '\0';
-	lbv_error_log_amend(exchange->session->device, exchange->session->context, line.serial,
-			    line.text);
+	lbv_error_log_amend(&exchange->session->device->error_log, exchange->session->context,
+			    line.serial, line.text);
 	return 0;
 }
 
@@ -360,7 +360,7 @@ notify_cq(struct lbv_exchange *exchange)
 static int
 update_sysfs(struct lbv_exchange *exchange)
 {
-	struct lbv_server *server = exchange->session->device->server;
+	struct lbv_server *server = exchange->session->device->engine->server;
 
 	return server != NULL ? lbv_sysfs_update(server)
 			      : lbv_fail(ENOENT, "the device has no socket, so no sysfs tree");

@@ -56,7 +56,7 @@ static void
 stop_listening(struct lbv_server *server)
 {
 	if (server->endpoint.socket >= 0)
-		lbv_control_unwatch(server->device, &server->listener);
+		lbv_control_unwatch(lbv_control_of(server->device), &server->listener);
 	lbv_sysfs_remove(server);
 	lbv_endpoint_close(&server->endpoint);
 }
@@ -89,8 +89,8 @@ start_watching(struct lbv_server *server)
 	server->patience.fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
 	server->spare_fd = eventfd(0, EFD_CLOEXEC);
 	if (server->spare_fd < 0 ||
-	    lbv_control_watch(server->device, &server->patience, EPOLLIN) < 0 ||
-	    lbv_control_watch(server->device, &server->listener, EPOLLIN) < 0)
+	    lbv_control_watch(lbv_control_of(server->device), &server->patience, EPOLLIN) < 0 ||
+	    lbv_control_watch(lbv_control_of(server->device), &server->listener, EPOLLIN) < 0)
 		return lbv_fail(EMFILE, "cannot open the socket's descriptors; raise ulimit -n");
 	return 0;
 }
@@ -102,9 +102,9 @@ lbv_device_listen(struct lbv_device *device, const char *socket_path)
 	struct lbv_server *server;
 	int ret;
 
-	if (device->server != NULL)
+	if (device->engine->server != NULL)
 		return lbv_fail(EALREADY, "the device has a socket already");
-	if (device->board_fd == -EFBIG)
+	if (device->engine->board_fd == -EFBIG)
 		return lbv_fail(EFBIG,
 				"clients share memory files with the device, which cannot be this "
 				"small; raise ulimit -Hf to 1024 KiB or more");
@@ -113,12 +113,12 @@ lbv_device_listen(struct lbv_device *device, const char *socket_path)
 		return lbv_fail(ENOMEM, "out of memory for the socket");
 	*server = (struct lbv_server){
 		.device = device, .patience = {-1, patience_ended}, .spare_fd = -1};
-	device->server = server;
+	device->engine->server = server;
 	ret = lbv_endpoint_open(&server->endpoint, socket_path);
 	if (ret == 0)
 		ret = start_watching(server);
 	if (ret < 0)
-		lbv_server_destroy(device);
+		lbv_server_destroy(device->engine);
 	return ret;
 }
 
@@ -131,17 +131,17 @@ lbv_device_stop_when_unused(struct lbv_device *device, unsigned int patience_ms)
 		.it_value = {.tv_sec = patience_ms / MS_PER_S,
 			     .tv_nsec = patience_ms % MS_PER_S * (long)(NS_PER_S / MS_PER_S) + 1}};
 
-	if (device->server == NULL)
+	if (device->engine->server == NULL)
 		return;
-	device->server->stop_when_unused = true;
-	timerfd_settime(device->server->patience.fd, 0, &once, NULL);
+	device->engine->server->stop_when_unused = true;
+	timerfd_settime(device->engine->server->patience.fd, 0, &once, NULL);
 }
 
 void
-lbv_server_destroy(struct lbv_device *device)
+lbv_server_destroy(struct lbv_engine *engine)
 {
-	LBV_AS_CONTROL(device);
-	struct lbv_server *server = device->server;
+	LBV_HOLD_CONTROL(&engine->control);
+	struct lbv_server *server = engine->server;
 
 	if (server == NULL)
 		return;
@@ -149,11 +149,11 @@ lbv_server_destroy(struct lbv_device *device)
 	while (!LIST_EMPTY(&server->connections))
 		lbv_connection_end(LIST_FIRST(&server->connections));
 	if (server->patience.fd >= 0) {
-		lbv_control_unwatch(device, &server->patience);
+		lbv_control_unwatch(&engine->control, &server->patience);
 		close(server->patience.fd);
 	}
 	if (server->spare_fd >= 0)
 		close(server->spare_fd);
 	free(server);
-	device->server = NULL;
+	engine->server = NULL;
 }

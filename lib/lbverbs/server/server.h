@@ -36,6 +36,9 @@ void lbv_connection_refuse(int socket, int status);
 /** Leave the server now; the socket closes when all that the client owned is free. */
 void lbv_connection_end(struct lbv_connection *connection);
 
+/** Close the socket and begin closing every client's context. Does nothing without a server. */
+void lbv_server_destroy(struct lbv_engine *engine);
+
 /** Stop the device if it was asked to when unused, and is. */
 void lbv_server_check_use(struct lbv_server *server);
 

@@ -25,6 +25,9 @@ struct lbv_extension {
 	void (*end)(struct lbv_session *session);
 };
 
+/** Serves librdmacm's connections. */
+extern const struct lbv_extension lbv_cm_extension;
+
 /** The owner sets the first four fields and zeroes the rest. */
 struct lbv_session {
 	struct lbv_device *device;

@@ -22,8 +22,9 @@ enum lbv_syndrome
 lbv_responder_drop(struct lbv_transport *transport, uint32_t qp_num)
 {
 	LBV_COUNT(transport, dropped_requests, 1);
-	transport->drop_serial = lbv_error_log_add(transport->device, "dropped for QP %u: %s",
-						   qp_num, transport->reason);
+	transport->drop_topic =
+		lbv_error_log_count(&transport->device->error_log, transport->cause, qp_num,
+				    "dropped for QP %u: %s", qp_num, transport->reason);
 	return LBV_SILENCE;
 }
 

@@ -32,6 +32,8 @@ struct lbv_completions {
 };
 
 struct lbv_transport {
+	unsigned int worker;
+	const struct lbv_clock *clock;
 	struct lbv_device *device;  /**< That of the QPs at hand. */
 	struct lbv_stats *counters; /**< The worker's, for that device. */
 
@@ -51,11 +53,12 @@ struct lbv_transport {
 
 	struct lbv_mw *locked_window;
 	uint32_t head_at_lock; /**< Of the locked requester's send queue. */
-	uint64_t drop_serial;  /**< The error log's entry for the last segment dropped. */
+	uint64_t drop_topic;   /**< The error log's topic for the last segment dropped. */
 	struct lbv_completions sent;
 	struct lbv_completions received;
 	struct lbv_copier copier;
 	char reason[LBV_REASON_SIZE]; /**< Why the last check failed. */
+	const char *cause;	      /**< The format that made it. */
 };
 
 /** Matches no key. */
@@ -89,6 +92,17 @@ lbv_transport_start_turn(struct lbv_transport *transport, uint64_t now_tsc, int6
 	transport->responder_mkey = &lbv_no_mkey;
 }
 
+/** Work for this device from now on. No QP may be locked. */
+static inline void
+lbv_transport_use(struct lbv_transport *transport, struct lbv_device *device)
+{
+	if (likely(transport->device == device))
+		return;
+	transport->device = device;
+	transport->counters = &device->workers[transport->worker].counters;
+	transport->copier.system_calls = &transport->counters->process_copies;
+}
+
 /** A QP of the device by number, or NULL. */
 static inline struct lbv_qp *
 lbv_transport_find_qp(struct lbv_transport *transport, uint32_t qp_num)
@@ -101,12 +115,12 @@ lbv_transport_find_qp(struct lbv_transport *transport, uint32_t qp_num)
 	return transport->qp;
 }
 
-/** The device's time, read at most once a turn. */
+/** The time, read at most once a turn. */
 static inline uint64_t
 lbv_transport_now(struct lbv_transport *transport)
 {
 	if (transport->now_ns == 0)
-		transport->now_ns = lbv_device_time_ns(transport->device);
+		transport->now_ns = lbv_clock_now(transport->clock);
 	return transport->now_ns;
 }
 

@@ -76,9 +76,9 @@ carry_response(struct lbv_transport *transport, struct lbv_qp *qp, const struct 
 	}
 	if (likely(requester->psn == requester->acked_psn) || lbv_qp_state(qp) == IBV_QPS_ERR)
 		return;
-	if (transport->drop_serial == 0)
+	if (transport->drop_topic == 0)
 		explain_silence(transport, qp, peer);
-	requester->silence_serial = transport->drop_serial;
+	requester->silence_topic = transport->drop_topic;
 	lbv_completer_await(transport, qp);
 }
 
@@ -93,7 +93,7 @@ carry(struct lbv_transport *transport, struct lbv_qp *qp, struct lbv_qp *peer,
 	do {
 		const uint32_t bytes = burst->bytes;
 
-		transport->drop_serial = 0;
+		transport->drop_topic = 0;
 		if (likely(peer != NULL)) {
 			lbv_responder_take(transport, peer, burst, &response);
 		} else {

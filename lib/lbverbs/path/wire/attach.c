@@ -11,10 +11,8 @@
 
 #include <abi/gid.h>
 
-#include "cm/cm.h"
+#include "connection.h"
 #include "host.h"
-#include "sched/worker.h"
-#include "tx.h"
 
 #define DEFAULT_DESCRIPTORS 256
 #define MAX_DESCRIPTORS 32768
@@ -84,10 +82,10 @@ create_inbox(uint32_t frames)
 }
 
 static int
-create_end(struct lbv_worker *worker, struct lbv_link *link, uint32_t descriptors)
+create_end(struct lbv_wire_worker *worker, struct lbv_link *link, uint32_t descriptors)
 {
-	struct lbv_link_end *end = &worker->wire->ends[link->kind];
-	unsigned int workers = worker->device->config.workers;
+	struct lbv_link_end *end = &worker->ends[link->kind];
+	unsigned int workers = worker->device->engine->nb_workers;
 
 	end->link = link;
 	end->queue = worker->id % link->nb_queues;
@@ -101,30 +99,38 @@ create_end(struct lbv_worker *worker, struct lbv_link *link, uint32_t descriptor
 }
 
 static int
-equip_worker(struct lbv_worker *worker, uint32_t descriptors)
+equip_worker(struct lbv_device *device, unsigned int id, uint32_t descriptors)
 {
-	struct lbv_link *links = worker->device->wire->links;
+	struct lbv_link *links = device->wire->links;
 	struct lbv_wire_worker *wire = rte_zmalloc("lbv_wire_worker", sizeof(*wire), 0);
 
 	if (wire == NULL)
 		return -ENOMEM;
-	*wire = (struct lbv_wire_worker){worker->device, worker->id, &worker->transport,
-					 &worker->stats.counters, &worker->ready};
-	worker->wire = wire;
-	worker->device->wire->workers[worker->id] = wire;
+	wire->device = device;
+	wire->id = id;
+	wire->counters = &device->workers[id].counters;
+	device->workers[id].wire = wire;
 	if (lbv_descriptors_init(&wire->data, descriptors, LBV_ROCE_MAX_FRAME) < 0 ||
 	    lbv_descriptors_init(&wire->signals, SIGNAL_DESCRIPTORS, SIGNAL_SIZE) < 0 ||
 	    lbv_wait_list_init(&wire->waiting) < 0 || lbv_wait_list_init(&wire->resolving) < 0)
 		return -ENOMEM;
 	for (int kind = 0; kind < LBV_LINKS; kind++)
 		if (lbv_link_exists(&links[kind]) &&
-		    create_end(worker, &links[kind], descriptors + SIGNAL_DESCRIPTORS) < 0)
+		    create_end(wire, &links[kind], descriptors + SIGNAL_DESCRIPTORS) < 0)
 			return -ENOMEM;
 	return 0;
 }
 
+void
+lbv_wire_bind(struct lbv_wire_worker *worker, struct lbv_transport *transport,
+	      struct lbv_wait_list *ready)
+{
+	worker->transport = transport;
+	worker->ready = ready;
+}
+
 static void
-strip_worker(struct lbv_worker *worker)
+strip_worker(struct lbv_device_worker *worker)
 {
 	struct lbv_wire_worker *wire = worker->wire;
 
@@ -167,9 +173,9 @@ build_wire(struct lbv_device *device, const struct lbv_wire_config *config)
 		ret = lbv_link_allow_long_frames(&wire->links[LBV_LINK_EXTERNAL], mtu);
 	for (int kind = 0; ret == 0 && kind < LBV_LINKS; kind++)
 		if (lbv_link_exists(&wire->links[kind]))
-			ret = lbv_link_start(&wire->links[kind], device->config.workers, mtu);
-	for (unsigned int id = 0; ret == 0 && id < device->config.workers; id++)
-		if (equip_worker(&device->workers[id], descriptors) < 0)
+			ret = lbv_link_start(&wire->links[kind], device->engine->nb_workers, mtu);
+	for (unsigned int id = 0; ret == 0 && id < device->engine->nb_workers; id++)
+		if (equip_worker(device, id, descriptors) < 0)
 			ret = lbv_fail(ENOMEM, "out of EAL memory for the workers' frames; give "
 					       "more hugepages, or a larger -m");
 	if (ret == 0 && config->faults != NULL && config->faults[0] != '\0')
@@ -178,18 +184,13 @@ build_wire(struct lbv_device *device, const struct lbv_wire_config *config)
 		ret = lbv_capture_open(device, config->pcap, &wire->capture);
 	if (ret == 0)
 		device->config.mtu = mtu;
-	if (ret == 0 && lbv_link_exists(&wire->links[LBV_LINK_EXTERNAL]))
-		ret = lbv_cm_start(device);
 	return ret;
 }
 
 int
-lbv_wire_attach(struct lbv_device *device, const struct lbv_wire_config *wanted)
+lbv_wire_create(struct lbv_device *device, const struct lbv_wire_config *config)
 {
-	LBV_AS_CONTROL(device);
-	const struct lbv_wire_config config =
-		wanted != NULL ? *wanted : (struct lbv_wire_config){0};
-	int ret = check_config(device, &config);
+	int ret = check_config(device, config);
 	struct lbv_wire *wire;
 
 	if (ret < 0)
@@ -199,10 +200,11 @@ lbv_wire_attach(struct lbv_device *device, const struct lbv_wire_config *wanted)
 		return lbv_fail(ENOMEM, "out of memory");
 	for (int kind = 0; kind < LBV_LINKS; kind++)
 		wire->links[kind] = (struct lbv_link){.port = LBV_WIRE_NO_PORT, .kind = kind};
-	lbv_neighbours_init(&wire->neighbours, &device->config.gid, config.prefix_length,
-			    &config.gateway);
+	lbv_neighbours_init(&wire->neighbours, &device->config.gid, config->prefix_length,
+			    &config->gateway);
 	device->wire = wire;
-	ret = build_wire(device, &config);
+	device->wire_ops = &lbv_wire_ops;
+	ret = build_wire(device, config);
 	if (ret < 0)
 		lbv_wire_destroy(device);
 	return ret;
@@ -217,7 +219,7 @@ lbv_wire_destroy(struct lbv_device *device)
 		return;
 	for (int kind = 0; kind < LBV_LINKS; kind++)
 		lbv_link_stop(&wire->links[kind]);
-	for (unsigned int id = 0; id < device->config.workers; id++)
+	for (unsigned int id = 0; id < device->engine->nb_workers; id++)
 		strip_worker(&device->workers[id]);
 	for (int kind = 0; kind < LBV_LINKS; kind++)
 		lbv_link_close(&wire->links[kind]);

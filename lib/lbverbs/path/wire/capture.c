@@ -74,7 +74,7 @@ append(struct lbv_capture *capture, struct rte_mbuf *const *frames, uint32_t cou
 	if (pcap_dump_flush(capture->file) == 0 && !ferror(pcap_dump_file(capture->file)))
 		return;
 	RTE_LOG(ERR, USER1, "lbverbs: the capture ends here: %s\n", strerror(errno));
-	lbv_error_log_add(capture->device, "the capture ends here: its file cannot be written");
+	lbv_device_log(capture->device, "the capture ends here: its file cannot be written");
 	pcap_dump_close(capture->file);
 	capture->file = NULL;
 }

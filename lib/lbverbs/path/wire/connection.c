@@ -9,10 +9,9 @@
 
 #include "connection.h"
 #include "host.h"
-#include "sched/worker.h"
 
-int
-lbv_wire_connect(struct lbv_qp *qp)
+static int
+connect_qp(struct lbv_qp *qp)
 {
 	struct lbv_device *device = qp->object.device;
 
@@ -31,12 +30,14 @@ lbv_wire_connect(struct lbv_qp *qp)
 	return 0;
 }
 
-void
-lbv_wire_disconnect(struct lbv_qp *qp)
+static void
+disconnect_qp(struct lbv_qp *qp)
 {
 	free(qp->wire);
 	qp->wire = NULL;
 }
+
+const struct lbv_wire_ops lbv_wire_ops = {connect_qp, disconnect_qp};
 
 static enum lbv_neighbour_state
 resolve(struct lbv_wire_worker *worker, const union ibv_gid *gid, struct rte_ether_addr *mac)
@@ -81,7 +82,7 @@ lbv_wire_resolve(struct lbv_device *device, const union ibv_gid *peer)
 	if (lbv_gid_is_multicast(peer) ||
 	    lbv_neighbours_want(neighbours, lbv_neighbours_next_hop(neighbours, peer)))
 		return 0;
-	lbv_wake_worker(device->board, 0);
+	lbv_wake_worker(device->engine->board, 0);
 	return -EINPROGRESS;
 }
 
@@ -132,8 +133,8 @@ lbv_path_find(struct lbv_wire_worker *worker, const struct lbv_qp *qp,
 				? LBV_NEIGHBOUR_SILENT
 				: resolve(worker, &address->gid, &route.dest_mac);
 	else if (end->link->steered)
-		path->receiver =
-			RTE_BIT32(lbv_worker_of(device, peer_qp_num)) & ~RTE_BIT32(worker->id);
+		path->receiver = RTE_BIT32(lbv_worker_of(device->engine, peer_qp_num)) &
+				 ~RTE_BIT32(worker->id);
 	/* QP 1 serves every peer, so it waits for none. */
 	if (state == LBV_NEIGHBOUR_ASKED && qp->num != LBV_GSI_QPN) {
 		await_neighbour(worker, qp, generation);

@@ -48,6 +48,8 @@ struct lbv_wire_qp {
 	struct lbv_due_response responses[LBV_RESPONSE_SLOTS]; /**< To reads and atomics. */
 };
 
+extern const struct lbv_wire_ops lbv_wire_ops;
+
 /**
  * Work out the path from a QP to a peer.
  * @return false if the peer's MAC address is being asked for; the QP will then be activated.

@@ -11,7 +11,6 @@
 
 #include "connection.h"
 #include "deliver.h"
-#include "sched/worker.h"
 
 #define BURSTS_PER_TURN 8
 /* No port tells of a frame or of a free descriptor, so a worker that expects one only naps. */
@@ -42,7 +41,8 @@ owner_of(const struct lbv_wire_worker *worker, const struct rte_mbuf *frame)
 	    LBV_ROCE_GOOD)
 		return worker->id;
 	bth = rte_pktmbuf_mtod_offset(frame, const struct lbv_roce_bth *, layout.bth_offset);
-	return lbv_worker_of(worker->device, rte_be_to_cpu_32(bth->dest_qpn) & LBV_QPN_MASK);
+	return lbv_worker_of(worker->device->engine,
+			     rte_be_to_cpu_32(bth->dest_qpn) & LBV_QPN_MASK);
 }
 
 /* Returns how many of the frames are left, which are the worker's own. */
@@ -59,7 +59,7 @@ hand_over(struct lbv_wire_worker *worker, enum lbv_link_kind kind, struct rte_mb
 
 		if (owner == worker->id) {
 			frames[kept++] = frames[i];
-		} else if (rte_ring_mp_enqueue(device->wire->workers[owner]->ends[kind].inbox,
+		} else if (rte_ring_mp_enqueue(device->workers[owner].wire->ends[kind].inbox,
 					       frames[i]) == 0) {
 			owners |= RTE_BIT32(owner);
 		} else {
@@ -68,7 +68,7 @@ hand_over(struct lbv_wire_worker *worker, enum lbv_link_kind kind, struct rte_mb
 		}
 	}
 	for (; owners != 0; owners &= owners - 1)
-		lbv_wake_worker(device->board, rte_bsf32(owners));
+		lbv_wake_worker(device->engine->board, rte_bsf32(owners));
 	return kept;
 }
 
@@ -157,6 +157,7 @@ lbv_wire_receive(struct lbv_wire_worker *worker)
 	int64_t budget = worker->transport->byte_budget;
 	unsigned int work = 0;
 
+	lbv_transport_use(worker->transport, worker->device);
 	for (int kind = 0; kind < LBV_LINKS; kind++)
 		if (worker->ends[kind].link != NULL)
 			work += poll_end(worker, &worker->ends[kind]);

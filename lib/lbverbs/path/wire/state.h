@@ -14,13 +14,11 @@
 #include "descriptors.h"
 #include "link.h"
 #include "neighbours.h"
-#include "wait_list.h"
 #include "wire.h"
 
 /** Fixed before the workers start, but for what its parts say of themselves. */
 struct lbv_wire {
 	struct lbv_link links[LBV_LINKS];
-	struct lbv_wire_worker *workers[LBV_MAX_WORKERS];
 	struct lbv_neighbours neighbours;
 	struct lbv_capture *capture;				     /**< Or NULL. */
 	char faults[RTE_SIZEOF_FIELD(struct lbv_wire_info, faults)]; /**< Control. */

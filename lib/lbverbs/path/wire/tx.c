@@ -81,9 +81,9 @@ lbv_tx_serve_waiters(struct lbv_wire_worker *worker)
 	     lbv_descriptors_available(&worker->data, 1) != 0;
 	     left--) {
 		uint32_t index = lbv_wait_list_take(&worker->waiting);
-		struct lbv_qp *qp = lbv_qp_at(worker->device, index);
+		struct lbv_qp *qp = lbv_qp_at(worker->device->engine, index);
 
-		if (qp == NULL || qp->worker != worker->id)
+		if (qp == NULL || qp->worker != worker->id || qp->object.device != worker->device)
 			continue;
 		worker->woken = qp;
 		lbv_requester_lock(worker->transport, qp);
@@ -117,7 +117,7 @@ static uint32_t
 give_to_port(const struct lbv_wire_worker *worker, struct lbv_link_end *end)
 {
 	struct lbv_link *link = end->link;
-	bool shared = link->nb_queues < worker->device->config.workers;
+	bool shared = link->nb_queues < worker->device->engine->nb_workers;
 	uint32_t sent = 0;
 	uint16_t taken;
 
@@ -175,7 +175,7 @@ lbv_tx_flush(struct lbv_wire_worker *worker, struct lbv_link_end *end)
 	end->nb_outgoing -= sent;
 	end->nb_sealed -= sent;
 	for (uint32_t bits = end->receivers; bits != 0; bits &= bits - 1)
-		lbv_wake_worker(worker->device->board, rte_bsf32(bits));
+		lbv_wake_worker(worker->device->engine->board, rte_bsf32(bits));
 	if (likely(end->nb_outgoing == 0))
 		end->receivers = 0;
 	else

@@ -11,16 +11,7 @@
  */
 
 #include "transport/burst.h"
-
-struct lbv_wire_worker;
-
-/** Whether packets to a unicast GID go through the port. */
-static inline bool
-lbv_takes_wire(const struct lbv_device *device, const union ibv_gid *gid)
-{
-	return device->wire != NULL &&
-	       (device->wire_only || !lbv_port_is_local(&device->port, gid));
-}
+#include "wait_list.h"
 
 /** Whether lbv_wire_send() is for this QP, of a device that has a wire. */
 static inline bool
@@ -29,14 +20,15 @@ lbv_wire_carries(const struct lbv_qp *qp)
 	return qp->wire != NULL || qp->service == LBV_SERVICE_UD;
 }
 
+/** lbv_wire_attach(), but for lbv_wire_bind(), which must follow for each worker. Control only. */
+int lbv_wire_create(struct lbv_device *device, const struct lbv_wire_config *config);
+
+/** Give the wire a worker's transport, and the list of the QPs that the worker will visit. */
+void lbv_wire_bind(struct lbv_wire_worker *worker, struct lbv_transport *transport,
+		   struct lbv_wait_list *ready);
+
 /** Release the port, if there is one. Control only; every QP is gone. */
 void lbv_wire_destroy(struct lbv_device *device);
-
-/** Set qp->wire up for qp->address and qp->attr, afresh or again. Control, with the QP locked. */
-int lbv_wire_connect(struct lbv_qp *qp);
-
-/** Clear qp->wire, if it is set. Control, with the QP locked or retired. */
-void lbv_wire_disconnect(struct lbv_qp *qp);
 
 /**
  * Start or go on finding the way to a peer that is not local. Control only; it never blocks.

@@ -1,0 +1,176 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+#include <unistd.h>
+
+#include <rte_cycles.h>
+
+#include "context.h"
+
+/* QP numbers below this are special on any device. */
+#define FIRST_QPN 16
+/* A locally administered OUI, which can be no maker's. */
+#define VENDOR_ID 0x6e6276
+#define PART_ID 1
+#define ACK_DELAY_CODE 12
+
+static int
+create_tables(struct lbv_device *device)
+{
+	struct lbv_table_params qps = {.min_id = FIRST_QPN,
+				       .max_id = LBV_MULTICAST_QPN - 1,
+				       .id_mask = LBV_QPN_MASK,
+				       .capacity = LBV_QP_SLOTS};
+	struct lbv_table_params keys = {.min_id = 1,
+					.max_id = (UINT32_MAX >> 8) - 1,
+					.id_mask = ~LBV_KEY_TAG_MASK,
+					.id_shift = 8,
+					.capacity = LBV_MAX_MR + LBV_MAX_MW + 2 * LBV_OWN_SLOTS};
+
+	qps.qsbr = lbv_control_of(device)->qsbr;
+	keys.qsbr = qps.qsbr;
+	if (lbv_table_init(&device->qp_table, &qps) < 0 ||
+	    lbv_table_init(&device->key_table, &keys) < 0)
+		return lbv_fail(ENOMEM, "the device's tables need 32 MiB of EAL memory; give more "
+					"hugepages, or a larger -m");
+	return 0;
+}
+
+int
+lbv_device_init(struct lbv_device *device, struct lbv_engine *engine,
+		const struct lbv_device_config *config)
+{
+	int ret;
+
+	device->engine = engine;
+	device->config = *config;
+	device->error_log.clock = &engine->clock;
+	ret = create_tables(device);
+	if (ret < 0)
+		return ret;
+	lbv_port_init(device);
+	return lbv_context_open_own(device);
+}
+
+/* The device's own context goes last: it holds the QPs behind other contexts' XRC handles. */
+void
+lbv_device_close_contexts(struct lbv_device *device)
+{
+	struct lbv_context *context;
+	uint32_t from = 0;
+
+	while ((context = lbv_object_next(device, LBV_OBJECT_CONTEXT, &from)) != NULL)
+		lbv_context_close_begin(context);
+	if (device->own_context != NULL)
+		lbv_context_close(device->own_context);
+}
+
+void
+lbv_device_fini(struct lbv_device *device)
+{
+	lbv_table_fini(&device->key_table);
+	lbv_table_fini(&device->qp_table);
+}
+
+int
+lbv_device_open_event_pipe(struct lbv_device *device, struct lbv_event_pipe *pipe)
+{
+	int ret = lbv_event_pipe_open(pipe, lbv_control_of(device));
+
+	return ret < 0 ? lbv_refuse(device, -ret, "%s", lbv_last_error()) : 0;
+}
+
+unsigned int
+lbv_errors_get(struct lbv_device *device, uint64_t after, struct lbv_error *errors,
+	       unsigned int max)
+{
+	return lbv_error_log_read(&device->error_log, after, errors, max);
+}
+
+void
+lbv_resources_from_counts(struct lbv_resources *resources, const uint32_t counts[LBV_OBJECT_TYPES])
+{
+	*resources = (struct lbv_resources){
+		.context = counts[LBV_OBJECT_CONTEXT],
+		.pd = counts[LBV_OBJECT_PD],
+		.ah = counts[LBV_OBJECT_AH],
+		.srq = counts[LBV_OBJECT_SRQ],
+		.qp = counts[LBV_OBJECT_QP],
+		.cq = counts[LBV_OBJECT_CQ],
+		.mr = counts[LBV_OBJECT_MR],
+		.mw = counts[LBV_OBJECT_MW],
+		.channel = counts[LBV_OBJECT_CHANNEL],
+		.xrcd = counts[LBV_OBJECT_XRCD],
+	};
+}
+
+const struct lbv_device_config *
+lbv_device_get_config(const struct lbv_device *device)
+{
+	return &device->config;
+}
+
+uint64_t
+lbv_device_time_ns(const struct lbv_device *device)
+{
+	return lbv_clock_now(&device->engine->clock);
+}
+
+/* Devices at different addresses get different GUIDs. */
+static __be64
+guid_of(const struct lbv_device *device)
+{
+	return htobe64((uint64_t)VENDOR_ID << 40 |
+		       (be64toh(device->config.gid.global.interface_id) & UINT32_MAX));
+}
+
+void
+lbv_query_device(const struct lbv_device *device, struct ibv_device_attr_ex *attr)
+{
+	const unsigned int flags = IBV_DEVICE_BAD_QKEY_CNTR | IBV_DEVICE_CURR_QP_STATE_MOD |
+				   IBV_DEVICE_PORT_ACTIVE_EVENT | IBV_DEVICE_SYS_IMAGE_GUID |
+				   IBV_DEVICE_RC_RNR_NAK_GEN | IBV_DEVICE_SRQ_RESIZE |
+				   IBV_DEVICE_MEM_WINDOW | IBV_DEVICE_MEM_WINDOW_TYPE_2B |
+				   IBV_DEVICE_XRC;
+
+	*attr = (struct ibv_device_attr_ex){
+		.completion_timestamp_mask = UINT64_MAX,
+		.hca_core_clock = NS_PER_S / 1000,
+		.device_cap_flags_ex = flags,
+		.phys_port_cnt_ex = 1,
+	};
+	attr->orig_attr = (struct ibv_device_attr){
+		.fw_ver = LBV_VERSION,
+		.node_guid = guid_of(device),
+		.sys_image_guid = guid_of(device),
+		.max_mr_size = UINT64_MAX,
+		.page_size_cap = ~((uint64_t)getpagesize() - 1),
+		.vendor_id = VENDOR_ID,
+		.vendor_part_id = PART_ID,
+		.max_qp = LBV_MAX_QP,
+		.max_qp_wr = LBV_MAX_WR,
+		.device_cap_flags = flags,
+		.max_sge = LBV_MAX_SGE,
+		.max_sge_rd = LBV_MAX_SGE,
+		.max_cq = LBV_MAX_CQ,
+		.max_cqe = LBV_MAX_CQE,
+		.max_mr = LBV_MAX_MR,
+		.max_pd = LBV_MAX_PD,
+		.max_qp_rd_atom = LBV_MAX_RD_ATOMIC,
+		.max_res_rd_atom = LBV_MAX_RD_ATOMIC * LBV_MAX_QP,
+		.max_qp_init_rd_atom = LBV_MAX_RD_ATOMIC,
+		.atomic_cap = IBV_ATOMIC_HCA,
+		.max_mw = LBV_MAX_MW,
+		.max_mcast_grp = LBV_MAX_GROUPS,
+		.max_mcast_qp_attach = LBV_MAX_GROUP_MEMBERS,
+		.max_total_mcast_qp_attach = LBV_MAX_GROUPS * LBV_MAX_GROUP_MEMBERS,
+		.max_ah = LBV_MAX_AH,
+		.max_srq = LBV_MAX_SRQ,
+		.max_srq_wr = LBV_MAX_WR,
+		.max_srq_sge = LBV_MAX_SGE,
+		.max_pkeys = 1,
+		.local_ca_ack_delay = ACK_DELAY_CODE,
+		.phys_port_cnt = 1,
+	};
+}

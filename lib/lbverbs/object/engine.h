@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+#ifndef LBV_OBJECT_ENGINE_H
+#define LBV_OBJECT_ENGINE_H
+
+/**
+ * @file
+ * The engine: what a process has once, however many devices it plays. Control writes it, under the
+ * control lock, unless a field says otherwise; what workers read without a note is fixed before
+ * they start.
+ */
+
+#include <abi/shared.h>
+
+#include "clock.h"
+#include "control/control.h"
+#include "lbv_device.h"
+#include "object.h"
+
+#define LBV_MAX_DEVICES 64
+
+/* The pools are the engine's, so its devices share these limits. */
+#define LBV_MAX_CONTEXT 1024
+#define LBV_MAX_PD 65536
+#define LBV_MAX_AH 65536
+#define LBV_MAX_CQ 32768
+#define LBV_MAX_MR 327680
+#define LBV_MAX_MW 65536
+#define LBV_MAX_CHANNEL 8192
+#define LBV_MAX_XRCD 8192
+#define LBV_MAX_XRC_TARGET 65536
+
+#define LBV_CONTEXT_WORDS ((LBV_MAX_CONTEXT + LBV_OWN_SLOTS + 63) / 64)
+
+struct lbv_engine {
+	unsigned int nb_workers;
+	enum lbv_idle_policy idle;
+	struct lbv_clock clock;
+	struct lbv_worker *workers;
+	struct lbv_doorbell *doorbells; /**< By worker, for the engine's own threads to ring. */
+	struct lbv_wake_board *board;
+	int board_fd;
+	bool can_fence_clients; /**< Whether membarrier(2) works here. */
+	unsigned int nb_devices;
+	struct lbv_device *devices[LBV_MAX_DEVICES];
+	/** A bit for each published context's index. Control; release store, acquire load. */
+	uint64_t live_contexts[LBV_CONTEXT_WORDS];
+	struct lbv_pool pools[LBV_OBJECT_TYPES] __rte_cache_aligned;
+
+	struct lbv_control control;
+	struct lbv_server *server; /**< NULL unless it listens for clients. */
+	uint32_t nb_mappings;	   /**< Of clients' moved pages. */
+};
+
+/** The worker that runs a QP's requester. It follows from the number, so a port can steer. */
+static inline unsigned int
+lbv_worker_of(const struct lbv_engine *engine, uint32_t qp_num)
+{
+	return qp_num % engine->nb_workers;
+}
+
+#endif /* LBV_OBJECT_ENGINE_H */
