@@ -5,6 +5,7 @@
 /*
  * CRC-32 by ISA-L, or by 256-bit carry-less multiplication where that is faster: ISA-L uses it
  * only along with AVX-512, and its way of finishing takes as long as a small frame does.
+ * On aarch64, ISA-L chooses between the CRC32 and PMULL instructions at run time.
  *
  * A CRC is a remainder, so a piece of the message may be replaced by its product with the
  * remainder of the power of x at which it stands. Polynomials here are reflected: bit 0 is the

@@ -7,3 +7,6 @@ test_support = declare_dependency(
                 dependencies: [lbverbs, cmocka]),
         include_directories: include_directories('..'),
         dependencies: [lbverbs, cmocka])
+
+# For test/aarch64.
+shared_module('qemu_calls', 'qemu_calls.c', name_prefix: '', build_by_default: false)
