@@ -149,18 +149,19 @@ TEST(a_hole_is_blamed_on_its_side_and_the_client_stays)
 TEST(queued_copies_share_their_calls_and_end_at_the_first_fault)
 {
 	const struct lbv_memory memory = {.space = &space};
-	const size_t length = PAGE / 4, hole = 8;
+	const size_t length = 1024, hole = 8;
+	uint8_t *start = target + 2 * PAGE - hole * length;
 
-	assert_int_equal(munmap(target + hole * length, PAGE), 0);
+	assert_int_equal(munmap(start + hole * length, PAGE), 0);
 	for (size_t i = 0; i < 4 * hole; i++) {
 		const struct lbv_span from = {(uintptr_t)source + i * length, &memory, length};
-		const struct lbv_span to = {(uintptr_t)target + i * length, &memory, length};
+		const struct lbv_span to = {(uintptr_t)start + i * length, &memory, length};
 
 		lbv_copy(&copier, &to, &from, length, true, i);
 	}
 	assert_int_equal(lbv_copy_flush(&copier)->id, hole);
-	assert_memory_equal(target, source, hole * length);
-	assert_memory_equal(target + hole * length + PAGE, target + SIZE - PAGE, PAGE);
+	assert_memory_equal(start, source, hole * length);
+	assert_memory_equal(start + hole * length + PAGE, target + SIZE - PAGE, PAGE);
 	assert_int_equal(calls, 2);
 	assert_null(lbv_copy_flush(&copier));
 }
