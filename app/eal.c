@@ -154,7 +154,7 @@ choose_runtime_directory(void)
 static const char *
 first_complaint(void)
 {
-	static const char *const prefixes[] = {"EAL: ", "FATAL: ", APP_NAME ": "};
+	static const char *const prefixes[] = {"EAL: ", "ARGPARSE: ", "FATAL: ", APP_NAME ": "};
 	char *rest = capture.text, *line;
 
 	while ((line = strsep(&rest, "\n")) != NULL) {
@@ -186,7 +186,8 @@ explain_failure(const struct eal_args *args)
 		return log_error(EIO, "EAL: %s; set %s to a directory that can be written", cause,
 				 getenv("RUNTIME_DIRECTORY") != NULL ? "RUNTIME_DIRECTORY"
 								     : "TMPDIR");
-	if (strcasestr(cause, "core") != NULL || strcasestr(cause, "cpu") != NULL)
+	if (strcasestr(cause, "core") != NULL || strcasestr(cause, "cpu") != NULL ||
+	    strstr(cause, "numerical value out of range") != NULL)
 		return log_error(error, "EAL: %s; the CPUs that this process may use are %s", cause,
 				 host_cpu_list(host_affinity()).s);
 	if (strstr(cause, "primary process") != NULL)
@@ -201,6 +202,19 @@ explain_failure(const struct eal_args *args)
 					 : "put --log-level debug before -- to see more");
 }
 
+/* Since DPDK 25.11, the EAL's parser ends the process at a wrong option, with exit(-EINVAL). */
+static void
+on_wrong_option(int status, void *args)
+{
+	if (status != -EINVAL)
+		return;
+	if (end_capture() > 0) {
+		rte_errno = EINVAL;
+		explain_failure(args);
+	}
+	_exit(EXIT_USAGE);
+}
+
 int
 eal_start(const struct eal_args *args)
 {
@@ -212,6 +226,7 @@ eal_start(const struct eal_args *args)
 	memcpy(&argv[1], args->arguments, args->count * sizeof(argv[0]));
 	choose_runtime_directory();
 	atexit(remove_runtime_directory);
+	on_exit(on_wrong_option, (void *)args);
 	rte_openlog_stream(stderr);
 	if (!args->chosen[EAL_LOG_LEVEL] && !begin_capture())
 		return log_error(EIO, "the EAL cannot start%s", lbv_limit_advice(EMFILE).text);

@@ -13,6 +13,7 @@
 #include <rte_common.h>
 
 #define APP_NAME "dpdk-lbverbs"
+#define EXIT_USAGE 2
 
 /** Print one line. Thread-safe. */
 void log_line(const char *format, ...) __rte_format_printf(1, 2);

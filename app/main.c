@@ -25,8 +25,6 @@
 #include "stats.h"
 #include "telemetry.h"
 
-#define EXIT_USAGE 2
-
 /* Each client costs a few descriptors, and the usual soft limit is 1,024. */
 static void
 raise_descriptor_limit(void)
