@@ -47,7 +47,9 @@ class Program:
             if "lbverbs" in word and not shutil.which(word, path=env["PATH"]):
                 raise Failure(f"{word} is missing: run usertools/quickstart build")
         self.files: list[IO[bytes]] = [tempfile.TemporaryFile("a+b") for _ in range(2)]
-        self.popen = subprocess.Popen(words, env=env, stdin=subprocess.DEVNULL,
+        # Without a terminal, a ucx_perftest that was built with MPI expects to run under mpirun.
+        self.terminal = os.openpty()
+        self.popen = subprocess.Popen(words, env=env, stdin=self.terminal[1],
                                       stdout=self.files[0], stderr=self.files[1])
 
     def output(self, stream: int = 0) -> str:
@@ -81,6 +83,8 @@ class Program:
         self.popen.wait()
         for file in self.files:
             file.close()
+        for descriptor in self.terminal:
+            os.close(descriptor)
 
 
 class Runner:
