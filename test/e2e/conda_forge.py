@@ -11,14 +11,12 @@ import pytest
 
 from harness import PORT
 from test_dropin import exports
-from test_stack_middleware import (ITERATIONS, MPI_BYTES, MPI_OVER_UCX, NEW_NAMESPACE, UCX, beside,
-                                   pair)
+from test_stack_middleware import (ITERATIONS, MPI_BYTES, MPI_OVER_UCX, NEW_NAMESPACE, UCX,
+                                   WEAK_FENCE, beside, pair)
 
 CONDA = pathlib.Path(os.environ["LBVERBS_CONDA_DIR"])
 PREFIX = CONDA / "mpich"
 RANKS = 2
-#: doc/rdma-core.md says why one-sided operations need it.
-WEAK_FENCE = {"UCX_FENCE_MODE": "weak"}
 
 #: For each MPI, the options of mpiexec that choose the device.
 MPI_OPTIONS = {

@@ -4,6 +4,7 @@
 """The fixtures of the end-to-end tests. harness.py describes what they give."""
 
 import contextlib
+import signal
 
 import pytest
 
@@ -11,6 +12,8 @@ import harness
 
 
 def pytest_configure(config):
+    # A shell's background job ignores SIGINT, and the commands would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     config.addinivalue_line("markers", "alone: changes the machine, so no test may run beside it")
 
 

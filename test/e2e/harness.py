@@ -23,6 +23,7 @@ import dataclasses
 import json
 import os
 import pathlib
+import re
 import shlex
 import shutil
 import signal
@@ -30,6 +31,8 @@ import socket
 import subprocess
 import tempfile
 import time
+
+import pytest
 
 SOURCE_DIR = pathlib.Path(__file__).resolve().parents[2]
 BUILD_DIR = pathlib.Path(os.environ.get("LBVERBS_BUILD_DIR", SOURCE_DIR / "build")).resolve()
@@ -65,6 +68,13 @@ def is_listening(port):
     rows = [line.split() for table in tables if table.exists()
             for line in table.read_text().splitlines()]
     return any(row[1].endswith(f":{port:04X}") and row[3] == "0A" for row in rows)
+
+
+def require_verbs_in_ucx():
+    """Skip the test if the system's UCX can use no RDMA device at all."""
+    built = subprocess.check_output(["ucx_info", "-b"], text=True)
+    if "ib" not in re.search(r'uct_MODULES +"(.*)"', built)[1].split(":"):
+        pytest.skip("this machine has a UCX that was built without verbs")
 
 
 def query_telemetry(path, command):
@@ -198,6 +208,7 @@ class Sandbox:
             "PYTHONDONTWRITEBYTECODE": "1",
         }
         self._processes = []
+        self._descriptors = []
 
     def _own(self, path):
         if os.geteuid() == 0:
@@ -210,14 +221,18 @@ class Sandbox:
         path.write_bytes(content.encode() if isinstance(content, str) else content)
         return self._own(path)
 
-    def start(self, command, env=None, keep_root=False, **popen_args):
+    def start(self, command, env=None, keep_root=False, terminal=False, **popen_args):
         """Start a command and return its Process.
 
         env adds to the environment; a value of None removes a variable. keep_root runs the
-        command as the tests' own user. Other arguments (stdin, cwd, ...) go to Popen.
+        command as the tests' own user. terminal gives it one as its standard input. Other
+        arguments (stdin, cwd, ...) go to Popen.
         """
         merged = {**self.env, **(env or {})}
         popen_args.setdefault("cwd", self.dir)
+        if terminal:
+            self._descriptors += os.openpty()
+            popen_args["stdin"] = self._descriptors[-1]
         if os.geteuid() == 0 and not keep_root:
             popen_args.update(user=NOBODY, group=NOBODY, extra_groups=[])
         process = Process(command, **popen_args,
@@ -237,6 +252,8 @@ class Sandbox:
     def close(self):
         for process in reversed(self._processes):
             process.close()
+        for descriptor in self._descriptors:
+            os.close(descriptor)
         shutil.rmtree(self.dir, ignore_errors=True)
 
 

@@ -9,7 +9,7 @@ import subprocess
 
 import pytest
 
-from harness import PORT, free_port
+from harness import PORT, free_port, is_listening
 
 #: REQ, REP, RTU, DREQ and DREP.
 CONNECTION = 5
@@ -134,9 +134,20 @@ def test_mckey(device):
 
 
 def test_cmtime(device):
-    server = listen(device, ["cmtime", "-b", "127.0.0.1"])
+    """Its options and the way in which its ends meet have changed twice since rdma-core 44."""
+    usage = device.run(["cmtime", "-?"], status=1).stdout
+    port = free_port()
+    both = ["cmtime", "-c", 300, "-p", port]
+    ends = [["-b", "127.0.0.1"], ["-s", "127.0.0.1"]]
+    if "controller_address" in usage:
+        both += ["-b", "127.0.0.1", "-C", "127.0.0.1"]
+        ends = [["-L"], []]
+    server = device.start(both + ends[0])
+    meets_over_tcp = "socket baseline" in usage
+    server.wait_until(lambda: is_listening(port) if meets_over_tcp else has_listener(device),
+                      "it to listen")
     with device.counting() as counters:
-        client = device.run(["cmtime", "-s", "127.0.0.1", "-c", 300])
+        client = device.run(both + ends[1])
     assert "event:" not in client.stdout and "failure" not in client.stderr, client
     assert counters["cm_messages"] >= 300 * CONNECTION
     server.close()

@@ -17,7 +17,7 @@ import re
 
 import pytest
 
-from harness import SOURCE_DIR, is_listening
+from harness import SOURCE_DIR, is_listening, require_verbs_in_ucx
 
 BLOCK = re.compile(r"^(?:<!-- test: (.*?) -->\n+)?```(?:sh|bash|shell)\n((?s:.*?))^```", re.M)
 
@@ -32,7 +32,8 @@ PAGES = [page for page in sorted([*SOURCE_DIR.glob("*.md"), *SOURCE_DIR.glob("do
 
 
 def run_example(box, rule, script, env):
-    process = box.start(["bash", "-e", "-o", "pipefail", "-c", script], env=env)
+    process = box.start(["bash", "-e", "-o", "pipefail", "-c", script], env=env,
+                        terminal="ucx_perftest" in script)
     if found := re.fullmatch(r"background until port (\d+)", rule):
         process.wait_until(lambda: is_listening(int(found[1])), "it to listen")
     elif found := re.fullmatch(r"background until (.+)", rule):
@@ -42,13 +43,28 @@ def run_example(box, rule, script, env):
         process.wait(int(rule.split()[1]) if rule else 0)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_examples_run(box, page):
+def run_examples(box, chosen):
     for entry in box.tree.root.iterdir():
         (box.dir / entry.name).symlink_to(entry)
     env = {"PATH": box.env["PATH"] + os.pathsep + str(box.tree.root / "usertools")}
-    for rule, script in examples(page):
+    for rule, script in chosen:
         run_example(box, rule, script, env)
+
+
+def is_for_ucx(example):
+    return "lbverbs-run ucx_" in example[1]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_examples_run(box, page):
+    run_examples(box, [example for example in examples(page) if not is_for_ucx(example)])
+
+
+def test_examples_for_ucx_run(box):
+    require_verbs_in_ucx()
+    chosen = [example for page in PAGES for example in examples(page) if is_for_ucx(example)]
+    assert chosen
+    run_examples(box, chosen)
 
 
 def test_links_lead_somewhere():

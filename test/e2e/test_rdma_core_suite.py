@@ -31,6 +31,9 @@ def suite(module_box):
     for file in copy.iterdir():
         if FOREIGN.match(file.name):
             file.unlink()
+    # Newer suites ask the kernel for its links, and look in /sys if it has none. The real
+    # command fails on a kernel without RDMA, so this one gives the empty list.
+    module_box.write("tests/rdma", "#!/bin/sh\necho '[]'\n").chmod(0o755)
     return copy
 
 
@@ -44,8 +47,9 @@ def outcomes(report):
 @pytest.mark.parametrize("path", PATHS)
 def test_suite(module_box, suite, path):
     device = module_box.device(*PATHS[path])
-    result = device.run([PYTHON, suite / "run_tests.py", "--dev", "lbv0", "--gid", 0, "-v"],
-                        status=None, deadline=240)
+    result = device.run([PYTHON, "-W", "ignore", suite / "run_tests.py", "--dev", "lbv0",
+                         "--gid", 0, "-v"], status=None, deadline=240,
+                        env={"PATH": f"{suite}:{module_box.env['PATH']}"})
     results = outcomes(result.stderr)
     failed = [name for name, outcome in results.items() if outcome in ("FAIL", "ERROR")]
     assert result.status == 0 and not failed, f"{failed}\n{result}"
@@ -53,7 +57,7 @@ def test_suite(module_box, suite, path):
 
     expected = {line for line in MUST_PASS.read_text().splitlines() if not line.startswith("#")}
     assert len(expected) >= 110
-    assert {name for name in expected if results.get(name) != "ok"} == set()
+    assert {line for line in expected if "ok" not in map(results.get, line.split())} == set()
     stats = device.stats()
     assert stats["messages"] > 1000
     assert (stats["tx_packets"] > 1000) == (path == "wire")

@@ -11,7 +11,7 @@ import re
 
 import pytest
 
-from harness import PORT
+from harness import PORT, require_verbs_in_ucx
 
 INTERFACE = "veth0"
 NEW_NAMESPACE = ["unshare", "--map-current-user", "--net", "--keep-caps", "sh", "-ec", f"""
@@ -23,6 +23,8 @@ NEW_NAMESPACE = ["unshare", "--map-current-user", "--net", "--keep-caps", "sh", 
     exec setpriv --inh-caps=-all --ambient-caps=-all "$@" """, "sh"]
 
 UCX = {"UCX_TLS": "rc_verbs,ud_verbs", "UCX_NET_DEVICES": "lbv0:1"}
+#: doc/rdma-core.md says why one-sided operations need it. UCX 1.13 does not know the variable.
+WEAK_FENCE = {"UCX_FENCE_MODE": "weak", "UCX_WARN_UNUSED_ENV_VARS": "n"}
 FABRIC = {"FI_VERBS_IFACE": INTERFACE}
 MPI_OVER_UCX = ["--mca", "pml", "ucx", "--mca", "osc", "ucx", "--mca", "pml_ucx_tls", "any",
                 "--mca", "pml_ucx_devices", "any", "-x", "UCX_TLS=rc_verbs,ud_verbs,self",
@@ -44,6 +46,14 @@ def device(module_box):
     isolated.stop()
 
 
+@pytest.fixture(scope="module")
+def ucx():
+    require_verbs_in_ucx()
+
+
+with_ucx = pytest.mark.usefixtures("ucx")
+
+
 def beside(device, *command):
     """The command, in the device's namespace."""
     return ["nsenter", "--target", device.process.pid, "--user", "--net", "--preserve-credentials",
@@ -55,13 +65,16 @@ def pair(device, server, client, env):
         table = pathlib.Path(f"/proc/{device.process.pid}/net/tcp").read_text()
         return any(line.split()[3] == "0A" for line in table.splitlines())
 
-    result = device.pair(beside(device, *server), beside(device, *client), listening, env=env)
+    # Without a terminal, a ucx_perftest that was built with MPI expects to run under mpirun.
+    result = device.pair(beside(device, *server), beside(device, *client), listening, env=env,
+                         terminal=True)
     for end in (result.server, result.client):
         assert not re.search("WARN|ERROR", end.stdout) and end.stderr == "", str(end)
     assert result.counters["errors"] == 0
     return result
 
 
+@with_ucx
 def test_ucx_info_lists_the_device(device):
     output = device.run(beside(device, "ucx_info", "-d")).stdout
     assert re.findall(r"Transport: (\w+)\n#\s+Device: lbv0:1", output) == ["rc_verbs", "ud_verbs"]
@@ -76,10 +89,11 @@ def test_ucx_info_lists_the_device(device):
     ("fadd", 8, ["-x", "rc_verbs", "-d", "lbv0:1"]),
     ("am_lat", 8, ["-x", "ud_verbs", "-d", "lbv0:1"]),
 ], ids=lambda value: value if isinstance(value, str) else "")
+@with_ucx
 def test_ucx_perftest(device, test, size, options):
-    server = ["ucx_perftest", "-p", PORT]
-    client = [*server, "127.0.0.1", "-t", test, "-s", size, "-n", ITERATIONS, "-w", 5, *options]
-    result = pair(device, server, client, UCX)
+    server = ["ucx_perftest", "-p", PORT, *options]
+    client = [*server, "127.0.0.1", "-t", test, "-s", size, "-n", ITERATIONS, "-w", 5]
+    result = pair(device, server, client, {**UCX, **WEAK_FENCE})
     assert re.search(rf"Final:\s+{ITERATIONS} ", result.client.stdout)
     assert result.counters["messages"] >= ITERATIONS
     assert result.counters["bytes"] >= ITERATIONS * size
@@ -98,7 +112,8 @@ def test_fi_pingpong(device, provider, endpoint, size):
 def run_mpi(device, options, arguments, transfers):
     with device.counting() as counters:
         result = device.run(beside(device, "mpirun", "-np", RANKS, "--oversubscribe", *options,
-                                   device.box.tree.build / "test/stack/mpi-check", *arguments))
+                                   device.box.tree.build / "test/stack/mpi-check", *arguments),
+                            env=WEAK_FENCE)
     assert sorted(result.stdout.splitlines()) == \
         [f"rank {rank} of {RANKS} checked" for rank in range(RANKS)]
     assert result.stderr == ""
@@ -108,6 +123,7 @@ def run_mpi(device, options, arguments, transfers):
     return counters
 
 
+@with_ucx
 def test_open_mpi_over_ucx(device):
     """Each rank sends to each other one, and puts and gets once."""
     run_mpi(device, MPI_OVER_UCX, ["one-sided"], RANKS * (RANKS + 1))
@@ -117,6 +133,7 @@ def test_open_mpi_over_libfabric(device):
     run_mpi(device, MPI_OVER_FABRIC, [], RANKS * (RANKS - 1))
 
 
+@with_ucx
 def test_open_mpi_on_a_lossy_wire(box):
     lossy = box.device("--faults", "drop=0.01,seed=7", wrapper=NEW_NAMESPACE)
     assert run_mpi(lossy, MPI_OVER_UCX, ["one-sided"], RANKS * (RANKS + 1))["retransmits"] > 0

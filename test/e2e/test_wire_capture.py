@@ -36,7 +36,7 @@ def capture(module_box):
 def decode(box, path):
     """Return the FIELDS of each frame. The payloads are noise, so no protocol is guessed."""
     rows = box.run(["tshark", "-n", "-r", path, "-o", "udp.ignore_ipv6_zero_checksum:TRUE",
-                    "-o", "ip.check_checksum:TRUE", "--disable-protocol", "infiniband.eth_over_ib",
+                    "-o", "ip.check_checksum:TRUE", "--disable-heuristic", "eth_over_ib",
                     "-T", "fields", *(f"-e{field}" for field in FIELDS)]).stdout
     return [row.split("\t") for row in rows.splitlines()]
 
