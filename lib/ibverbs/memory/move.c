@@ -6,9 +6,11 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/sysinfo.h>
+#include <sys/uio.h>
 
 #include "move.h"
 #include "pages.h"
+#include "raw.h"
 
 /* A move cuts one mapping into three. */
 #define MAPPINGS_PER_MOVE 2
@@ -72,12 +74,23 @@ fits_in_memory(struct lbv_span pages)
 	       lbv_span_size(pages) / machine.mem_unit <= machine.totalram / 4;
 }
 
+/* Since glibc 2.42 and Linux 6.13, a stack's guard is a page of its own mapping that faults. */
+static bool
+starts_with_guard(const struct lbv_mapping *mapping)
+{
+	char byte;
+	struct iovec to = {&byte, 1}, from = {(void *)mapping->span.start, 1};
+
+	return LBV_RAW(process_vm_readv, (long)getpid(), &to, 1L, &from, 1L, 0L) == -EFAULT;
+}
+
 /* The kernel leaves AT_RANDOM's bytes on the main thread's stack. */
 static bool
 may_be_stack(const struct lbv_mapping *mapping)
 {
 	return mapping->guarded || lbv_span_holds(mapping->span, getauxval(AT_RANDOM)) ||
-	       lbv_span_holds(mapping->span, (uintptr_t)__builtin_frame_address(0));
+	       lbv_span_holds(mapping->span, (uintptr_t)__builtin_frame_address(0)) ||
+	       starts_with_guard(mapping);
 }
 
 static bool
