@@ -26,14 +26,20 @@ lbv_object_at(const void *address)
 	return dladdr1(address, &info, &object, RTLD_DL_LINKMAP) != 0 ? object : NULL;
 }
 
+/* Not with dladdr1(): a sanitizer replaces that, and calls our dlsym() before it is ready. */
 struct link_map *
 lbv_own_object(void)
 {
 	static struct link_map *own; /* Any thread; relaxed. */
+	struct link_map *object = __atomic_load_n(&own, __ATOMIC_RELAXED);
 
-	if (__atomic_load_n(&own, __ATOMIC_RELAXED) == NULL)
-		__atomic_store_n(&own, lbv_object_at(&own), __ATOMIC_RELAXED);
-	return __atomic_load_n(&own, __ATOMIC_RELAXED);
+	if (object != NULL)
+		return object;
+	object = _r_debug.r_map;
+	while (object->l_ld != _DYNAMIC)
+		object = object->l_next;
+	__atomic_store_n(&own, object, __ATOMIC_RELAXED);
+	return object;
 }
 
 size_t
