@@ -17,8 +17,8 @@ struct load {
 	const char *name;
 	enum ibv_wr_opcode opcode;
 	uint32_t length;
-	uint32_t growth; /* Of the length, from one request to the next. */
-	bool as_client;
+	uint32_t growth;	 /* Of the length, from one request to the next. */
+	enum memory_kind memory; /* The responder's. */
 };
 
 static const struct load loads[] = {
@@ -27,8 +27,8 @@ static const struct load loads[] = {
 	{"read", IBV_WR_RDMA_READ, 64},
 	{"write-mixed", IBV_WR_RDMA_WRITE, 32, 1},
 	{"write-8k", IBV_WR_RDMA_WRITE, 8192},
-	{"write-client", IBV_WR_RDMA_WRITE, 64, 0, true},
-	{"send-client", IBV_WR_SEND, 64, 0, true},
+	{"write-client", IBV_WR_RDMA_WRITE, 64, 0, MEMORY_UNSTAGED},
+	{"send-client", IBV_WR_SEND, 64, 0, MEMORY_UNSTAGED},
 };
 
 /* Only the last request is signalled. */
@@ -72,7 +72,9 @@ measure(struct rig *rig, const char *path, const struct load *load, uint32_t cou
 	struct end *from = end_open(rig, NULL);
 	char label[64];
 
-	end_connect(from, end_open(rig, &(struct end_options){.as_client = load->as_client}));
+	rig->memory = load->memory;
+	end_connect(from, end_open(rig, NULL));
+	rig->memory = MEMORY_NATIVE;
 	for (int round = -1; round < ROUNDS; round++) {
 		if (round == 0)
 			CALLGRIND_ZERO_STATS;

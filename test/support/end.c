@@ -6,39 +6,8 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
-#include <unistd.h>
-
-#include <object/context.h>
-#include <sched/worker.h>
 
 #define OR_DEFAULT(value, fallback) ((value) != 0 ? (value) : (fallback))
-#define PAGE ((uint32_t)getpagesize())
-
-static void
-create_buffer(struct end *end, size_t size)
-{
-	end->size = size;
-	end->buffer = aligned_alloc(PAGE, RTE_ALIGN_CEIL(size, PAGE));
-	end->original = malloc(size);
-	assert_non_null(end->buffer);
-	assert_non_null(end->original);
-	rig_fill(end->buffer, size, end->rig->ends_opened);
-	memcpy(end->original, end->buffer, size);
-	assert_ok(lbv_mr_register(end->pd, end->buffer, size, END_ACCESS, &end->mr));
-	end->key = lbv_mr_verbs(end->mr)->lkey;
-}
-
-/* The context is a client's only while it registers, so it keeps its native provider. */
-static void
-create_client_buffer(struct end *end, size_t size)
-{
-	static char guard;
-	struct lbv_space *space = &end->context->space;
-
-	*space = (struct lbv_space){.is_client = true, .pid = getpid(), .guard = (uintptr_t)&guard};
-	create_buffer(end, size);
-	space->is_client = false;
-}
 
 static void
 create_cqs(struct end *end, const struct end_options *options)
@@ -97,13 +66,13 @@ end_open(struct rig *rig, const struct end_options *options)
 	if (options == NULL)
 		options = &defaults;
 	end->rig = rig;
+	end->memory = rig->memory;
 	end->type = OR_DEFAULT(options->type, IBV_QPT_RC);
 	assert_ok(lbv_context_open(rig->device, 0, &end->context));
 	end->next = rig->ends;
 	rig->ends = end;
 	assert_ok(lbv_pd_alloc(end->context, &end->pd));
-	(options->as_client ? create_client_buffer
-			    : create_buffer)(end, OR_DEFAULT(options->size, 65536));
+	end_create_buffer(end, OR_DEFAULT(options->size, 65536));
 	create_cqs(end, options);
 	create_qp(end, options);
 	end->qp_num = lbv_qp_num(end->qp);
@@ -136,8 +105,7 @@ end_close(struct end *end)
 		link = &(*link)->next;
 	*link = end->next;
 	lbv_context_close(end->context);
-	free(end->original);
-	free(end->buffer);
+	end_free_buffer(end);
 	free(end);
 }
 

@@ -41,7 +41,6 @@ struct end_options {
 	unsigned int cq_flags;
 	bool srq;
 	bool signal_all;
-	bool as_client; /**< The device reaches the buffer by system calls. */
 };
 
 struct end {
@@ -59,6 +58,8 @@ struct end {
 	struct lbv_qp *qp;
 	uint32_t qp_num;
 	struct ibv_qp_cap cap;
+	enum memory_kind memory;
+	struct client *client; /**< NULL with native memory. */
 	uint8_t *buffer;
 	uint8_t *original; /**< What the buffer held at first. */
 	size_t size;
@@ -76,6 +77,12 @@ struct end {
 /** Open an end with its QP in RESET. @p options may be NULL. The rig closes it at the latest. */
 struct end *end_open(struct rig *rig, const struct end_options *options);
 void end_close(struct end *end);
+
+/** Register more of the buffer, as the end's kind of memory. @p pd is of its context. */
+struct lbv_mr *end_register(struct end *end, struct lbv_pd *pd, size_t offset, size_t length,
+			    unsigned int access);
+struct lbv_mr *end_register_iova(struct end *end, struct lbv_pd *pd,
+				 const struct lbv_mr_attr *attr);
 
 /** Aim an end at a peer, which may be on another rig, without changing its state. */
 void end_aim(struct end *end, struct end *peer);
@@ -129,6 +136,8 @@ void end_receive(struct end *end, uint64_t id, size_t offset, uint32_t length);
 #define expect_untouched(end, offset, length) \
 	end_check_untouched(end, offset, length, __FILE__, __LINE__)
 
+void end_create_buffer(struct end *end, size_t size);
+void end_free_buffer(struct end *end);
 void end_check_untouched(const struct end *end, size_t offset, size_t length, const char *file,
 			 int line);
 struct ibv_wc end_check_completion(struct end *end, struct lbv_cq *cq, uint64_t id,

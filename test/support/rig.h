@@ -12,23 +12,26 @@
  * the test's own thread may make them.
  */
 
-#include <errno.h>
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-#include <stdlib.h>
-#include <string.h>
-
-#include <cmocka.h>
-#include <rte_common.h>
-
 #include <lbverbs.h>
 
+#include "common.h"
 #include "eal.h"
 
 #define RIG_WORKERS 2
 #define RIG_FIRST_RING_INDEX (UINT32_MAX - 2)
+
+/** How the device reaches an end's buffer. All but the first are a client's. */
+enum memory_kind {
+	MEMORY_NATIVE,
+	MEMORY_STAGED,	     /**< The default: process_vm_readv(2), and staged payloads. */
+	MEMORY_UNSTAGED,     /**< The same where staging is off. */
+	MEMORY_PROC_MEM,     /**< Through /proc/self/mem. */
+	MEMORY_MOVED,	     /**< Mapped, as with --map-memory. */
+	MEMORY_PARTLY_MOVED, /**< Mapped but for its first and last page. */
+	MEMORY_KINDS
+};
+
+extern const char *const memory_names[MEMORY_KINDS];
 
 struct end;
 
@@ -37,6 +40,7 @@ struct rig {
 	uint64_t now_ns;  /**< The device's clock. */
 	struct end *ends; /**< Those that are open, newest first. */
 	unsigned int ends_opened;
+	enum memory_kind memory; /**< Of the ends that are opened from now on. */
 	uint64_t log_start; /**< The last entry of the error log that assert_logged() ignores. */
 };
 

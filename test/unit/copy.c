@@ -14,7 +14,6 @@
 #include <mem/copy.h>
 
 #define SIZE (512 * 1024)
-#define PAGE ((uint32_t)getpagesize())
 
 static uint8_t bounce[LBV_BOUNCE_SIZE];
 static uint64_t calls;

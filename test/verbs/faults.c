@@ -151,7 +151,7 @@ struct row {
 static void
 spoil(struct end *end, enum damage damage, unsigned int right, struct ibv_sge *sge)
 {
-	uint8_t *start = (uint8_t *)(uintptr_t)sge->addr;
+	const size_t offset = sge->addr - address_in(end, 0);
 	unsigned int access = END_ACCESS;
 	struct lbv_pd *pd = end->pd;
 	struct lbv_mr *mr;
@@ -160,8 +160,8 @@ spoil(struct end *end, enum damage damage, unsigned int right, struct ibv_sge *s
 		assert_ok(lbv_pd_alloc(end->context, &pd));
 	if (damage == NO_RIGHT)
 		access &= right == IBV_ACCESS_LOCAL_WRITE ? IBV_ACCESS_REMOTE_READ : ~right;
-	assert_ok(lbv_mr_register(pd, start + (damage == STARTS_EARLY),
-				  sge->length - (damage == ENDS_LATE), access, &mr));
+	mr = end_register(end, pd, offset + (damage == STARTS_EARLY),
+			  sge->length - (damage == ENDS_LATE), access);
 	sge->lkey = lbv_mr_verbs(mr)->lkey ^ (damage == BAD_KEY);
 	if (damage == STALE_KEY)
 		assert_ok(lbv_mr_deregister(mr));

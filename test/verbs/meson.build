@@ -13,6 +13,7 @@ verbs_tests = executable('test_verbs',
         'devices.c',
         'faults.c',
         'limits.c',
+        'model.c',
         'objects.c',
         'operations.c',
         'paths.c',
@@ -27,7 +28,11 @@ verbs_tests = executable('test_verbs',
         'xrc.c',
         # Optimising these costs more time than it saves.
         override_options: ['optimization=g'],
-        dependencies: [test_support, tsan_order])
+        dependencies: [test_support, test_bursts, tsan_order])
 
-test('verbs_direct', verbs_tests, args: 'direct', timeout: 120)
-test('verbs_wire', verbs_tests, args: 'wire', timeout: 120)
+foreach path: ['direct', 'wire']
+    foreach memory: ['native', 'staged', 'unstaged', 'proc-mem', 'moved', 'partly-moved']
+        test('verbs_@0@_@1@'.format(path, memory), verbs_tests, args: [path, memory],
+                suite: 'verbs', timeout: 120)
+    endforeach
+endforeach

@@ -12,10 +12,8 @@ static struct lbv_mr *
 register_at(struct end *end, uint64_t iova, unsigned int access)
 {
 	const struct lbv_mr_attr attr = {&end->buffer[AT], AT, iova, access};
-	struct lbv_mr *mr;
 
-	assert_ok(lbv_mr_register_iova(end->pd, &attr, &mr));
-	return mr;
+	return end_register_iova(end, end->pd, &attr);
 }
 
 static uint32_t

@@ -7,17 +7,17 @@
 #include "suite.h"
 
 #include <sys/mman.h>
-#include <unistd.h>
+
+#include <support/bursts.h>
 
 #define RUN 12
 #define ODD 7 /* The request that differs. */
-#define PAGE ((uint32_t)getpagesize())
-#define SIZE (16 * PAGE)
+#define SIZE (4 * PAGE)
 
 static const enum ibv_wr_opcode opcodes[] = {IBV_WR_RDMA_WRITE, IBV_WR_RDMA_READ, IBV_WR_SEND};
 
 /* What sets the groups apart. */
-static struct end_options responder_options;
+static bool with_srq;
 
 /* Requests whose payloads lie back to back, and end where the buffers do. */
 static struct {
@@ -32,12 +32,7 @@ static void
 plan_run(enum ibv_wr_opcode opcode, uint32_t length)
 {
 	rig_clear(rig);
-	/* The device must be able to read a payload, unless it is what a read brings. */
-	requester = end_open(rig, &(struct end_options){.size = SIZE,
-							.as_client = responder_options.as_client &&
-								     opcode == IBV_WR_RDMA_READ});
-	responder = end_open(rig, &responder_options);
-	end_connect(requester, responder);
+	connect_pair(&(struct end_options){.size = SIZE, .srq = with_srq});
 	run.opcode = opcode;
 	run.length = length;
 	run.start = SIZE - RUN * length;
@@ -59,6 +54,7 @@ post_run(unsigned int receives)
 
 		assert_ok(end_post_receives(responder, &wr, NULL));
 	}
+	longest_bursts = (struct longest_bursts){0};
 	assert_ok(lbv_post_send(requester->qp, &run.requests[0].wr, NULL));
 	rig_settle(rig);
 }
@@ -73,6 +69,46 @@ expect_bytes(size_t count)
 			    count * run.length);
 	expect_untouched(target, run.start, count * run.length);
 	expect_untouched(target->peer, 0, 0);
+}
+
+/* On the wire a responder takes each read, and each packet of a longer message, by itself. */
+static void
+expect_shared_burst(uint32_t count)
+{
+	assert_in_range(longest_bursts.fetched, count, RUN);
+	if (!on_wire || (run.opcode != IBV_WR_RDMA_READ && run.length <= MTU))
+		assert_int_equal(longest_bursts.taken, count);
+}
+
+/* The system calls for a run that lies in the buffers' last page. */
+static uint64_t
+system_calls_for_run(void)
+{
+	const bool is_read = run.opcode == IBV_WR_RDMA_READ;
+
+	if (rig->memory == MEMORY_NATIVE || rig->memory == MEMORY_MOVED)
+		return 0;
+	/* The wire sends and takes each answer to a read by itself. */
+	if (rig->memory == MEMORY_PROC_MEM || (on_wire && is_read))
+		return 2 * RUN;
+	return rig->memory == MEMORY_STAGED && !is_read ? 1 : 2;
+}
+
+TEST(each_kind_of_memory_takes_its_own_system_calls)
+{
+	for (size_t i = 0; i < RTE_DIM(opcodes); i++) {
+		plan_run(opcodes[i], 40);
+		post_run(RUN);
+		expect_bytes(RUN);
+		assert_int_equal(rig_stats(rig).process_copies, system_calls_for_run());
+	}
+	/* This page is not the first or the last. */
+	lbv_stats_reset(rig->device);
+	assert_int_equal(lbv_cq_poll(requester->send_cq, RUN, (struct ibv_wc[RUN]){0}), RUN);
+	end_post(requester, IBV_WR_RDMA_WRITE, 0, PAGE, 40);
+	expect_send(requester, 0, IBV_WC_SUCCESS);
+	assert_int_equal(rig_stats(rig).process_copies == 0,
+			 rig->memory == MEMORY_NATIVE || rig->memory >= MEMORY_MOVED);
 }
 
 TEST(a_run_fills_a_region_to_its_last_byte)
@@ -100,9 +136,9 @@ TEST(a_run_fills_a_region_to_its_last_byte)
 			assert_int_equal(rig_stats(rig).bytes, RUN * *length);
 			assert_int_equal(rig_stats(rig).receives, *opcode == IBV_WR_SEND ? RUN : 0);
 			assert_int_equal(rig_stats(rig).retransmits, 0);
-			if (!on_wire)
-				assert_in_range(rig_stats(rig).process_copies,
-						responder_options.as_client, 4);
+			expect_shared_burst(RUN);
+			if (!on_wire && rig->memory != MEMORY_PROC_MEM)
+				assert_in_range(rig_stats(rig).process_copies, 0, 4);
 			exchange(RUN, 8);
 		}
 	}
@@ -169,6 +205,7 @@ TEST(a_faulty_request_in_a_run_fails_where_it_stands)
 					    : i == ODD ? status
 						       : IBV_WC_WR_FLUSH_ERR);
 			expect_bytes(ODD);
+			expect_shared_burst(ODD);
 		}
 	}
 }
@@ -196,6 +233,26 @@ TEST(a_request_that_differs_from_its_run_keeps_its_own_meaning)
 	expect_bytes(RUN);
 }
 
+/* /proc/self/mem goes through a page's protection, so for it the page must go. */
+static void
+post_run_without_last_page(struct end *end)
+{
+	uint8_t *page = &end->buffer[SIZE - PAGE];
+
+	if (rig->memory == MEMORY_PROC_MEM) {
+		assert_int_equal(munmap(page, PAGE), 0);
+		post_run(RUN);
+		assert_ptr_equal(mmap(page, PAGE, PROT_READ | PROT_WRITE,
+				      MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0),
+				 page);
+		memcpy(page, &end->original[SIZE - PAGE], PAGE);
+	} else {
+		assert_int_equal(mprotect(page, PAGE, PROT_NONE), 0);
+		post_run(RUN);
+		assert_int_equal(mprotect(page, PAGE, PROT_READ | PROT_WRITE), 0);
+	}
+}
+
 TEST(a_run_ends_at_a_page_that_the_client_has_closed)
 {
 	const int in_page = 4, before = RUN - in_page;
@@ -205,15 +262,12 @@ TEST(a_run_ends_at_a_page_that_the_client_has_closed)
 		enum ibv_wc_status status =
 			opcode == IBV_WR_SEND ? IBV_WC_REM_OP_ERR : IBV_WC_REM_ACCESS_ERR;
 		bool is_local = i % 2 != 0;
-		uint8_t *page;
 
-		if (is_local && opcode != IBV_WR_RDMA_READ)
+		/* Staging needs its handler for SIGSEGV, which cmocka replaces for each test. */
+		if (is_local && opcode != IBV_WR_RDMA_READ && rig->memory == MEMORY_STAGED)
 			continue;
 		plan_run(opcode, PAGE / in_page);
-		page = &(is_local ? requester : responder)->buffer[SIZE - PAGE];
-		assert_int_equal(mprotect(page, PAGE, PROT_NONE), 0);
-		post_run(RUN);
-		assert_int_equal(mprotect(page, PAGE, PROT_READ | PROT_WRITE), 0);
+		post_run_without_last_page(is_local ? requester : responder);
 		for (int id = 0; id < before; id++)
 			expect_send(requester, id, IBV_WC_SUCCESS);
 		expect_send(requester, before, is_local ? IBV_WC_LOC_PROT_ERR : status);
@@ -234,6 +288,7 @@ int
 test_runs(void)
 {
 	const struct CMUnitTest runs[] = {
+		ONCE(each_kind_of_memory_takes_its_own_system_calls),
 		ONCE(a_run_fills_a_region_to_its_last_byte),
 		ONCE(a_faulty_request_in_a_run_fails_where_it_stands),
 		ONCE(a_request_that_differs_from_its_run_keeps_its_own_meaning),
@@ -241,18 +296,15 @@ test_runs(void)
 	const struct CMUnitTest of_clients[] = {
 		ONCE(a_run_ends_at_a_page_that_the_client_has_closed)};
 	const struct CMUnitTest of_srqs[] = {ONCE(a_run_reaches_the_limit_of_an_srq)};
-	const char *const kinds[] = {"runs", "runs to a client", "runs to an SRQ",
-				     "runs to a client's SRQ"};
 	int failed = 0;
 
-	for (size_t kind = 0; kind < RTE_DIM(kinds); kind++) {
-		responder_options = (struct end_options){
-			.size = SIZE, .as_client = (kind & 1) != 0, .srq = (kind & 2) != 0};
-		failed += cmocka_run_group_tests_name(kinds[kind], runs, NULL, NULL);
-		if (responder_options.as_client)
-			failed += cmocka_run_group_tests_name(kinds[kind], of_clients, NULL, NULL);
-		if (responder_options.srq)
-			failed += cmocka_run_group_tests_name(kinds[kind], of_srqs, NULL, NULL);
+	for (int srq = 0; srq <= 1; srq++) {
+		const char *name = srq ? "runs to an SRQ" : "runs";
+
+		with_srq = srq;
+		failed += cmocka_run_group_tests_name(name, runs, NULL, NULL);
+		if (rig->memory != MEMORY_NATIVE && rig->memory != MEMORY_MOVED)
+			failed += cmocka_run_group_tests_name(name, of_clients, NULL, NULL);
 	}
-	return failed;
+	return failed + cmocka_run_group_tests(of_srqs, NULL, NULL);
 }

@@ -13,26 +13,30 @@ bool on_wire;
 enum ibv_qp_type transport;
 struct end *requester, *responder;
 
+static enum memory_kind memory;
+
 static const struct {
 	const char *name;
 	int (*run)(void);
+	bool native_only; /* It is slow, or moves few bytes; another kind runs it only by name. */
 } groups[] = {
 	{"operations", test_operations},
 	{"faults", test_faults},
 	{"runs", test_runs},
-	{"timing", test_timing},
-	{"states", test_states},
+	{"model", test_model},
+	{"timing", test_timing, true},
+	{"states", test_states, true},
 	{"srq", test_srq},
 	{"xrc", test_xrc},
 	{"regions", test_regions},
 	{"windows", test_windows},
 	{"datagrams", test_datagrams},
-	{"cq", test_cq},
-	{"objects", test_objects},
-	{"devices", test_devices},
-	{"limits", test_limits},
-	{"paths", test_paths},
-	{"races", test_races},
+	{"cq", test_cq, true},
+	{"objects", test_objects, true},
+	{"devices", test_devices, true},
+	{"limits", test_limits, true},
+	{"paths", test_paths, true},
+	{"races", test_races, true},
 };
 
 int
@@ -61,6 +65,7 @@ suite_rig(const struct lbv_device_config *config, bool wire)
 {
 	struct rig *fresh = rig_create(config);
 
+	fresh->memory = memory;
 	if (wire)
 		assert_ok(lbv_wire_attach(fresh->device, NULL));
 	return fresh;
@@ -139,11 +144,11 @@ reach(enum ibv_wr_opcode opcode, uint64_t addr, uint32_t rkey)
 }
 
 static bool
-is_chosen(const char *name, char *const *names)
+is_chosen(size_t group, char *const *names)
 {
 	if (*names == NULL)
-		return true;
-	while (*names != NULL && strcmp(*names, name) != 0)
+		return memory == MEMORY_NATIVE || !groups[group].native_only;
+	while (*names != NULL && strcmp(*names, groups[group].name) != 0)
 		names++;
 	return *names != NULL;
 }
@@ -151,17 +156,28 @@ is_chosen(const char *name, char *const *names)
 int
 main(int argc, char **argv)
 {
+	char **names = &argv[2];
 	int failed = 0, ran = 0;
 
 	if (argc < 2 || (strcmp(argv[1], "direct") != 0 && strcmp(argv[1], "wire") != 0)) {
-		fprintf(stderr, "usage: %s direct|wire [GROUP...]\n", argv[0]);
+		fprintf(stderr,
+			"usage: %s direct|wire [MEMORY] [GROUP...]\nMEMORY is one of:", argv[0]);
+		for (int kind = 0; kind < MEMORY_KINDS; kind++)
+			fprintf(stderr, " %s", memory_names[kind]);
+		fputc('\n', stderr);
 		return 2;
 	}
 	on_wire = strcmp(argv[1], "wire") == 0;
+	for (enum memory_kind kind = 0; kind < MEMORY_KINDS && argc > 2; kind++) {
+		if (strcmp(argv[2], memory_names[kind]) == 0) {
+			memory = kind;
+			names++;
+		}
+	}
 	test_eal_start();
 	rig = suite_rig(NULL, on_wire);
 	for (size_t i = 0; i < RTE_DIM(groups); i++) {
-		if (is_chosen(groups[i].name, &argv[2])) {
+		if (is_chosen(i, names)) {
 			failed += groups[i].run();
 			ran++;
 		}

@@ -8,7 +8,7 @@
 /**
  * @file
  * What the tests of the verbs share. They all run on one rig, which is cleared after each, and
- * must give the same results on the direct path and on the wire.
+ * must give the same results on the direct path and on the wire, with every kind of memory.
  */
 
 #include <support/end.h>
@@ -113,6 +113,7 @@ word_in(const struct end *end, size_t offset)
 int test_operations(void);
 int test_faults(void);
 int test_runs(void);
+int test_model(void);
 int test_timing(void);
 int test_states(void);
 int test_srq(void);

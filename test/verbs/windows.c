@@ -216,10 +216,7 @@ TEST(a_send_cannot_invalidate_a_region_or_a_type_1_window)
 static void
 bind_to_new_region(struct lbv_pd *pd, unsigned int access)
 {
-	struct lbv_mr *mr;
-
-	assert_ok(lbv_mr_register(pd, &responder->buffer[AT], LENGTH, access, &mr));
-	binding.mr = lbv_mr_verbs(mr);
+	binding.mr = lbv_mr_verbs(end_register(responder, pd, AT, LENGTH, access));
 }
 
 TEST(a_wrong_bind_fails_the_qp)

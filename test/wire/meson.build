@@ -12,7 +12,7 @@ wire_tests = executable('test_wire',
         'responder.c',
         'streams.c',
         override_options: ['optimization=g'],
-        dependencies: test_support)
+        dependencies: [test_support, test_bursts])
 
 test('wire_protocol', wire_tests, args: 'protocol', suite: 'wire')
 test('wire_streams', wire_tests, args: 'streams', suite: 'wire', timeout: 120)

@@ -5,6 +5,7 @@
 /* Frames that repeat the one before them take a shorter way, with the same results. */
 
 #include <path/wire/connection.h>
+#include <support/bursts.h>
 
 #include "groups.h"
 #include "peer.h"
@@ -17,6 +18,7 @@ begin_run(struct peer *peer)
 {
 	end_move(peer->end, IBV_QPS_RESET);
 	peer_connect(peer);
+	longest_bursts.taken = 0;
 	for (size_t i = 0; i < GOOD; i++)
 		peer_send(peer, RC_WRITE_ONLY, PSN(i), i * LENGTH, LENGTH);
 	return peer_packet(peer, RC_WRITE_ONLY, PSN(GOOD), (size_t)GOOD * LENGTH, LENGTH);
@@ -27,6 +29,7 @@ end_run(struct peer *peer, uint32_t psn, uint8_t syndrome)
 {
 	expect_answer(peer, psn, syndrome);
 	assert_int_equal(peer->frame.packet.msn, GOOD);
+	assert_int_equal(longest_bursts.taken, GOOD);
 	expect_silence(peer);
 	for (size_t i = 0; i < GOOD; i++)
 		assert_memory_equal(&peer->end->buffer[i * LENGTH], peer->payload, LENGTH);
@@ -110,6 +113,7 @@ a_duplicate_starts_no_run(void **state)
 static void
 post_writes(struct end *end, size_t count)
 {
+	longest_bursts.fetched = 0;
 	for (size_t i = 0; i < count; i++)
 		end_post(end, IBV_WR_RDMA_WRITE, i, i * LENGTH, LENGTH);
 }
@@ -128,6 +132,7 @@ each_frame_of_a_run_is_its_own_request(void **state)
 		assert_int_equal(packet->address, (uintptr_t)&end->buffer[i * LENGTH]);
 		assert_memory_equal(peer->frame.payload, &end->buffer[i * LENGTH], LENGTH);
 	}
+	assert_int_equal(longest_bursts.fetched, 10);
 	peer_acknowledge(peer, PSN(4), SYNDROME_NAK(PSN_SEQUENCE));
 	for (size_t i = 4; i < 10; i++)
 		assert_int_equal(expect_frame(peer, RC_WRITE_ONLY, PSN(i))->address,
@@ -147,12 +152,14 @@ a_run_stops_at_the_window_and_at_a_fence(void **state)
 	end_request(end, &fenced, IBV_WR_RDMA_WRITE, 0, 0, LENGTH)->send_flags |= IBV_SEND_FENCE;
 	assert_ok(lbv_post_send(end->qp, &fenced.wr, NULL));
 	assert_int_equal(peer_drain(peer), 3);
+	assert_int_equal(longest_bursts.fetched, 2);
 
 	end_move(end, IBV_QPS_RESET);
 	peer_connect(peer);
 	end_post(end, IBV_WR_RDMA_WRITE, 0, 0, (LBV_MAX_WINDOW - 5) * PEER_MTU);
 	post_writes(end, 10);
 	assert_int_equal(peer_drain(peer), LBV_MAX_WINDOW);
+	assert_int_equal(longest_bursts.fetched, 5);
 	peer_acknowledge(peer, PSN(2), SYNDROME_ACK);
 	assert_int_equal(peer_drain(peer), 3);
 }
