@@ -9,7 +9,7 @@
 #include "headers.h"
 #include "opcode.h"
 
-/* An opcode's top three bits name the transport, and the rest the kind of packet. */
+/* An opcode's top three bits name the service, and the rest the kind of packet. */
 #define BASE_RC 0x00
 #define BASE_UC 0x20
 #define BASE_UD 0x60
@@ -22,7 +22,7 @@
 #define PREFIX_CNP ""
 #define PREFIX_XRC "xrc_"
 
-/* The header that a transport adds to each request. */
+/* The header that a service adds to each request. */
 #define ADDED_RC 0
 #define ADDED_UC 0
 #define ADDED_UD LBV_ROCE_HAS_DETH
@@ -49,8 +49,8 @@
 #define ENTRY(t, code, text, op, bits) [BASE_##t | (code)] = { \
 	.name = PREFIX_##t text, \
 	.flags = (bits), \
-	.transport = LBV_ROCE_##t, \
-	.operation = LBV_ROCE_OP_##op, \
+	.service = LBV_SERVICE_##t, \
+	.operation = LBV_OP_##op, \
 	.header_length = HEADER_LENGTH(bits), \
 }
 
@@ -104,7 +104,7 @@ const struct lbv_roce_opcode_info lbv_roce_opcodes[LBV_ROCE_OPCODES] = {
 	ENTRY(CNP, 0x01, "cnp", CONGESTION, IS(ONLY) | HAS(CNP)),
 };
 
-uint8_t lbv_roce_opcode_index[LBV_ROCE_TRANSPORTS][LBV_ROCE_OPERATIONS][LBV_ROCE_VARIANT_MASK + 1];
+uint8_t lbv_roce_opcode_index[LBV_SERVICES][LBV_OPERATIONS][LBV_ROCE_VARIANT_MASK + 1];
 
 RTE_INIT(index_opcodes)
 {
@@ -114,6 +114,6 @@ RTE_INIT(index_opcodes)
 		unsigned int variant = info->flags & LBV_ROCE_VARIANT_MASK;
 
 		if (info->name != NULL)
-			lbv_roce_opcode_index[info->transport][info->operation][variant] = opcode;
+			lbv_roce_opcode_index[info->service][info->operation][variant] = opcode;
 	}
 }

@@ -13,28 +13,29 @@
 
 #include <stdint.h>
 
-enum lbv_roce_transport {
-	LBV_ROCE_RC,
-	LBV_ROCE_UC,
-	LBV_ROCE_UD,
-	LBV_ROCE_XRC,
-	LBV_ROCE_CNP, /**< Congestion notification, which belongs to no service type. */
-	LBV_ROCE_TRANSPORTS
+/** The reliable ones come first. */
+enum lbv_service {
+	LBV_SERVICE_RC,
+	LBV_SERVICE_XRC,
+	LBV_SERVICE_UC,
+	LBV_SERVICE_UD,
+	LBV_SERVICE_CNP, /**< Congestion notification, which belongs to no service type. */
+	LBV_SERVICES
 };
 
-enum lbv_roce_operation {
-	LBV_ROCE_OP_SEND,
-	LBV_ROCE_OP_WRITE,
-	LBV_ROCE_OP_READ,
-	LBV_ROCE_OP_COMPARE_SWAP,
-	LBV_ROCE_OP_FETCH_ADD,
-	LBV_ROCE_OP_ATOMIC_WRITE, /**< A RETH, and the 8 bytes as payload. */
-	LBV_ROCE_OP_FLUSH,
-	LBV_ROCE_OP_READ_RESPONSE,
-	LBV_ROCE_OP_ACK,
-	LBV_ROCE_OP_ATOMIC_ACK,
-	LBV_ROCE_OP_CONGESTION,
-	LBV_ROCE_OPERATIONS
+enum lbv_operation {
+	LBV_OP_SEND,
+	LBV_OP_WRITE,
+	LBV_OP_READ,
+	LBV_OP_COMPARE_SWAP,
+	LBV_OP_FETCH_ADD,
+	LBV_OP_ATOMIC_WRITE, /**< A RETH, and the 8 bytes as payload. */
+	LBV_OP_FLUSH,
+	LBV_OP_READ_RESPONSE,
+	LBV_OP_ACK,
+	LBV_OP_ATOMIC_ACK,
+	LBV_OP_CONGESTION,
+	LBV_OPERATIONS
 };
 
 /** A packet's place in its message, and what it holds. */
@@ -69,8 +70,8 @@ enum lbv_roce_opcode_flag {
 struct lbv_roce_opcode_info {
 	const char *name;      /**< Such as "rc_send_first". NULL if the opcode is not defined. */
 	uint16_t flags;	       /**< Of enum lbv_roce_opcode_flag. */
-	uint8_t transport;     /**< An enum lbv_roce_transport. */
-	uint8_t operation;     /**< An enum lbv_roce_operation. */
+	uint8_t service;       /**< An enum lbv_service. */
+	uint8_t operation;     /**< An enum lbv_operation. */
 	uint8_t header_length; /**< The BTH and the extension headers. */
 };
 
@@ -83,8 +84,7 @@ struct lbv_roce_opcode_info {
 extern const struct lbv_roce_opcode_info lbv_roce_opcodes[LBV_ROCE_OPCODES];
 
 /** The inverse of lbv_roce_opcodes. Read it through lbv_roce_opcode(). */
-extern uint8_t lbv_roce_opcode_index[LBV_ROCE_TRANSPORTS][LBV_ROCE_OPERATIONS]
-				    [LBV_ROCE_VARIANT_MASK + 1];
+extern uint8_t lbv_roce_opcode_index[LBV_SERVICES][LBV_OPERATIONS][LBV_ROCE_VARIANT_MASK + 1];
 
 /**
  * Find the opcode of one packet of a message.
@@ -94,14 +94,13 @@ extern uint8_t lbv_roce_opcode_index[LBV_ROCE_TRANSPORTS][LBV_ROCE_OPERATIONS]
  *   is always one packet), and LBV_ROCE_HAS_IMMDT or LBV_ROCE_HAS_IETH as they hold for the
  *   message: these two count in the last packet alone. Other flags are ignored.
  * @return
- *   The opcode, or LBV_ROCE_NO_OPCODE if the transport has no such packet.
+ *   The opcode, or LBV_ROCE_NO_OPCODE if the service has no such packet.
  */
 static inline uint8_t
-lbv_roce_opcode(enum lbv_roce_transport transport, enum lbv_roce_operation operation,
-		unsigned int flags)
+lbv_roce_opcode(enum lbv_service service, enum lbv_operation operation, unsigned int flags)
 {
 	flags &= (flags & LBV_ROCE_LAST) ? LBV_ROCE_VARIANT_MASK : LBV_ROCE_FIRST;
-	return lbv_roce_opcode_index[transport][operation][flags];
+	return lbv_roce_opcode_index[service][operation][flags];
 }
 
 #endif /* LBV_ROCE_OPCODE_H */

@@ -23,7 +23,7 @@ opcodes_are_found_from_their_meaning(void **state __rte_unused)
 		if (info->name == NULL)
 			continue;
 		defined++;
-		assert_int_equal(lbv_roce_opcode(info->transport, info->operation, info->flags),
+		assert_int_equal(lbv_roce_opcode(info->service, info->operation, info->flags),
 				 opcode);
 		assert_in_range(info->header_length, 12, LBV_ROCE_MAX_TRANSPORT_HEADERS);
 	}
@@ -35,20 +35,20 @@ immediate_data_counts_in_the_last_packet_alone(void **state __rte_unused)
 {
 	const unsigned int imm = LBV_ROCE_HAS_IMMDT;
 
-	assert_int_equal(lbv_roce_opcode(LBV_ROCE_RC, LBV_ROCE_OP_WRITE, LBV_ROCE_FIRST | imm), 6);
-	assert_int_equal(lbv_roce_opcode(LBV_ROCE_RC, LBV_ROCE_OP_WRITE, imm), 7);
-	assert_int_equal(lbv_roce_opcode(LBV_ROCE_RC, LBV_ROCE_OP_WRITE, LBV_ROCE_LAST | imm), 9);
+	assert_int_equal(lbv_roce_opcode(LBV_SERVICE_RC, LBV_OP_WRITE, LBV_ROCE_FIRST | imm), 6);
+	assert_int_equal(lbv_roce_opcode(LBV_SERVICE_RC, LBV_OP_WRITE, imm), 7);
+	assert_int_equal(lbv_roce_opcode(LBV_SERVICE_RC, LBV_OP_WRITE, LBV_ROCE_LAST | imm), 9);
 }
 
 static void
 impossible_packets_have_no_opcode(void **state __rte_unused)
 {
-	assert_int_equal(lbv_roce_opcode(LBV_ROCE_UC, LBV_ROCE_OP_READ, LBV_ROCE_ONLY),
+	assert_int_equal(lbv_roce_opcode(LBV_SERVICE_UC, LBV_OP_READ, LBV_ROCE_ONLY),
 			 LBV_ROCE_NO_OPCODE);
-	assert_int_equal(lbv_roce_opcode(LBV_ROCE_UD, LBV_ROCE_OP_SEND, LBV_ROCE_FIRST),
+	assert_int_equal(lbv_roce_opcode(LBV_SERVICE_UD, LBV_OP_SEND, LBV_ROCE_FIRST),
 			 LBV_ROCE_NO_OPCODE);
 	assert_int_equal(
-		lbv_roce_opcode(LBV_ROCE_RC, LBV_ROCE_OP_WRITE, LBV_ROCE_ONLY | LBV_ROCE_HAS_IETH),
+		lbv_roce_opcode(LBV_SERVICE_RC, LBV_OP_WRITE, LBV_ROCE_ONLY | LBV_ROCE_HAS_IETH),
 		LBV_ROCE_NO_OPCODE);
 	assert_null(lbv_roce_opcodes[LBV_ROCE_NO_OPCODE].name);
 }

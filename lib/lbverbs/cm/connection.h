@@ -7,8 +7,8 @@
 
 /**
  * @file
- * A connection is the protocol with one peer: a connection from its REQ to its DREP, or one SIDR
- * question. It outlives its id, to finish and to answer duplicates. Control only.
+ * A connection is the protocol with one peer, from its REQ to its DREP; or one SIDR question.
+ * It outlives its id, to finish and to answer duplicates. Control only.
  *
  * connection.c has what the owner and the timer do, and receive.c what the peer does.
  */

@@ -34,6 +34,7 @@ struct incoming {
 struct lbv_gsi {
 	struct lbv_device *device;
 	lbv_gsi_receive_fn *receive;
+	struct lbv_context *context;
 	struct lbv_pd *pd;
 	struct lbv_mr *mr;
 	struct lbv_channel *channel;
@@ -203,7 +204,6 @@ lbv_gsi_flush(struct lbv_gsi *gsi)
 static int
 create_objects(struct lbv_gsi *gsi)
 {
-	struct lbv_context *context = gsi->device->own_context;
 	struct lbv_cq_init_attr cq = {.entries = SEND_DEPTH + RECEIVE_DEPTH};
 	struct lbv_qp_init_attr qp = {
 		.type = IBV_QPT_UD,
@@ -211,16 +211,18 @@ create_objects(struct lbv_gsi *gsi)
 		.flags = LBV_QP_GSI | LBV_QP_ON_WORKER,
 		.worker = WORKER,
 	};
-	int ret = lbv_pd_alloc(context, &gsi->pd);
+	int ret = lbv_context_open_own(gsi->device, &gsi->context);
 
+	if (ret == 0)
+		ret = lbv_pd_alloc(gsi->context, &gsi->pd);
 	if (ret == 0)
 		ret = lbv_mr_register(gsi->pd, &gsi->buffers, sizeof(gsi->buffers),
 				      IBV_ACCESS_LOCAL_WRITE, &gsi->mr);
 	if (ret == 0)
-		ret = lbv_channel_create(context, &gsi->channel);
+		ret = lbv_channel_create(gsi->context, &gsi->channel);
 	cq.channel = gsi->channel;
 	if (ret == 0)
-		ret = lbv_cq_create(context, &cq, &gsi->cq);
+		ret = lbv_cq_create(gsi->context, &cq, &gsi->cq);
 	qp.send_cq = gsi->cq;
 	qp.recv_cq = gsi->cq;
 	return ret < 0 ? ret : lbv_qp_create(gsi->pd, &qp, &gsi->qp);
@@ -277,16 +279,8 @@ void
 lbv_gsi_destroy(struct lbv_gsi *gsi)
 {
 	lbv_control_unwatch(lbv_control_of(gsi->device), &gsi->completions);
-	if (gsi->qp != NULL)
-		lbv_qp_destroy(gsi->qp);
-	if (gsi->cq != NULL)
-		lbv_cq_destroy(gsi->cq);
-	if (gsi->channel != NULL)
-		lbv_channel_destroy(gsi->channel);
-	if (gsi->mr != NULL)
-		lbv_mr_deregister(gsi->mr);
-	if (gsi->pd != NULL)
-		lbv_pd_dealloc(gsi->pd);
+	if (gsi->context != NULL)
+		lbv_context_close(gsi->context);
 	while (gsi->nb_waiting != 0)
 		drop_oldest(gsi);
 	free(gsi);

@@ -137,7 +137,7 @@ lbv_cm_id_adopt(struct lbv_cm_id *listener, struct lbv_cm_connection *connection
 		free_id(id);
 		return ret;
 	}
-	id->stage = LBV_CM_EXCHANGING;
+	id->stage = LBV_CM_CONNECTING;
 	id->connection = connection;
 	connection->owner = id;
 	id->listener = listener;
@@ -156,7 +156,7 @@ lbv_cm_id_expect(const struct lbv_cm_id *id, enum lbv_cm_stage stage, const char
 		[LBV_CM_RESOLVING] = "resolving an address",
 		[LBV_CM_ADDRESS_RESOLVED] = "just past rdma_resolve_addr",
 		[LBV_CM_ROUTE_RESOLVED] = "just past rdma_resolve_route",
-		[LBV_CM_EXCHANGING] = "past a connection request",
+		[LBV_CM_CONNECTING] = "past a connection request",
 	};
 
 	if (id->stage == stage)

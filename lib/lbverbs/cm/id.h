@@ -47,7 +47,7 @@ enum lbv_cm_stage {
 	LBV_CM_RESOLVING,
 	LBV_CM_ADDRESS_RESOLVED,
 	LBV_CM_ROUTE_RESOLVED,
-	LBV_CM_EXCHANGING,
+	LBV_CM_CONNECTING,
 };
 
 struct lbv_cm_id {

@@ -92,7 +92,7 @@ lbv_retire(struct lbv_control *control, struct lbv_retirement *retirement,
 	   void (*finish)(struct lbv_retirement *retirement))
 {
 	retirement->finish = finish;
-	__atomic_store_n(&control->retirements, control->retirements + 1, __ATOMIC_RELAXED);
+	__atomic_store_n(&control->retirements, control->retirements + 1, __ATOMIC_RELEASE);
 	retirement->token = rte_rcu_qsbr_start(control->qsbr);
 	/* Against a worker going online: it sees the change, or the check sees it online. */
 	rte_atomic_thread_fence(__ATOMIC_SEQ_CST);

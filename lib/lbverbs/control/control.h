@@ -33,7 +33,7 @@ struct lbv_retirement {
 };
 
 struct lbv_control {
-	/** How many were ever begun. Control, before each grace period starts; relaxed. */
+	/** How many were begun. Control, before each grace period; release store, acquire load. */
 	uint64_t retirements __rte_cache_aligned;
 	struct rte_rcu_qsbr *qsbr; /**< Worker N is reader N. Fixed. */
 	bool stopping;		   /**< Anyone; sequentially consistent. */
@@ -97,7 +97,7 @@ void lbv_retire(struct lbv_control *control, struct lbv_retirement *retirement,
 static inline uint64_t
 lbv_control_retirements(const struct lbv_control *control)
 {
-	return __atomic_load_n(&control->retirements, __ATOMIC_RELAXED);
+	return __atomic_load_n(&control->retirements, __ATOMIC_ACQUIRE);
 }
 
 /** Block until all retirements have finished. Not for a control turn that serves a client. */

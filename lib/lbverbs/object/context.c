@@ -143,10 +143,10 @@ lbv_context_open_client(struct lbv_device *device, const struct lbv_space *space
 }
 
 int
-lbv_context_open_own(struct lbv_device *device)
+lbv_context_open_own(struct lbv_device *device, struct lbv_context **context)
 {
 	return open_context(device, (struct lbv_space){0}, LBV_CONTEXT_SINGLE_THREADED, true,
-			    &device->own_context);
+			    context);
 }
 
 /*

@@ -46,8 +46,8 @@ struct lbv_pd {
 int lbv_context_open_client(struct lbv_device *device, const struct lbv_space *space,
 			    struct lbv_context **context);
 
-/** Open device->own_context. */
-int lbv_context_open_own(struct lbv_device *device);
+/** Open a context for the device's own objects, which control alone uses. */
+int lbv_context_open_own(struct lbv_device *device, struct lbv_context **context);
 
 /** Retire all that the context owns, then the context. Keep its socket open until then. */
 void lbv_context_close_begin(struct lbv_context *context);

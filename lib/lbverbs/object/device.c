@@ -50,7 +50,7 @@ lbv_device_init(struct lbv_device *device, struct lbv_engine *engine,
 	if (ret < 0)
 		return ret;
 	lbv_port_init(device);
-	return lbv_context_open_own(device);
+	return lbv_context_open_own(device, &device->own_context);
 }
 
 /* The device's own context goes last: it holds the QPs behind other contexts' XRC handles. */

@@ -57,7 +57,7 @@ struct lbv_device {
 	struct lbv_table qp_table __rte_cache_aligned;
 	struct lbv_table key_table; /**< Regions and windows. */
 
-	/** For the device's own objects, and XRC receive QPs. */
+	/** Holds the XRC receive QPs. */
 	struct lbv_context *own_context __rte_cache_aligned;
 	struct lbv_cm *cm;		       /**< NULL until the connection manager is needed. */
 	uint32_t nb_objects[LBV_OBJECT_TYPES]; /**< Without its own. */

@@ -88,7 +88,7 @@ check_init_attr(const struct lbv_context *context, const struct lbv_qp_init_attr
 		return lbv_refuse(device, EOPNOTSUPP,
 				  "create QP: type %d is not supported; use RC, UC, UD or XRC",
 				  attr->type);
-	if ((attr->flags & ~(context == device->own_context ? QP_FLAGS : LBV_QP_ON_WORKER)) != 0)
+	if ((attr->flags & ~(context->object.entry.is_own ? QP_FLAGS : LBV_QP_ON_WORKER)) != 0)
 		return lbv_refuse(device, EINVAL, "create QP: unknown flags %#x", attr->flags);
 	if ((attr->flags & LBV_QP_ON_WORKER) != 0 && attr->worker >= device->engine->nb_workers)
 		return lbv_refuse(device, EINVAL,
@@ -392,7 +392,7 @@ lbv_qp_enter_error(struct lbv_qp *qp, enum ibv_qp_state state)
 {
 	uint32_t seen = lbv_qp_state(qp);
 
-	/* The two sides can fail at once. ERR wins, in the shared copy too. */
+	/* Requester and responder can fail at once. ERR wins, in the shared copy too. */
 	while (seen != IBV_QPS_ERR &&
 	       !__atomic_compare_exchange_n(&qp->state, &seen, state, false, __ATOMIC_SEQ_CST,
 					    __ATOMIC_RELAXED))

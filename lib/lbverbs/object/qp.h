@@ -9,24 +9,17 @@
  * @file
  * Queue pairs.
  *
- * A QP has a send side, which its one worker runs, and a receive side, which any worker may run.
- * Each has a lock, taken once a burst, in the order: send side, any QP's receive side, window,
- * SRQ, CQ. Control parks a QP by taking both; so what control alone writes can be read under
- * either.
+ * A QP has a requester, which its one worker runs, and a responder, which any worker may run.
+ * Each has a lock, taken once a burst, in the order: requester, any QP's responder, window, SRQ,
+ * CQ. Control takes both; so what control alone writes can be read under either.
  */
+
+#include <roce/opcode.h>
 
 #include "srq.h"
 #include "xrc.h"
 
-/** The service that a QP's packets name. */
-enum lbv_service {
-	LBV_SERVICE_RC,
-	LBV_SERVICE_XRC,
-	LBV_SERVICE_UC,
-	LBV_SERVICE_UD,
-};
-
-/** The send side. The FIFO's head is the oldest request that has not completed. */
+/** The FIFO's head is the oldest request that has not completed. */
 struct lbv_requester {
 	struct lbv_lock lock;
 	struct lbv_fifo fifo;
@@ -64,7 +57,6 @@ struct lbv_saved_atomic {
 	uint64_t original;
 };
 
-/** The receive side. */
 struct lbv_responder {
 	struct lbv_lock lock;
 	struct lbv_fifo fifo; /**< Unused with an SRQ. */
@@ -116,7 +108,7 @@ struct lbv_qp {
 	uint32_t answers_to;	  /**< Likewise. The QP of this device that its responses reach. */
 	struct lbv_wire_qp *wire; /**< Likewise. Set while a connected QP's path is the wire. */
 
-	uint64_t errors; /**< Either side; relaxed increment. */
+	uint64_t errors; /**< Under either lock; relaxed increment. */
 	struct lbv_lock handles_lock;
 	LIST_HEAD(, lbv_xrc_target) handles; /**< Of an XRC receive QP. */
 
@@ -155,18 +147,6 @@ void lbv_qp_enter_error(struct lbv_qp *qp, enum ibv_qp_state state) __rte_cold;
 
 /** Likewise to ERR, with IBV_EVENT_QP_FATAL unless the QP is there already. */
 void lbv_qp_fail_fatally(struct lbv_qp *qp) __rte_cold;
-
-/** Nothing is in flight: the oldest request goes next, with @p psn. The send side must be held. */
-static inline void
-lbv_requester_start_at(struct lbv_requester *side, uint32_t psn)
-{
-	side->next = side->fifo.head;
-	side->started = side->fifo.head;
-	side->psn = psn;
-	side->sent_psn = psn;
-	side->acked_psn = psn;
-	side->oldest_psn = psn;
-}
 
 static inline enum ibv_qp_state
 lbv_qp_state(const struct lbv_qp *qp)

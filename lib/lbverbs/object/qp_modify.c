@@ -63,13 +63,15 @@ skip_published(struct lbv_fifo *fifo)
 	lbv_fifo_release(fifo);
 }
 
+/* Nothing is in flight: the oldest request goes next, with @p psn. */
 static void
 restart_requester(struct lbv_requester *requester, uint32_t psn)
 {
 	size_t kept = offsetof(struct lbv_requester, next);
 
 	memset(RTE_PTR_ADD(requester, kept), 0, offsetof(struct lbv_requester, messages) - kept);
-	lbv_requester_start_at(requester, psn);
+	requester->next = requester->started = requester->fifo.head;
+	requester->psn = requester->sent_psn = requester->acked_psn = requester->oldest_psn = psn;
 }
 
 /* Ring indices run on, so no mark of an earlier life can be taken for new work. */

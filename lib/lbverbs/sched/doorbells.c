@@ -2,9 +2,11 @@
  * Copyright(c) 2026 The lbverbs authors
  */
 
+/* How a worker learns of parked QPs that have work. */
+
 #include <rte_bitops.h>
 
-#include "doorbells.h"
+#include "worker.h"
 
 static uint64_t
 take_bits(uint64_t *word)

@@ -2,13 +2,14 @@
  * Copyright(c) 2026 The lbverbs authors
  */
 
+/* How an idle worker sleeps. */
+
 #include <sys/prctl.h>
 
 #include <ipc/doorbell.h>
 
-#include "doorbells.h"
 #include "path/wire/wire.h"
-#include "sleep.h"
+#include "worker.h"
 
 /* The shortest scheduler slice that a thread can ask for. */
 #define SLICE_NS 100000

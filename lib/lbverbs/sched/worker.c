@@ -8,13 +8,12 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "doorbells.h"
 #include "path/direct/direct.h"
 #include "path/wire/wire.h"
-#include "sleep.h"
 #include "spin.h"
 #include "transport/completer.h"
 #include "transport/requester.h"
+#include "worker.h"
 
 /* What a turn may copy, so that long messages hold up neither other QPs nor a grace period. */
 #define TURN_BYTES (256 * 1024)

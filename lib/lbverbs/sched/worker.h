@@ -61,4 +61,15 @@ lbv_worker_futex(const struct lbv_worker *worker)
 	return &worker->engine->board->rings[worker->id].value;
 }
 
+/* For the worker's own thread, while it is online. */
+
+/** Make the QPs ready whose doorbells rang. Returns whether there were any. */
+bool lbv_doorbells_answer(struct lbv_worker *worker);
+
+/** Go offline until a doorbell rings, or a deadline or a port needs the worker. No QP is ready. */
+void lbv_sleep_until_rung(struct lbv_worker *worker);
+
+/** Give the scheduler hints that need no privilege. A kernel that does not know one ignores it. */
+void lbv_sleep_ask_for_prompt_wakeups(void);
+
 #endif /* LBV_SCHED_WORKER_H */

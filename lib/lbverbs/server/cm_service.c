@@ -146,7 +146,7 @@ connect_id(struct call *call)
 	if (ret < 0)
 		return ret;
 	id->connection->owner = id;
-	id->stage = LBV_CM_EXCHANGING;
+	id->stage = LBV_CM_CONNECTING;
 	return 0;
 }
 
@@ -254,7 +254,7 @@ dispatch(struct call *call)
 				  "the id has %d unread events; call rdma_get_cm_event",
 				  MAX_UNREAD_EVENTS);
 	if (rule->connection_verb != NULL && call->id->connection == NULL)
-		return lbv_cm_id_expect(call->id, LBV_CM_EXCHANGING, rule->connection_verb);
+		return lbv_cm_id_expect(call->id, LBV_CM_CONNECTING, rule->connection_verb);
 	return rule->serve(call);
 }
 

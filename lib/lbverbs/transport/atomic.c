@@ -2,8 +2,10 @@
  * Copyright(c) 2026 The lbverbs authors
  */
 
-#include "atomic.h"
+/* The responder's atomics, and their saved results. */
+
 #include "fault.h"
+#include "responder.h"
 
 static uint64_t
 apply(const struct lbv_burst *burst, uint64_t original)

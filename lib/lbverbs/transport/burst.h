@@ -11,27 +11,19 @@
  * and responses the other.
  */
 
+#include <roce/headers.h>
 #include <roce/psn.h>
 
 #include "transport.h"
 
-enum lbv_operation {
-	LBV_OP_SEND,
-	LBV_OP_WRITE,
-	LBV_OP_READ,
-	LBV_OP_COMPARE_SWAP,
-	LBV_OP_FETCH_ADD,
-	LBV_OP_ATOMIC_WRITE,
-};
-
 /* A segment's place in its message. Each read segment is a message of its own. */
-#define LBV_SEGMENT_FIRST (1U << 0)
-#define LBV_SEGMENT_LAST (1U << 1)
+#define LBV_SEGMENT_FIRST LBV_ROCE_FIRST
+#define LBV_SEGMENT_LAST LBV_ROCE_LAST
 #define LBV_SEGMENT_ONLY (LBV_SEGMENT_FIRST | LBV_SEGMENT_LAST)
 /* These three come only with LAST. */
-#define LBV_SEGMENT_IMMEDIATE (1U << 2)
-#define LBV_SEGMENT_INVALIDATE (1U << 3)
-#define LBV_SEGMENT_SOLICITED (1U << 4)
+#define LBV_SEGMENT_IMMEDIATE LBV_ROCE_HAS_IMMDT
+#define LBV_SEGMENT_INVALIDATE LBV_ROCE_HAS_IETH
+#define LBV_SEGMENT_SOLICITED (LBV_ROCE_VARIANT_MASK + 1)
 
 /** Consecutive packets of one request. */
 struct lbv_segment {
@@ -92,9 +84,9 @@ enum lbv_syndrome {
 	LBV_ATOMIC_ACK,
 	LBV_RNR_NAK,
 	LBV_NAK_SEQUENCE,
-	LBV_NAK_INVALID,
-	LBV_NAK_ACCESS,
-	LBV_NAK_OPERATION,
+	LBV_NAK_INVALID = LBV_NAK_SEQUENCE + LBV_ROCE_NAK_INVALID_REQUEST,
+	LBV_NAK_ACCESS = LBV_NAK_SEQUENCE + LBV_ROCE_NAK_REMOTE_ACCESS,
+	LBV_NAK_OPERATION = LBV_NAK_SEQUENCE + LBV_ROCE_NAK_REMOTE_OPERATION,
 	/** Nothing is sent back. */
 	LBV_SILENCE,
 	/** The burst's own spans faulted, as only the direct path's can. Nothing was taken. */

@@ -2,12 +2,13 @@
  * Copyright(c) 2026 The lbverbs authors
  */
 
+/* The responder's rules for UD. */
+
 #include <rte_ip.h>
 #include <rte_udp.h>
 
 #include <abi/gid.h>
 
-#include "datagram.h"
 #include "fault.h"
 #include "receive.h"
 #include "responder.h"

@@ -9,7 +9,6 @@
 #include <abi/names.h>
 
 #include "access.h"
-#include "atomic.h"
 #include "fault.h"
 #include "receive.h"
 #include "responder.h"

@@ -36,4 +36,21 @@ enum lbv_syndrome lbv_responder_resolve(struct lbv_transport *transport, struct 
 					const struct lbv_segment *segment, unsigned int rights,
 					struct lbv_span *span);
 
+/**
+ * Hand a burst's one datagram to its QP, or to each member of its multicast group, locking their
+ * responders in turn. This uses up the burst's spans. Returns false if they faulted.
+ */
+bool lbv_datagram_deliver(struct lbv_transport *transport, struct lbv_burst *burst);
+
+/* The steps that are in atomic.c. */
+
+/** Carry out the burst's atomic or atomic write on @p word, which is resolved and aligned. */
+enum lbv_syndrome lbv_atomic_execute(struct lbv_transport *transport, struct lbv_qp *qp,
+				     const struct lbv_burst *burst, const struct lbv_span *word,
+				     struct lbv_response *response);
+
+/** Answer a duplicate of the atomic at @p psn; LBV_SILENCE if its result is no longer kept. */
+enum lbv_syndrome lbv_atomic_repeat(const struct lbv_qp *qp, uint32_t psn,
+				    struct lbv_response *response);
+
 #endif /* LBV_TRANSPORT_RESPONDER_H */

@@ -6,7 +6,6 @@
 
 #include "direct.h"
 #include "transport/completer.h"
-#include "transport/datagram.h"
 #include "transport/fault.h"
 #include "transport/requester.h"
 #include "transport/responder.h"

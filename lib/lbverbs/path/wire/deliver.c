@@ -2,15 +2,14 @@
  * Copyright(c) 2026 The lbverbs authors
  */
 
+/* From received frames to the responder and the completer. */
+
 #include <abi/gid.h>
 #include <roce/repeat.h>
 
-#include "deliver.h"
 #include "host.h"
-#include "names.h"
 #include "respond.h"
 #include "transport/completer.h"
-#include "transport/datagram.h"
 #include "transport/fault.h"
 #include "transport/responder.h"
 
@@ -178,8 +177,7 @@ admit_stranger(const struct run *run, struct lbv_qp *qp, const struct lbv_roce_f
 		lbv_responder_drop(worker->transport, frame->packet.dest_qpn);
 	} else {
 		/* It has no peer, so its type or state is wrong, and this says which. */
-		lbv_responder_check_state(worker->transport, qp,
-					  lbv_service_of(frame->info->transport));
+		lbv_responder_check_state(worker->transport, qp, frame->info->service);
 	}
 	return false;
 }
@@ -222,7 +220,7 @@ start_burst(struct lbv_burst *burst, const struct lbv_roce_frame *frame, unsigne
 	const unsigned int flags = frame->info->flags;
 
 	memset(burst, 0, offsetof(struct lbv_burst, operands));
-	burst->service = lbv_service_of(frame->info->transport);
+	burst->service = frame->info->service;
 	burst->operation = frame->info->operation;
 	burst->flags = (flags & LBV_ROCE_VARIANT_MASK) |
 		       (packet->solicited && (flags & LBV_ROCE_LAST) ? LBV_SEGMENT_SOLICITED : 0);
@@ -284,10 +282,10 @@ syndrome_of(const struct lbv_roce_frame *frame)
 	unsigned int value = frame->packet.syndrome & LBV_ROCE_SYNDROME_VALUE_MASK;
 	unsigned int kind = frame->packet.syndrome & LBV_ROCE_SYNDROME_KIND_MASK;
 
-	if (frame->info->operation == LBV_ROCE_OP_READ_RESPONSE)
+	if (frame->info->operation == LBV_OP_READ_RESPONSE)
 		return LBV_READ_DATA;
 	if (kind == LBV_ROCE_SYNDROME_ACK)
-		return frame->info->operation == LBV_ROCE_OP_ACK ? LBV_ACK : LBV_ATOMIC_ACK;
+		return frame->info->operation == LBV_OP_ACK ? LBV_ACK : LBV_ATOMIC_ACK;
 	if (kind == LBV_ROCE_SYNDROME_RNR_NAK)
 		return LBV_RNR_NAK;
 	if (kind == LBV_ROCE_SYNDROME_NAK && value <= LBV_ROCE_NAK_REMOTE_OPERATION)
@@ -308,8 +306,7 @@ take_response(struct lbv_wire_worker *worker, struct lbv_qp *qp, const struct lb
 		.data = lbv_span_at(frame->payload, packet->payload_length),
 	};
 
-	if (unlikely(response.syndrome == LBV_SILENCE ||
-		     lbv_service_of(frame->info->transport) != qp->service)) {
+	if (unlikely(response.syndrome == LBV_SILENCE || frame->info->service != qp->service)) {
 		LBV_COUNT(worker, rx_malformed, 1);
 		return;
 	}
@@ -376,11 +373,11 @@ sort_frame(struct run *run, const struct lbv_roce_frame *frame)
 
 	/* There is one partition, and neither flushing nor congestion control. */
 	if (unlikely((frame->pkey & PKEY_BASE_MASK) != PKEY_BASE_MASK ||
-		     info->operation == LBV_ROCE_OP_FLUSH || info->transport == LBV_ROCE_CNP)) {
+		     info->operation == LBV_OP_FLUSH || info->service == LBV_SERVICE_CNP)) {
 		LBV_COUNT(run->worker, rx_misaddressed, 1);
 		return false;
 	}
-	if (info->transport == LBV_ROCE_UD) {
+	if (info->service == LBV_SERVICE_UD) {
 		take_datagram(run, frame);
 		return false;
 	}

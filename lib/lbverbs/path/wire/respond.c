@@ -3,7 +3,6 @@
  */
 
 #include "respond.h"
-#include "names.h"
 #include "transport/access.h"
 #include "transport/fault.h"
 #include "transport/responder.h"
@@ -64,10 +63,10 @@ syndrome_of(const struct lbv_due_response *due)
 
 static inline struct lbv_roce_packet
 describe_response(const struct lbv_qp *qp, const struct lbv_due_response *due,
-		  enum lbv_roce_operation operation, unsigned int place)
+		  enum lbv_operation operation, unsigned int place)
 {
 	return (struct lbv_roce_packet){
-		.opcode = lbv_roce_opcode(lbv_roce_transport_of(qp->service), operation, place),
+		.opcode = lbv_roce_opcode(qp->service, operation, place),
 		.syndrome = syndrome_of(due),
 		.dest_qpn = qp->attr.dest_qp_num,
 		.psn = due->psn,
@@ -88,7 +87,7 @@ send_frame(struct lbv_wire_worker *worker, const struct lbv_path *path,
 /* Returns false if the QP must wait for a descriptor. */
 static bool
 send_signal(struct lbv_wire_worker *worker, struct lbv_qp *qp, const struct lbv_due_response *due,
-	    enum lbv_roce_operation operation)
+	    enum lbv_operation operation)
 {
 	const struct lbv_roce_packet packet = describe_response(qp, due, operation, LBV_ROCE_ONLY);
 	struct rte_mbuf *frame;
@@ -143,8 +142,7 @@ send_read_data(struct lbv_wire_worker *worker, struct lbv_qp *qp, struct lbv_due
 	uint32_t length = RTE_MIN(due->length, 1U << qp->mtu_shift);
 	unsigned int place =
 		(due->begun ? 0 : LBV_ROCE_FIRST) | (length == due->length ? LBV_ROCE_LAST : 0);
-	struct lbv_roce_packet packet =
-		describe_response(qp, due, LBV_ROCE_OP_READ_RESPONSE, place);
+	struct lbv_roce_packet packet = describe_response(qp, due, LBV_OP_READ_RESPONSE, place);
 	struct rte_mbuf *frame;
 	struct lbv_wire_qp *connection = qp->wire;
 
@@ -183,14 +181,14 @@ lbv_responses_send(struct lbv_wire_worker *worker, struct lbv_qp *qp)
 			if (work >= LBV_BURST || worker->transport->byte_budget <= 0 ||
 			    !send_read_data(worker, qp, due))
 				return work;
-		} else if (send_signal(worker, qp, due, LBV_ROCE_OP_ATOMIC_ACK)) {
+		} else if (send_signal(worker, qp, due, LBV_OP_ATOMIC_ACK)) {
 			drop_first_response(connection);
 		} else {
 			return work;
 		}
 	}
 	if (connection->ack.syndrome == LBV_SILENCE ||
-	    !send_signal(worker, qp, &connection->ack, LBV_ROCE_OP_ACK))
+	    !send_signal(worker, qp, &connection->ack, LBV_OP_ACK))
 		return work;
 	connection->ack.syndrome = LBV_SILENCE;
 	return work + 1;

@@ -10,7 +10,6 @@
 #include <roce/parse.h>
 
 #include "connection.h"
-#include "deliver.h"
 
 #define BURSTS_PER_TURN 8
 /* No port tells of a frame or of a free descriptor, so a worker that expects one only naps. */

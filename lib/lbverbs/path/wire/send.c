@@ -7,7 +7,6 @@
 #include <abi/gid.h>
 #include <roce/repeat.h>
 
-#include "names.h"
 #include "path/direct/direct.h"
 #include "respond.h"
 #include "transport/completer.h"
@@ -59,8 +58,7 @@ build_in_full(struct builder *builder, const struct lbv_segment *segment, unsign
 	const struct lbv_burst *burst = builder->burst;
 	struct lbv_roce_packet *packet = &builder->packet;
 
-	packet->opcode = lbv_roce_opcode(lbv_roce_transport_of(burst->service),
-					 (enum lbv_roce_operation)burst->operation, flags);
+	packet->opcode = lbv_roce_opcode(burst->service, burst->operation, flags);
 	packet->solicited = (flags & LBV_SEGMENT_SOLICITED) != 0;
 	packet->payload_length = length;
 	packet->dma_length = segment->length + burst->rest;

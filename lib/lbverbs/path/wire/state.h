@@ -57,6 +57,10 @@ struct lbv_wire_worker {
 	uint64_t last_frame_tsc;
 };
 
+/** Check up to LBV_BURST frames, act on the good ones and free them all. No QP may be locked. */
+void lbv_deliver_burst(struct lbv_wire_worker *worker, struct lbv_link_end *end,
+		       struct rte_mbuf **frames, unsigned int count);
+
 /** The link by which a GID is reached. */
 static inline enum lbv_link_kind
 lbv_link_to(const struct lbv_device *device, const union ibv_gid *gid)
