@@ -18,6 +18,10 @@
 #define LBV_MAX_INLINE 1024
 #define LBV_MAX_CQE ((1 << 22) - 1)
 #define LBV_MAX_MESSAGE (1U << 30)
+#define LBV_MAX_RD_ATOMIC 16
+
+/** The number of the only port. The public headers say the same. */
+#define LBV_PORT 1
 
 /** Slots that each pool has beyond its limit, for the device's own objects. */
 #define LBV_OWN_SLOTS 64

@@ -152,7 +152,11 @@ struct lbv_qp_request {
 struct lbv_request {
 	struct lbv_request_head head;
 	uint32_t handle;
-	uint32_t reserved;
+	/**
+	 * Of a resize: a bit for each segment of the arena that the client has not mapped. Rather
+	 * than move a ring there, the device fails with -EAGAIN and changes nothing.
+	 */
+	uint32_t unmapped;
 	union {
 		struct lbv_open_request open;
 		struct lbv_note_request note;

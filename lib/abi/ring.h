@@ -7,10 +7,11 @@
 
 /**
  * @file
- * One side's private view of a single-producer, single-consumer rte_ring in shared memory.
+ * One side's private state of a single-producer, single-consumer rte_ring in shared memory.
  *
  * rte_ring's own calls trust the shared header, so each side keeps the geometry and its index
- * here, and only stores to the header.
+ * here. Each keeps its head and tail in the header true, so DPDK's calls can count and dump a
+ * ring, and drain it once its consumer has stopped.
  *
  * Every slot starts with a 32-bit mark. The producer fills slots, each marked with its own
  * index, then publishes the batch by storing its new tail in the first slot's mark. So the
@@ -90,7 +91,7 @@ lbv_ring_publish(const struct lbv_ring *ring, uint32_t first, uint32_t end)
 {
 	__atomic_store_n((uint32_t *)lbv_ring_slot(ring, first), end, __ATOMIC_RELEASE);
 	__atomic_store_n(&ring->shared->prod.head, end, __ATOMIC_RELAXED);
-	__atomic_store_n(&ring->shared->prod.tail, end, __ATOMIC_RELAXED);
+	__atomic_store_n(&ring->shared->prod.tail, end, __ATOMIC_RELEASE);
 }
 
 /** Consumer: the size of the batch that starts at @p index, or 0 if none does yet. */

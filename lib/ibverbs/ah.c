@@ -6,7 +6,8 @@
 
 #include <stdlib.h>
 
-#include "attr.h"
+#include <ipc/attr.h>
+
 #include "user.h"
 
 struct lbv_user_ah {

@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+#include <abi/range.h>
+
 #include "user.h"
 
 struct lbv_buf {
@@ -48,14 +50,12 @@ int
 lbv_user_check_buffer(struct ibv_pd *pd, const struct lbv_mr_init_attr *attr)
 {
 	const struct lbv_buf *buf = attr->buf;
-	uintptr_t offset;
 
 	if (buf == NULL || buf->pd != pd)
 		return LBV_CONTEXT_REFUSE(
 			pd->context, EINVAL,
 			"register MR: the buffer is NULL or belongs to another PD");
-	offset = (uintptr_t)attr->addr - (uintptr_t)buf->addr;
-	if (offset > buf->size || attr->length > buf->size - offset)
+	if (!lbv_range_covers((uintptr_t)buf->addr, buf->size, (uintptr_t)attr->addr, attr->length))
 		return LBV_CONTEXT_REFUSE(
 			pd->context, EINVAL,
 			"register MR: %zu bytes at %p are not within the buffer of %zu at %p",

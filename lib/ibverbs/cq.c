@@ -18,11 +18,6 @@
 /* Sends may wait for a receiver for ever, so a resize waits only this long for them. */
 #define SETTLE_NS (LBV_NS_PER_S / 4)
 
-struct resize {
-	struct lbv_user_cq *cq;
-	uint32_t entries;
-};
-
 static uint32_t
 flags_of(const struct ibv_cq_init_attr_ex *attr)
 {
@@ -141,33 +136,24 @@ let_sends_finish(const struct lbv_provider_cq *cq, uint32_t entries)
 		sched_yield();
 }
 
-static int
-request_resize(void *arg, struct lbv_cq_layout *layout)
-{
-	const struct resize *resize = arg;
-	struct lbv_request request = LBV_REQUEST(LBV_REQ_RESIZE_CQ, resize->cq->object.handle);
-	struct lbv_reply reply;
-	int ret;
-
-	let_sends_finish(&resize->cq->queue, resize->entries);
-	request.cq.entries = resize->entries;
-	ret = lbv_link_call(resize->cq->object.link, &request, &reply);
-	if (ret == 0) {
-		*layout = reply.created.cq;
-		resize->cq->verbs.cqe = (int)layout->ring.slots - 1;
-	}
-	return ret;
-}
-
 int
 ibv_resize_cq(struct ibv_cq *verbs, int entries)
 {
-	struct resize resize = {.cq = LBV_USER(cq, verbs), .entries = entries};
-	struct lbv_link *link = resize.cq->object.link;
+	struct lbv_user_cq *cq = LBV_USER(cq, verbs);
+	struct lbv_request request = LBV_REQUEST(LBV_REQ_RESIZE_CQ, cq->object.handle);
+	struct lbv_reply reply;
+	int ret;
 
-	if (link->inherited)
-		return lbv_as_errno(lbv_refuse_inherited(link));
-	return lbv_as_errno(lbv_provider_cq_resize(&resize.cq->queue, request_resize, &resize));
+	if (cq->object.link->inherited)
+		return lbv_as_errno(lbv_refuse_inherited(cq->object.link));
+	request.cq.entries = entries;
+	lbv_provider_cq_suspend(&cq->queue);
+	let_sends_finish(&cq->queue, entries);
+	ret = lbv_link_resize(cq->object.link, &request, &reply);
+	if (ret == 0)
+		verbs->cqe = (int)reply.created.cq.ring.slots - 1;
+	lbv_provider_cq_resume(&cq->queue, ret == 0 ? &reply.created.cq : NULL);
+	return lbv_as_errno(ret);
 }
 
 int

@@ -14,6 +14,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <rte_bitops.h>
+
 #include <ibverbs/memory/guard.h>
 #include <ibverbs/memory/registration.h>
 #include <ipc/limit.h>
@@ -412,10 +414,29 @@ lbv_link_call_fds(struct lbv_link *link, struct lbv_request *request,
 		lbv_link_lose_device(link);
 		return -EIO;
 	}
-	/* An empty GID slot is an answer, not a refusal. */
-	if (ret < 0 && ret != -ENODATA && (link->explain || is_first_limit(reply->reason)))
+	/* Neither an empty GID slot nor a resize that is to be repeated is a refusal. */
+	if (ret < 0 && ret != -ENODATA && ret != -EAGAIN &&
+	    (link->explain || is_first_limit(reply->reason)))
 		lbv_say("%s", reply->reason);
 	return ret;
+}
+
+int
+lbv_link_resize(struct lbv_link *link, struct lbv_request *request, struct lbv_reply *reply)
+{
+	for (;;) {
+		uint64_t start;
+		int ret;
+
+		request->unmapped = lbv_arena_unmapped(&link->arena);
+		ret = lbv_link_call(link, request, reply);
+		if (ret != -EAGAIN)
+			return ret;
+		start = lbv_arena_segment_start(rte_bsf32(request->unmapped));
+		if (lbv_arena_at(&link->arena, start) == NULL)
+			return lbv_refuse(link, ENOMEM, "resize a queue: cannot map its memory%s",
+					  lbv_limit_advice(ENOMEM).text);
+	}
 }
 
 void

@@ -33,7 +33,7 @@ struct lbv_link {
 	bool inherited;
 	/** When an empty poll next looks at the socket. Any poller; relaxed. */
 	uint64_t next_check_ns;
-	/** Until when a full queue goes unreported. Any provider; relaxed. */
+	/** Until when a full queue goes unreported. Any thread; relaxed. */
 	uint64_t quiet_until_ns;
 	bool explain;
 
@@ -84,6 +84,9 @@ lbv_link_call(struct lbv_link *link, struct lbv_request *request, struct lbv_rep
 {
 	return lbv_link_call_fds(link, request, NULL, reply, NULL);
 }
+
+/** Likewise for a request that may move a ring, which only goes to memory that is mapped. */
+int lbv_link_resize(struct lbv_link *link, struct lbv_request *request, struct lbv_reply *reply);
 
 /** Take the link down, as the device is known to be gone. */
 void lbv_link_lose_device(struct lbv_link *link);

@@ -10,8 +10,8 @@
 #include <rte_bitops.h>
 
 #include <abi/names.h>
+#include <ipc/attr.h>
 
-#include "attr.h"
 #include "user.h"
 
 #define KNOWN_MASK                                                                     \

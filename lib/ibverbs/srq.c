@@ -11,12 +11,6 @@
 #define XRC_MASK (IBV_SRQ_INIT_ATTR_XRCD | IBV_SRQ_INIT_ATTR_CQ)
 #define KNOWN_MASK (IBV_SRQ_INIT_ATTR_TYPE | IBV_SRQ_INIT_ATTR_PD | XRC_MASK)
 
-struct modification {
-	struct lbv_user_srq *srq;
-	struct ibv_srq_attr *attr;
-	int mask;
-};
-
 static enum ibv_srq_type
 type_of(const struct ibv_srq_init_attr_ex *attr)
 {
@@ -115,38 +109,27 @@ ibv_create_srq(struct ibv_pd *pd, struct ibv_srq_init_attr *attr)
 	return srq;
 }
 
-static int
-request_modification(void *arg, struct lbv_work_queue_layout *layout)
-{
-	const struct modification *change = arg;
-	struct lbv_request request = LBV_REQUEST(LBV_REQ_MODIFY_SRQ, change->srq->object.handle);
-	struct lbv_reply reply;
-	int ret;
-
-	request.modify_srq.mask = change->mask;
-	if ((change->mask & IBV_SRQ_MAX_WR) != 0)
-		request.modify_srq.attr.max_wr = change->attr->max_wr;
-	if ((change->mask & IBV_SRQ_LIMIT) != 0)
-		request.modify_srq.attr.srq_limit = change->attr->srq_limit;
-	ret = lbv_link_call(change->srq->object.link, &request, &reply);
-	if (ret == 0 && layout != NULL) {
-		*layout = reply.created.srq.layout;
-		change->attr->max_wr = layout->depth;
-	}
-	return ret;
-}
-
 int
 ibv_modify_srq(struct ibv_srq *verbs, struct ibv_srq_attr *attr, int mask)
 {
-	struct modification change = {.srq = LBV_USER(srq, verbs), .attr = attr, .mask = mask};
-	struct lbv_link *link = change.srq->object.link;
+	struct lbv_user_srq *srq = LBV_USER(srq, verbs);
+	struct lbv_request request = LBV_REQUEST(LBV_REQ_MODIFY_SRQ, srq->object.handle);
+	struct lbv_link *link = srq->object.link;
+	struct lbv_reply reply;
 	int ret;
 
+	request.modify_srq.mask = mask;
+	if ((mask & IBV_SRQ_LIMIT) != 0)
+		request.modify_srq.attr.srq_limit = attr->srq_limit;
 	if ((mask & IBV_SRQ_MAX_WR) == 0 || link->inherited)
-		return lbv_as_errno(request_modification(&change, NULL));
-	ret = lbv_provider_srq_resize(&change.srq->queue, attr->max_wr, request_modification,
-				      &change);
+		return lbv_as_errno(lbv_link_call(link, &request, &reply));
+	request.modify_srq.attr.max_wr = attr->max_wr;
+	ret = lbv_provider_srq_suspend(&srq->queue, attr->max_wr);
+	if (ret == 0)
+		ret = lbv_link_resize(link, &request, &reply);
+	if (ret == 0)
+		attr->max_wr = reply.created.srq.layout.depth;
+	lbv_provider_srq_resume(&srq->queue, ret == 0 ? &reply.created.srq.layout : NULL);
 	return ret == 0 ? 0 : lbv_post_refused(link, ret);
 }
 

@@ -236,7 +236,7 @@ wr_set_inline_data_list(struct ibv_qp_ex *ex, size_t count, const struct ibv_dat
 		length += piece;
 	}
 	wr_set_sge(ex, 0, (uintptr_t)batch->inline_data, RTE_MIN(length, (uint64_t)UINT32_MAX));
-	batch->wr.send_flags |= LBV_SEND_INLINE_LIST;
+	batch->wr.send_flags |= IBV_SEND_INLINE;
 }
 
 static void

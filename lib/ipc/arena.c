@@ -6,6 +6,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <rte_bitops.h>
+#include <rte_common.h>
+
 #include "arena.h"
 
 void *
@@ -40,18 +43,30 @@ map_segment(struct lbv_arena *arena, unsigned int segment)
 	return theirs;
 }
 
+unsigned int
+lbv_arena_segment_of(uint64_t offset)
+{
+	return rte_fls_u64(offset / LBV_ARENA_FIRST_SEGMENT + 1) - 1;
+}
+
+uint32_t
+lbv_arena_unmapped(const struct lbv_arena *arena)
+{
+	uint32_t unmapped = 0;
+
+	for (unsigned int segment = 0; segment < LBV_ARENA_SEGMENTS; segment++)
+		if (__atomic_load_n(&arena->segments[segment], __ATOMIC_ACQUIRE) == NULL)
+			unmapped |= RTE_BIT32(segment);
+	return unmapped;
+}
+
 void *
 lbv_arena_at(struct lbv_arena *arena, uint64_t offset)
 {
-	for (unsigned int segment = 0; segment < LBV_ARENA_SEGMENTS; segment++) {
-		char *base;
+	unsigned int segment = lbv_arena_segment_of(offset);
+	char *base = segment < LBV_ARENA_SEGMENTS ? map_segment(arena, segment) : NULL;
 
-		if (offset >= lbv_arena_segment_start(segment + 1))
-			continue;
-		base = map_segment(arena, segment);
-		return base == NULL ? NULL : base + (offset - lbv_arena_segment_start(segment));
-	}
-	return NULL;
+	return base == NULL ? NULL : base + (offset - lbv_arena_segment_start(segment));
 }
 
 void

@@ -30,6 +30,12 @@ lbv_arena_segment_start(unsigned int segment)
 	return (LBV_ARENA_FIRST_SEGMENT << segment) - LBV_ARENA_FIRST_SEGMENT;
 }
 
+/** The segment that holds @p offset; LBV_ARENA_SEGMENTS or more past the end. */
+unsigned int lbv_arena_segment_of(uint64_t offset);
+
+/** A bit for each segment that is not mapped yet. Thread-safe. */
+uint32_t lbv_arena_unmapped(const struct lbv_arena *arena);
+
 /** The address of @p offset, or NULL if its segment cannot be mapped. Thread-safe. */
 void *lbv_arena_at(struct lbv_arena *arena, uint64_t offset);
 

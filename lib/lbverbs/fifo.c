@@ -2,6 +2,7 @@
  * Copyright(c) 2026 The lbverbs authors
  */
 
+#include <stdio.h>
 #include <string.h>
 
 #include <rte_debug.h>
@@ -31,7 +32,7 @@ lbv_fifo_init(struct lbv_fifo *fifo, void *memory, uint32_t capacity, uint32_t s
 	layout->stride = stride;
 	*fifo = (struct lbv_fifo){.capacity = capacity, .head = first_index, .tail = first_index};
 	lbv_ring_attach(&fifo->ring, memory, layout);
-	RTE_VERIFY(rte_ring_init(ring, "lbv", capacity,
+	RTE_VERIFY(rte_ring_init(ring, "", capacity,
 				 RING_F_SP_ENQ | RING_F_SC_DEQ | RING_F_EXACT_SZ) == 0);
 	ring->prod.head = first_index;
 	ring->prod.tail = first_index;
@@ -41,6 +42,12 @@ lbv_fifo_init(struct lbv_fifo *fifo, void *memory, uint32_t capacity, uint32_t s
 	if (first_index > UINT32_MAX - 2 * layout->slots)
 		for (uint32_t index = first_index; index != first_index + layout->slots; index++)
 			lbv_ring_mark_unpublished(lbv_fifo_entry(fifo, index), index);
+}
+
+void
+lbv_fifo_set_name(const struct lbv_fifo *fifo, const char *kind, uint32_t number)
+{
+	snprintf(fifo->ring.shared->name, RTE_RING_NAMESIZE, "lbv_%s_%u", kind, number);
 }
 
 void

@@ -36,6 +36,9 @@ size_t lbv_fifo_size(uint32_t capacity, uint32_t stride);
 void lbv_fifo_init(struct lbv_fifo *fifo, void *memory, uint32_t capacity, uint32_t stride,
 		   uint32_t first_index, struct lbv_ring_layout *layout);
 
+/** Name the ring after its owner, as in "lbv_cq_3". */
+void lbv_fifo_set_name(const struct lbv_fifo *fifo, const char *kind, uint32_t number);
+
 /** Copy all entries to @p to, which is empty, starts at from->head, and has room for them. */
 void lbv_fifo_move(struct lbv_fifo *to, const struct lbv_fifo *from);
 
@@ -85,14 +88,7 @@ lbv_fifo_available(struct lbv_fifo *fifo, uint32_t index, uint32_t most)
 	return RTE_MIN(fifo->tail - index, most);
 }
 
-/** Consumer: drop the oldest entry. */
-static inline void
-lbv_fifo_pop(struct lbv_fifo *fifo)
-{
-	fifo->head++;
-}
-
-/** Consumer: show the entries popped so far in the ring's header. */
+/** Consumer: show the entries before the head as taken, in the ring's header. */
 static inline void
 lbv_fifo_release(const struct lbv_fifo *fifo)
 {

@@ -88,7 +88,7 @@ explain_failure(struct lbv_provider_cq *cq, struct lbv_work_queue *queue, const 
 			     LBV_REASON_SIZE, note->text);
 }
 
-/* What a device that died would have flushed. */
+/* What a device that died would have flushed. This thread may hold a queue's lock, in a batch. */
 static __rte_noinline __rte_cold int
 flush_orphans(struct lbv_provider_cq *cq, int max, struct ibv_wc *wc, uint64_t *times_ns)
 {
@@ -96,12 +96,12 @@ flush_orphans(struct lbv_provider_cq *cq, int max, struct ibv_wc *wc, uint64_t *
 	int count = 0;
 
 	LIST_FOREACH(queue, &cq->queues, cq_link) {
-		provider_lock(cq->provider, &queue->lock);
+		const uint32_t end = __atomic_load_n(&queue->published, __ATOMIC_ACQUIRE);
+
 		/* A CQE that the program overwrote can have freed more than was posted. */
-		if (lbv_work_ring_used(&queue->work) > queue->work.size)
-			lbv_work_ring_free_through(&queue->work,
-						   lbv_work_ring_next(&queue->work) - 1);
-		for (; count < max && !lbv_work_ring_is_empty(&queue->work); count++) {
+		if (end - lbv_work_ring_oldest(&queue->work) > queue->work.size)
+			lbv_work_ring_free_through(&queue->work, end - 1);
+		for (; count < max && lbv_work_ring_oldest(&queue->work) != end; count++) {
 			wc[count] = (struct ibv_wc){
 				.wr_id = free_slot(queue, lbv_work_ring_oldest(&queue->work)),
 				.status = IBV_WC_WR_FLUSH_ERR,
@@ -111,7 +111,6 @@ flush_orphans(struct lbv_provider_cq *cq, int max, struct ibv_wc *wc, uint64_t *
 			if (times_ns != NULL)
 				times_ns[count] = 0;
 		}
-		provider_unlock(cq->provider, &queue->lock);
 	}
 	return count;
 }

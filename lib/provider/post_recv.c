@@ -57,18 +57,15 @@ add_recv(struct lbv_work_queue *queue, const struct ibv_recv_wr *wr)
 static __rte_always_inline int
 post_recv_chain(struct lbv_work_queue *queue, struct ibv_recv_wr **wr)
 {
-	uint32_t first;
 	int ret = 0;
 
 	provider_lock(queue->provider, &queue->lock);
-	first = lbv_work_ring_next(&queue->work);
 	for (; *wr != NULL; *wr = (*wr)->next) {
 		ret = add_recv(queue, *wr);
 		if (unlikely(ret < 0))
 			break;
 	}
-	if (lbv_work_ring_next(&queue->work) != first)
-		lbv_ring_publish(&queue->ring, first, lbv_work_ring_next(&queue->work));
+	provider_publish(queue);
 	provider_unlock(queue->provider, &queue->lock);
 	return ret;
 }
@@ -91,7 +88,8 @@ lbv_provider_recv(struct lbv_provider_qp *qp, struct ibv_recv_wr *wr, struct ibv
 	if (unlikely(ret < 0) && bad_wr != NULL)
 		*bad_wr = wr;
 
-	/* Receives need a worker only to be flushed. It fences providers once the state is ERR. */
+	/* Receives need a worker only to be flushed. It fences this process once the state is ERR.
+	 */
 	if (unlikely(queue->provider->must_fence))
 		rte_atomic_thread_fence(__ATOMIC_SEQ_CST);
 	rte_compiler_barrier();

@@ -23,23 +23,15 @@
 			      ##__VA_ARGS__),                                                \
 	 -(error))
 
-static inline uint64_t
-total_length(const struct ibv_send_wr *wr)
-{
-	uint64_t length = 0;
-
-	for (int i = 0; i < wr->num_sge; i++)
-		length += wr->sg_list[i].length;
-	return length;
-}
-
 static int
 write_inline(struct lbv_provider_qp *qp, const struct ibv_send_wr *wr, struct lbv_wqe *wqe,
 	     char *data)
 {
-	uint64_t length = total_length(wr);
+	uint64_t length = 0;
 	uint32_t limit = wr->opcode == IBV_WR_ATOMIC_WRITE ? sizeof(uint64_t) : qp->send.max_inline;
 
+	for (int i = 0; i < wr->num_sge; i++)
+		length += wr->sg_list[i].length;
 	if (!lbv_opcode_rules[wr->opcode].may_inline)
 		return REFUSE_SEND(qp, wr, EINVAL, "it returns data, so it cannot be inline");
 	if (length > limit)
@@ -60,23 +52,23 @@ write_inline(struct lbv_provider_qp *qp, const struct ibv_send_wr *wr, struct lb
 
 static __rte_always_inline int
 write_data(struct lbv_provider_qp *qp, const struct ibv_send_wr *wr, struct lbv_wqe *wqe,
-	   void *data)
+	   void *data, bool plain)
 {
+	const int num_sge = plain ? 1 : wr->num_sge;
+	const struct ibv_sge *list = wr->sg_list;
 	struct ibv_sge *sge = data;
-	uint64_t length;
+	uint64_t length = 0;
 
-	if (unlikely((uint32_t)wr->num_sge > qp->send.max_sge &&
-		     (wr->send_flags & LBV_SEND_INLINE_LIST) == 0))
-		return REFUSE_SEND(qp, wr, EINVAL, "%d SGEs exceed max_send_sge %u", wr->num_sge,
+	if (!plain && unlikely((uint32_t)num_sge > qp->send.max_sge))
+		return REFUSE_SEND(qp, wr, EINVAL, "%d SGEs exceed max_send_sge %u", num_sge,
 				   qp->send.max_sge);
-	if ((wr->send_flags & (IBV_SEND_INLINE | LBV_SEND_INLINE_LIST)) != 0) {
-		wqe->flags |= IBV_SEND_INLINE;
+	if (!plain && (wr->send_flags & IBV_SEND_INLINE) != 0)
 		return write_inline(qp, wr, wqe, data);
+	for (int i = 0; i < num_sge; i++) {
+		length += list[i].length;
+		sge[i] = list[i];
 	}
-	wqe->num_sge = wr->num_sge;
-	for (int i = 0; i < wr->num_sge; i++)
-		sge[i] = wr->sg_list[i];
-	length = total_length(wr);
+	wqe->num_sge = num_sge;
 	wqe->length = RTE_MIN(length, (uint64_t)UINT32_MAX);
 	return 0;
 }
@@ -117,7 +109,7 @@ write_datagram(struct lbv_provider_qp *qp, const struct ibv_send_wr *wr, struct 
 	*address = container_of(wr->wr.ud.ah, struct lbv_provider_ah, verbs)->address;
 	wqe->remote_key = wr->wr.ud.remote_qkey;
 	wqe->remote_queue = wr->wr.ud.remote_qpn;
-	return write_data(qp, wr, wqe, &address[1]);
+	return write_data(qp, wr, wqe, &address[1], false);
 }
 
 static int
@@ -129,30 +121,34 @@ write_atomic(struct lbv_provider_qp *qp, const struct ibv_send_wr *wr, struct lb
 	wqe->remote_key = wr->wr.atomic.rkey;
 	operands->compare_add = wr->wr.atomic.compare_add;
 	operands->swap = wr->wr.atomic.swap;
-	return write_data(qp, wr, wqe, &operands[1]);
+	return write_data(qp, wr, wqe, &operands[1], false);
 }
 
+/* The one encoder. For a @p plain request, a constant, all but the stores falls away. */
 static __rte_always_inline int
 write_wqe(struct lbv_provider_qp *qp, const struct ibv_send_wr *wr, struct lbv_wqe *wqe,
-	  enum ibv_mw_type window_type)
+	  enum ibv_mw_type window_type, bool plain)
 {
-	wqe->opcode = wr->opcode;
+	const uint32_t opcode = wr->opcode;
+
 	wqe->flags = (wr->send_flags & WQE_FLAGS) | qp->forced_flags;
+	wqe->opcode = opcode;
 	wqe->immediate = wr->imm_data;
-	if (qp->type == IBV_QPT_UD)
+	if (!plain && qp->type == IBV_QPT_UD)
 		return write_datagram(qp, wr, wqe);
 	wqe->remote_queue = wr->qp_type.xrc.remote_srqn;
-	if (wr->opcode == IBV_WR_ATOMIC_CMP_AND_SWP || wr->opcode == IBV_WR_ATOMIC_FETCH_AND_ADD)
+	if (!plain &&
+	    (opcode == IBV_WR_ATOMIC_CMP_AND_SWP || opcode == IBV_WR_ATOMIC_FETCH_AND_ADD))
 		return write_atomic(qp, wr, wqe);
-	if (unlikely(lbv_opcode_is_local(wr->opcode))) {
+	if (!plain && unlikely(lbv_opcode_is_local(opcode))) {
 		wqe->flags &= ~IBV_SEND_INLINE;
 		wqe->num_sge = 0;
 		wqe->length = 0;
-		return wr->opcode == IBV_WR_BIND_MW ? write_bind(qp, wr, wqe, window_type) : 0;
+		return opcode == IBV_WR_BIND_MW ? write_bind(qp, wr, wqe, window_type) : 0;
 	}
 	wqe->remote_addr = wr->wr.rdma.remote_addr;
 	wqe->remote_key = wr->wr.rdma.rkey;
-	return write_data(qp, wr, wqe, &wqe[1]);
+	return write_data(qp, wr, wqe, &wqe[1], plain);
 }
 
 static __rte_always_inline int
@@ -184,7 +180,7 @@ add_send(struct lbv_provider_qp *qp, const struct ibv_send_wr *wr, enum ibv_mw_t
 			"all %u send slots are in use; polling a signalled completion frees them",
 			queue->work.size);
 	lbv_ring_mark_unpublished(wqe, index);
-	ret = write_wqe(qp, wr, wqe, window_type);
+	ret = write_wqe(qp, wr, wqe, window_type, false);
 	if (unlikely(ret < 0)) {
 		lbv_work_ring_undo(&queue->work, 1);
 		return ret;
@@ -194,37 +190,30 @@ add_send(struct lbv_provider_qp *qp, const struct ibv_send_wr *wr, enum ibv_mw_t
 }
 
 /*
- * Add the leading requests that have the common shape, one SGE and no operands, and that nothing
- * can be wrong with. Returns the first that is left. Out of line, all it needs fits in registers.
+ * Add the leading requests that are plain: they have one SGE and no operands, and nothing
+ * can be wrong with them. Returns the first that is left. Out of line, all it needs fits in
+ * registers.
  */
 static __rte_noinline struct ibv_send_wr *
 add_plain_sends(struct lbv_provider_qp *qp, struct ibv_send_wr *wr)
 {
 	struct lbv_work_queue *queue = &qp->send;
 	const struct lbv_ring ring = queue->ring;
-	const uint32_t opcodes = qp->plain_opcodes, forced_flags = qp->forced_flags;
+	const uint32_t opcodes = qp->plain_opcodes;
 	uint64_t *const wr_ids = queue->wr_ids;
 	uint32_t index = lbv_work_ring_next(&queue->work);
 	const uint32_t end = index + lbv_work_ring_reserve(&queue->work, UINT32_MAX);
 
 	for (; wr != NULL && index != end; wr = wr->next, index++) {
 		struct lbv_wqe *wqe = lbv_ring_slot(&ring, index);
-		const uint32_t opcode = wr->opcode, flags = wr->send_flags;
+		const uint32_t opcode = wr->opcode;
 
 		if (opcode >= LBV_OPCODE_COUNT || (opcodes >> opcode & 1) == 0 ||
-		    wr->num_sge != 1 || (flags & (IBV_SEND_INLINE | LBV_SEND_INLINE_LIST)) != 0)
+		    wr->num_sge != 1 || (wr->send_flags & IBV_SEND_INLINE) != 0)
 			break;
 		lbv_ring_prefetch_free(&ring, index + LBV_RING_LOOKAHEAD);
+		write_wqe(qp, wr, wqe, IBV_MW_TYPE_2, true);
 		lbv_ring_mark_unpublished(wqe, index);
-		wqe->opcode = opcode;
-		wqe->flags = (flags & WQE_FLAGS) | forced_flags;
-		wqe->num_sge = 1;
-		wqe->length = wr->sg_list[0].length;
-		wqe->immediate = wr->imm_data;
-		wqe->remote_addr = wr->wr.rdma.remote_addr;
-		wqe->remote_key = wr->wr.rdma.rkey;
-		wqe->remote_queue = wr->qp_type.xrc.remote_srqn;
-		memcpy(&wqe[1], wr->sg_list, sizeof(struct ibv_sge));
 		wr_ids[index & ring.mask] = wr->wr_id;
 	}
 	lbv_work_ring_undo(&queue->work, end - index);
@@ -235,7 +224,6 @@ void
 lbv_provider_batch_begin(struct lbv_provider_qp *qp)
 {
 	provider_lock(qp->send.provider, &qp->send.lock);
-	qp->batch_start = lbv_work_ring_next(&qp->send.work);
 }
 
 int
@@ -251,12 +239,11 @@ lbv_provider_batch_commit(struct lbv_provider_qp *qp)
 {
 	struct lbv_work_queue *queue = &qp->send;
 	uint32_t end = lbv_work_ring_next(&queue->work);
-	bool posted = end != qp->batch_start;
+	bool posted;
 
-	if (posted && __atomic_load_n(&queue->provider->stages, __ATOMIC_RELAXED))
+	if (__atomic_load_n(&queue->provider->stages, __ATOMIC_RELAXED) && end != queue->published)
 		lbv_staging_stage(qp, end);
-	if (posted)
-		lbv_ring_publish(&queue->ring, qp->batch_start, end);
+	posted = provider_publish(queue);
 	provider_unlock(queue->provider, &queue->lock);
 	rte_compiler_barrier();
 	if (posted && (__atomic_load_n(&qp->status->bell, __ATOMIC_RELAXED) != LBV_BELL_POLLED ||
@@ -269,7 +256,7 @@ lbv_provider_batch_abort(struct lbv_provider_qp *qp)
 {
 	struct lbv_work_queue *queue = &qp->send;
 
-	lbv_work_ring_undo(&queue->work, lbv_work_ring_next(&queue->work) - qp->batch_start);
+	lbv_work_ring_undo(&queue->work, lbv_work_ring_next(&queue->work) - queue->published);
 	provider_unlock(queue->provider, &queue->lock);
 }
 

@@ -112,18 +112,18 @@ lbv_provider_cq_attach(struct lbv_provider_cq *cq, struct lbv_provider *provider
 	return attach_cq_memory(cq, layout);
 }
 
-int
-lbv_provider_cq_resize(struct lbv_provider_cq *cq, lbv_resize_cq_fn *resize, void *arg)
+void
+lbv_provider_cq_suspend(struct lbv_provider_cq *cq)
 {
-	struct lbv_cq_layout layout;
-	int ret;
-
 	provider_lock(cq->provider, &cq->lock);
-	ret = resize(arg, &layout);
-	if (ret == 0)
-		ret = attach_cq_memory(cq, &layout);
+}
+
+void
+lbv_provider_cq_resume(struct lbv_provider_cq *cq, const struct lbv_cq_layout *layout)
+{
+	if (layout != NULL)
+		attach_cq_memory(cq, layout);
 	provider_unlock(cq->provider, &cq->lock);
-	return ret;
 }
 
 static int
@@ -140,6 +140,7 @@ attach_work_queue(struct lbv_work_queue *queue, struct lbv_provider *provider,
 		return -ENOMEM;
 	queue->work.reserved = lbv_ring_released(&queue->ring);
 	queue->work.freed = queue->work.reserved;
+	queue->published = queue->work.reserved;
 	lbv_work_ring_resize(&queue->work, layout->depth);
 	queue->id = layout->id;
 	queue->max_sge = layout->max_sge;
@@ -200,38 +201,25 @@ lbv_provider_srq_attach(struct lbv_work_queue *srq, struct lbv_provider *provide
 	return ret;
 }
 
-static int
-resize_srq(struct lbv_work_queue *srq, uint32_t depth, lbv_resize_srq_fn *resize, void *arg)
+int
+lbv_provider_srq_suspend(struct lbv_work_queue *srq, uint32_t depth)
 {
-	struct lbv_work_queue_layout layout;
-	int ret;
-
-	if (lbv_work_ring_used(&srq->work) > depth) {
-		lbv_provider_explain(srq->provider, 0,
-				     "resize SRQ to %u: %u receives are outstanding", depth,
-				     lbv_work_ring_used(&srq->work));
-		return -EINVAL;
-	}
-	ret = grow_tags(srq, rte_align32pow2(RTE_MIN(depth, (uint32_t)LBV_MAX_WR)));
-	if (ret == 0)
-		ret = resize(arg, &layout);
-	if (ret == 0)
-		ret = attach_ring(srq->provider, &srq->ring, &layout.ring);
-	if (ret == 0)
-		srq->work.size = layout.depth;
-	return ret;
+	provider_lock(srq->provider, &srq->lock);
+	if (lbv_work_ring_used(&srq->work) <= depth)
+		return grow_tags(srq, rte_align32pow2(RTE_MIN(depth, (uint32_t)LBV_MAX_WR)));
+	lbv_provider_explain(srq->provider, 0, "resize SRQ to %u: %u receives are outstanding",
+			     depth, lbv_work_ring_used(&srq->work));
+	return -EINVAL;
 }
 
-int
-lbv_provider_srq_resize(struct lbv_work_queue *srq, uint32_t depth, lbv_resize_srq_fn *resize,
-			void *arg)
+void
+lbv_provider_srq_resume(struct lbv_work_queue *srq, const struct lbv_work_queue_layout *layout)
 {
-	int ret;
-
-	provider_lock(srq->provider, &srq->lock);
-	ret = resize_srq(srq, depth, resize, arg);
+	if (layout != NULL) {
+		attach_ring(srq->provider, &srq->ring, &layout->ring);
+		srq->work.size = layout->depth;
+	}
 	provider_unlock(srq->provider, &srq->lock);
-	return ret;
 }
 
 void

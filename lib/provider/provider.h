@@ -24,9 +24,6 @@
 
 #include "work_ring.h"
 
-/** A private send flag: an inline list, which may have more pieces than the QP has SGEs. */
-#define LBV_SEND_INLINE_LIST (1U << 30)
-
 struct lbv_provider;
 
 /**
@@ -59,6 +56,8 @@ struct lbv_work_queue {
 	struct lbv_lock lock;
 	struct lbv_ring ring;
 	struct lbv_work_ring work;
+	/** The end of the posted requests. The lock's holder; release store, acquire load. */
+	uint32_t published;
 	uint64_t *wr_ids; /**< By slot. */
 	/** An SRQ completes out of order, so it keeps a stack of free tags. Under the lock. */
 	uint32_t *free_tags;
@@ -83,8 +82,7 @@ struct lbv_provider_qp {
 	uint32_t index;
 	uint32_t worker;
 	uint32_t plain_opcodes; /**< A bit for each allowed opcode that has no operands. */
-	uint32_t batch_start;	/**< The first unpublished send. Under the send queue's lock. */
-	uint32_t barrier;	/**< Nothing is staged until this request completes. Likewise. */
+	uint32_t barrier;	/**< Nothing is staged until this completes. Under the send lock. */
 	bool has_barrier;
 	uint8_t forced_flags; /**< IBV_SEND_SIGNALED, if all sends are signalled. */
 };
@@ -107,10 +105,6 @@ struct lbv_provider_ah {
 	struct lbv_address address;
 };
 
-/** Asks the device to move a ring to a new size, and fills in the layout of the new one. */
-typedef int lbv_resize_cq_fn(void *arg, struct lbv_cq_layout *layout);
-typedef int lbv_resize_srq_fn(void *arg, struct lbv_work_queue_layout *layout);
-
 /** Returns 0, -EPROTO if the device has another version, or -ENOMEM. */
 int lbv_provider_attach(struct lbv_provider *provider, struct lbv_arena *arena,
 			struct lbv_wake_board *board, const struct lbv_context_layout *layout);
@@ -125,14 +119,17 @@ void lbv_wake_board_unmap(struct lbv_wake_board *board);
 
 int lbv_provider_cq_attach(struct lbv_provider_cq *cq, struct lbv_provider *provider,
 			   const struct lbv_cq_layout *layout);
-/** Holds off pollers while @p resize runs. Returns its result. */
-int lbv_provider_cq_resize(struct lbv_provider_cq *cq, lbv_resize_cq_fn *resize, void *arg);
+/** Hold off pollers while the device resizes the CQ. */
+void lbv_provider_cq_suspend(struct lbv_provider_cq *cq);
+/** Let them go on in the new ring, which is mapped; or in the old one, if @p layout is NULL. */
+void lbv_provider_cq_resume(struct lbv_provider_cq *cq, const struct lbv_cq_layout *layout);
 
 int lbv_provider_srq_attach(struct lbv_work_queue *srq, struct lbv_provider *provider,
 			    const struct lbv_work_queue_layout *layout);
-/** Holds off providers while @p resize runs. -EINVAL if more than @p depth are outstanding. */
-int lbv_provider_srq_resize(struct lbv_work_queue *srq, uint32_t depth, lbv_resize_srq_fn *resize,
-			    void *arg);
+/** Likewise for posting. -EINVAL if more than @p depth are outstanding. Resume on failure too. */
+int lbv_provider_srq_suspend(struct lbv_work_queue *srq, uint32_t depth);
+void lbv_provider_srq_resume(struct lbv_work_queue *srq,
+			     const struct lbv_work_queue_layout *layout);
 /** Call once the device has destroyed the SRQ. @p cq is an XRC SRQ's CQ, else NULL. */
 void lbv_provider_srq_detach(struct lbv_work_queue *srq, struct lbv_provider_cq *cq);
 

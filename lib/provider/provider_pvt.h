@@ -40,6 +40,19 @@ provider_qp_state(const struct lbv_provider_qp *qp)
 	return __atomic_load_n(&qp->status->state, __ATOMIC_RELAXED);
 }
 
+/* Hand the reserved requests to the device. The queue is locked. Returns whether there were any. */
+static inline bool
+provider_publish(struct lbv_work_queue *queue)
+{
+	const uint32_t first = queue->published, end = lbv_work_ring_next(&queue->work);
+
+	if (first == end)
+		return false;
+	__atomic_store_n(&queue->published, end, __ATOMIC_RELEASE);
+	lbv_ring_publish(&queue->ring, first, end);
+	return true;
+}
+
 /* After publishing work: ring the QP's doorbell if its worker no longer looks at it. */
 void lbv_provider_ring_if_parked(struct lbv_provider_qp *qp);
 

@@ -158,7 +158,7 @@ lbv_staging_stage(struct lbv_provider_qp *qp, uint32_t end)
 	reclaim(staging);
 	if (qp->has_barrier && device_has_completed(qp, qp->barrier))
 		qp->has_barrier = false;
-	for (uint32_t position = qp->batch_start; position != end; position++) {
+	for (uint32_t position = qp->send.published; position != end; position++) {
 		struct lbv_wqe *wqe = lbv_ring_slot(&qp->send.ring, position);
 
 		/* What a read or an atomic has yet to bring in may be a later request's payload. */

@@ -77,7 +77,8 @@ def test_dlopen_and_dlvsym_find_the_device(device):
     assert device.run([PYTHON, "-c", LOAD_AS_NCCL_DOES]).stdout == "lbv0\nsuccess\n"
 
 
-@pytest.mark.parametrize("name", ["events", "extended", "newer", "concurrency", "refusals"])
+@pytest.mark.parametrize("name", ["events", "extended", "newer", "concurrency", "refusals",
+                                  "mishaps"])
 def test_program(tree, device, name):
     with device.counting() as counters:
         result = device.run([program(tree, name)])

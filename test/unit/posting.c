@@ -2,11 +2,13 @@
  * Copyright(c) 2026 The lbverbs authors
  */
 
-/* Chains and batches. */
+/* Chains and batches, and what DPDK's own calls see of the rings. */
 
 #include "unit.h"
 
-#include <object/device.h>
+#include <rte_ring.h>
+
+#include <object/qp.h>
 
 #define DEPTH 4
 #define CHAIN 6
@@ -183,6 +185,108 @@ TEST(a_chain_rings_once)
 	expect_exactly(CHAIN - DEPTH, CHAIN);
 }
 
+static unsigned int
+count_of(const struct lbv_fifo *fifo)
+{
+	return rte_ring_count(fifo->ring.shared);
+}
+
+static void
+expect_name(const struct lbv_fifo *fifo, const char *kind, uint32_t number)
+{
+	char *dump, name[RTE_RING_NAMESIZE];
+	size_t size;
+	FILE *stream = open_memstream(&dump, &size);
+
+	rte_ring_dump(stream, fifo->ring.shared);
+	fclose(stream);
+	snprintf(name, sizeof(name), "<lbv_%s_%u>", kind, number);
+	assert_non_null(strstr(dump, name));
+	free(dump);
+}
+
+/* No worker is stepped after the post, so the test is the ring's only consumer. */
+TEST(dpdk_dequeues_the_wqes_that_no_worker_took)
+{
+	const struct lbv_ring *ring = &sender->qp->requester.fifo.ring;
+	char *wqes = calloc(CHAIN, ring->stride);
+
+	assert_ok(lbv_post_send(sender->qp, &chain[CHAIN - DEPTH].wr, NULL));
+	assert_int_equal(rte_ring_dequeue_burst_elem(ring->shared, wqes, ring->stride, CHAIN, NULL),
+			 DEPTH);
+	for (size_t i = 0; i < DEPTH; i++) {
+		const struct lbv_wqe *wqe = (const struct lbv_wqe *)&wqes[i * ring->stride];
+		const struct ibv_send_wr *wr = &chain[CHAIN - DEPTH + i].wr;
+
+		assert_int_equal(wqe->opcode, IBV_WR_RDMA_WRITE);
+		assert_int_equal(wqe->remote_addr, wr->wr.rdma.remote_addr);
+		assert_int_equal(wqe->remote_key, receiver->key);
+		assert_memory_equal(&wqe[1], wr->sg_list, sizeof(struct ibv_sge));
+	}
+	assert_true(rte_ring_empty(ring->shared));
+	expect_untouched(receiver, 0, 0);
+	free(wqes);
+}
+
+TEST(rings_count_a_qps_requests_through_delivery_flush_and_reset)
+{
+	const struct lbv_fifo *sq = &sender->qp->requester.fifo,
+			      *rq = &receiver->qp->responder.fifo;
+	const struct lbv_fifo *cq = &receiver->recv_cq->fifo;
+
+	expect_name(sq, "sq", sender->qp_num);
+	expect_name(rq, "rq", receiver->qp_num);
+	for (int i = 0; i < 3; i++)
+		end_receive(receiver, i, 0, 8);
+	end_post(sender, IBV_WR_SEND, 0, 0, 8);
+	assert_int_equal(count_of(sq), 1);
+	assert_int_equal(count_of(rq), 3);
+	rig_settle(rig);
+	assert_int_equal(count_of(sq), 0);
+	assert_int_equal(count_of(rq), 2);
+	assert_int_equal(count_of(cq), 1);
+
+	end_post(sender, IBV_WR_SEND, 1, 0, 8);
+	end_move(sender, IBV_QPS_ERR);
+	end_move(receiver, IBV_QPS_ERR);
+	expect_recv(receiver, 0, IBV_WC_SUCCESS);
+	assert_int_equal(count_of(sq) + count_of(rq), 0);
+	assert_int_equal(count_of(cq), 2);
+
+	end_post(sender, IBV_WR_SEND, 2, 0, 8);
+	end_receive(receiver, 3, 0, 8);
+	assert_int_equal(count_of(sq) + count_of(rq), 2);
+	end_move(sender, IBV_QPS_RESET);
+	end_move(receiver, IBV_QPS_RESET);
+	assert_int_equal(count_of(sq) + count_of(rq) + count_of(cq), 0);
+}
+
+TEST(resized_rings_keep_their_names_and_counts)
+{
+	struct end *shared = end_open(rig, &(struct end_options){.srq = true, .depth = DEPTH});
+	struct end *client = end_open(rig, NULL);
+	const struct lbv_fifo *srq = &shared->srq->fifo, *cq = &shared->recv_cq->fifo;
+
+	end_connect(client, shared);
+	for (int i = 0; i < 3; i++)
+		end_receive(shared, i, 0, 8);
+	end_post(client, IBV_WR_SEND, 0, 0, 8);
+	rig_settle(rig);
+	for (int resizes = 0; resizes < 2; resizes++) {
+		expect_name(srq, "srq", lbv_srq_num(shared->srq));
+		expect_name(cq, "cq", lbv_object_handle(&shared->recv_cq->object));
+		assert_int_equal(count_of(srq), 2);
+		assert_int_equal(count_of(cq), 1);
+		assert_ok(lbv_srq_modify(shared->srq, &(struct ibv_srq_attr){64}, IBV_SRQ_MAX_WR));
+		assert_ok(lbv_cq_resize(shared->recv_cq, 1000));
+	}
+	end_post(client, IBV_WR_SEND, 1, 0, 8);
+	expect_recv(shared, 0, IBV_WC_SUCCESS);
+	expect_recv(shared, 1, IBV_WC_SUCCESS);
+	assert_int_equal(count_of(srq), 1);
+	assert_int_equal(count_of(cq), 0);
+}
+
 #define ON_A_PAIR(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int
@@ -196,6 +300,9 @@ test_posting(void)
 		ON_A_PAIR(a_receive_chain_stops_at_a_bad_request_or_a_full_queue),
 		ON_A_PAIR(a_batch_goes_whole_or_not_at_all),
 		ON_A_PAIR(a_chain_rings_once),
+		ON_A_PAIR(dpdk_dequeues_the_wqes_that_no_worker_took),
+		ON_A_PAIR(rings_count_a_qps_requests_through_delivery_flush_and_reset),
+		ON_A_PAIR(resized_rings_keep_their_names_and_counts),
 	};
 
 	return cmocka_run_group_tests(posting, NULL, NULL);

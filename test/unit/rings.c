@@ -120,7 +120,7 @@ consume(struct lbv_fifo *fifo, uint32_t wanted)
 	for (; count < wanted && lbv_fifo_has(fifo, fifo->head); count++) {
 		assert_int_equal(((struct entry *)lbv_fifo_entry(fifo, fifo->head))->value,
 				 fifo->head);
-		lbv_fifo_pop(fifo);
+		fifo->head++;
 	}
 	lbv_fifo_release(fifo);
 	return count;

@@ -126,6 +126,7 @@ use_block(struct lbv_cq *cq, struct lbv_block *block, uint32_t entries, uint32_t
 	cq->layout.ring.offset = block->offset + sizeof(*cq->status);
 	lbv_fifo_init(&cq->fifo, &cq->status[1], capacity_for(entries), stride_of(cq), first_index,
 		      &cq->layout.ring);
+	lbv_fifo_set_name(&cq->fifo, "cq", lbv_object_handle(&cq->object));
 }
 
 int
@@ -173,58 +174,54 @@ lbv_cq_destroy(struct lbv_cq *cq)
 	return lbv_object_destroy(&cq->object);
 }
 
-struct resize {
-	struct lbv_cq *cq;
-	uint32_t entries;
-};
-
 /* The poller is held off, so the entries that it has not taken can move. */
-static int
-move_entries(void *arg, struct lbv_cq_layout *layout)
+int
+lbv_cq_resize_mapped(struct lbv_cq *cq, uint32_t entries, uint32_t unmapped)
 {
-	const struct resize *resize = arg;
-	struct lbv_cq *cq = resize->cq;
-	struct lbv_block *block = alloc_block(cq, resize->entries);
+	struct lbv_device *device = cq->object.device;
+	int ret = check_entries(device, "resize", entries);
+	struct lbv_block *block;
 	uint32_t count;
 
+	if (ret < 0)
+		return ret;
+	block = alloc_block(cq, entries);
 	if (block == NULL)
-		return lbv_refuse(cq->object.device, ENOMEM,
-				  "resize CQ: no queue memory is left for %u entries",
-				  resize->entries);
+		return lbv_refuse(device, ENOMEM,
+				  "resize CQ: no queue memory is left for %u entries", entries);
+	if ((unmapped >> lbv_arena_segment_of(block->offset) & 1) != 0)
+		ret = lbv_fail(EAGAIN, "resize CQ: the client must map more memory first");
 	lbv_lock(&cq->lock);
 	count = lbv_fifo_count_unconsumed(&cq->fifo);
-	if (count <= resize->entries) {
+	if (ret == 0 && count <= entries) {
 		struct lbv_block *old_block = cq->block;
 		const struct lbv_fifo old = cq->fifo;
 		uint32_t arm = __atomic_load_n(&cq->status->arm, __ATOMIC_RELAXED);
 
-		use_block(cq, block, resize->entries, old.head);
+		use_block(cq, block, entries, old.head);
 		lbv_fifo_move(&cq->fifo, &old);
 		cq->status->arm = arm;
 		block = old_block;
 	}
 	lbv_unlock(&cq->lock);
 	lbv_block_free(&cq->object.context->queue_memory, block);
-	if (count > resize->entries)
-		return lbv_refuse(cq->object.device, EINVAL,
+	if (count > entries)
+		return lbv_refuse(device, EINVAL,
 				  "resize CQ to %u: it holds %u completions; poll them first",
-				  resize->entries, count);
-	*layout = cq->layout;
-	return 0;
+				  entries, count);
+	return ret;
 }
 
 int
 lbv_cq_resize(struct lbv_cq *cq, uint32_t entries)
 {
 	LBV_AS_CONTROL(cq->object.device);
-	struct resize resize = {cq, entries};
-	int ret = check_entries(cq->object.device, "resize", entries);
+	int ret;
 
-	if (ret < 0)
-		return ret;
-	if (lbv_context_is_native(cq->object.context))
-		return lbv_provider_cq_resize(&cq->provider, move_entries, &resize);
-	return move_entries(&resize, &cq->layout);
+	lbv_provider_cq_suspend(&cq->provider);
+	ret = lbv_cq_resize_mapped(cq, entries, 0);
+	lbv_provider_cq_resume(&cq->provider, ret == 0 ? &cq->layout : NULL);
+	return ret;
 }
 
 uint32_t

@@ -42,6 +42,9 @@ struct lbv_cq {
  */
 bool lbv_cq_push(struct lbv_cq *cq, const struct lbv_cqe *cqes, uint32_t count, bool solicited);
 
+/** As lbv_cq_resize(), but -EAGAIN if the ring would go to one of the @p unmapped segments. */
+int lbv_cq_resize_mapped(struct lbv_cq *cq, uint32_t entries, uint32_t unmapped);
+
 /** Notify an armed CQ's channel as if the unpolled entries came now. Safe from any thread. */
 void lbv_cq_notify_of_waiting(struct lbv_cq *cq);
 

@@ -21,7 +21,6 @@
 #include "port.h"
 #include "table.h"
 
-#define LBV_MAX_RD_ATOMIC 16
 #define LBV_ATOMIC_LOCKS 16
 
 /** An rkey's low byte is a tag. */

@@ -168,6 +168,7 @@ place_queue(struct lbv_qp *qp, struct lbv_fifo *fifo, struct lbv_work_queue_layo
 	queue->ring.offset = qp->block->offset + offset;
 	lbv_fifo_init(fifo, RTE_PTR_ADD(qp->block->memory, offset), RTE_MAX(queue->depth, 1U),
 		      queue->ring.stride, qp->object.device->config.first_ring_index, &queue->ring);
+	lbv_fifo_set_name(fifo, queue == &qp->layout.send ? "sq" : "rq", qp->num);
 }
 
 static int

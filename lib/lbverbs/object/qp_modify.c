@@ -4,35 +4,10 @@
 
 /* Carrying out a QP's change of state and attributes. */
 
+#include <ipc/attr.h>
 #include <roce/psn.h>
 
 #include "qp_rules.h"
-
-#define FIELD(bit, name)                                           \
-	{                                                          \
-		bit, offsetof(struct ibv_qp_attr, name),           \
-			RTE_SIZEOF_FIELD(struct ibv_qp_attr, name) \
-	}
-
-static const struct {
-	unsigned int bit;
-	size_t offset;
-	size_t size;
-} fields[] = {
-	FIELD(IBV_QP_ACCESS_FLAGS, qp_access_flags),
-	FIELD(IBV_QP_PKEY_INDEX, pkey_index),
-	FIELD(IBV_QP_PORT, port_num),
-	FIELD(IBV_QP_QKEY, qkey),
-	FIELD(IBV_QP_AV, ah_attr),
-	FIELD(IBV_QP_PATH_MTU, path_mtu),
-	FIELD(IBV_QP_TIMEOUT, timeout),
-	FIELD(IBV_QP_RETRY_CNT, retry_cnt),
-	FIELD(IBV_QP_RNR_RETRY, rnr_retry),
-	FIELD(IBV_QP_MAX_QP_RD_ATOMIC, max_rd_atomic),
-	FIELD(IBV_QP_MIN_RNR_TIMER, min_rnr_timer),
-	FIELD(IBV_QP_MAX_DEST_RD_ATOMIC, max_dest_rd_atomic),
-	FIELD(IBV_QP_DEST_QPN, dest_qp_num),
-};
 
 void
 lbv_qp_return_receive(struct lbv_qp *qp)
@@ -100,10 +75,7 @@ store_attributes(struct lbv_qp *qp, const struct ibv_qp_attr *attr, unsigned int
 	const struct ibv_qp_attr old = qp->attr;
 	int ret = 0;
 
-	for (size_t i = 0; i < RTE_DIM(fields); i++)
-		if ((mask & fields[i].bit) != 0)
-			memcpy(RTE_PTR_ADD(&qp->attr, fields[i].offset),
-			       RTE_PTR_ADD(attr, fields[i].offset), fields[i].size);
+	lbv_copy_qp_attr(&qp->attr, attr, mask & ~IBV_QP_EN_SQD_ASYNC_NOTIFY);
 	if (qp->type == IBV_QPT_UD)
 		qp->attr.path_mtu = qp->object.device->config.mtu;
 	qp->mtu_shift = lbv_mtu_shift(qp->attr.path_mtu);

@@ -9,6 +9,7 @@
 #include <abi/gid.h>
 #include <abi/names.h>
 #include <abi/newer_verbs.h>
+#include <ipc/attr.h>
 
 #include "qp_rules.h"
 
@@ -41,31 +42,6 @@ static const struct transition {
 	[IBV_QPS_SQD][IBV_QPS_RTS] = {true, 0, RUNNING},
 	[IBV_QPS_SQD][IBV_QPS_SQD] = {true, 0, PLACE | RIGHTS | IBV_QP_AV | RELIABLE_ONLY},
 	[IBV_QPS_SQE][IBV_QPS_RTS] = {true, 0, IBV_QP_CUR_STATE | RIGHTS},
-};
-
-/* By bit number. */
-static const char *const attribute_names[] = {
-	"STATE",
-	"CUR_STATE",
-	"EN_SQD_ASYNC_NOTIFY",
-	"ACCESS_FLAGS",
-	"PKEY_INDEX",
-	"PORT",
-	"QKEY",
-	"AV",
-	"PATH_MTU",
-	"TIMEOUT",
-	"RETRY_CNT",
-	"RNR_RETRY",
-	"RQ_PSN",
-	"MAX_QP_RD_ATOMIC",
-	"ALT_PATH",
-	"MIN_RNR_TIMER",
-	"SQ_PSN",
-	"MAX_DEST_RD_ATOMIC",
-	"PATH_MIG_STATE",
-	"CAP",
-	"DEST_QPN",
 };
 
 /* Programs pass RC's masks to both halves of XRC, and the other half's bits are ignored. */
@@ -101,9 +77,9 @@ name_bits(unsigned int mask)
 		unsigned int bit = rte_bsf32(mask);
 		const char *comma = used == 0 ? "" : ", ";
 
-		if (bit < RTE_DIM(attribute_names))
-			used += snprintf(&names.text[used], sizeof(names.text) - used,
-					 "%sIBV_QP_%s", comma, attribute_names[bit]);
+		if (bit < LBV_QP_ATTRIBUTES)
+			used += snprintf(&names.text[used], sizeof(names.text) - used, "%s%s",
+					 comma, lbv_qp_attributes[bit].name);
 		else
 			used += snprintf(&names.text[used], sizeof(names.text) - used, "%sbit %u",
 					 comma, bit);
@@ -145,35 +121,30 @@ check_mask(const struct lbv_qp *qp, const char *verb, unsigned int from, unsigne
 	return 0;
 }
 
+static uint32_t
+number_at(const void *field, size_t size)
+{
+	if (size == sizeof(uint8_t))
+		return *(const uint8_t *)field;
+	return size == sizeof(uint16_t) ? *(const uint16_t *)field : *(const uint32_t *)field;
+}
+
 static int
 check_values(struct lbv_device *device, const char *verb, const struct ibv_qp_attr *attr,
 	     unsigned int mask)
 {
-	const struct {
-		unsigned int bit;
-		const char *name;
-		uint32_t value, least, most;
-	} ranges[] = {
-		{IBV_QP_PKEY_INDEX, "pkey_index", attr->pkey_index, 0, 0},
-		{IBV_QP_PORT, "port_num", attr->port_num, LBV_PORT, LBV_PORT},
-		{IBV_QP_PATH_MTU, "path_mtu", attr->path_mtu, IBV_MTU_256, device->config.mtu},
-		{IBV_QP_TIMEOUT, "timeout", attr->timeout, 0, 31},
-		{IBV_QP_RETRY_CNT, "retry_cnt", attr->retry_cnt, 0, 7},
-		{IBV_QP_RNR_RETRY, "rnr_retry", attr->rnr_retry, 0, 7},
-		{IBV_QP_MIN_RNR_TIMER, "min_rnr_timer", attr->min_rnr_timer, 0, 31},
-		{IBV_QP_MAX_QP_RD_ATOMIC, "max_rd_atomic", attr->max_rd_atomic, 0,
-		 LBV_MAX_RD_ATOMIC},
-		{IBV_QP_MAX_DEST_RD_ATOMIC, "max_dest_rd_atomic", attr->max_dest_rd_atomic, 0,
-		 LBV_MAX_RD_ATOMIC},
-		{IBV_QP_DEST_QPN, "dest_qp_num", attr->dest_qp_num, 0, LBV_QPN_MASK},
-	};
+	for (unsigned int bit = 0; bit < LBV_QP_ATTRIBUTES; bit++) {
+		const struct lbv_qp_attribute *rule = &lbv_qp_attributes[bit];
+		uint32_t most = RTE_BIT32(bit) == IBV_QP_PATH_MTU ? device->config.mtu : rule->most;
+		uint32_t value;
 
-	for (size_t i = 0; i < RTE_DIM(ranges); i++)
-		if ((mask & ranges[i].bit) != 0 &&
-		    (ranges[i].value < ranges[i].least || ranges[i].value > ranges[i].most))
+		if ((mask >> bit & 1) == 0 || most == UINT32_MAX)
+			continue;
+		value = number_at(RTE_PTR_ADD(attr, rule->offset), rule->size);
+		if (value < rule->least || value > most)
 			return lbv_refuse(device, EINVAL, "%s: %s %u is not within %u to %u", verb,
-					  ranges[i].name, ranges[i].value, ranges[i].least,
-					  ranges[i].most);
+					  rule->field, value, rule->least, most);
+	}
 	if ((mask & IBV_QP_ACCESS_FLAGS) != 0 && (attr->qp_access_flags & ~QP_ACCESS) != 0)
 		return lbv_refuse(device, EINVAL, "%s: unknown bits in qp_access_flags %#x", verb,
 				  attr->qp_access_flags);

@@ -73,6 +73,7 @@ use_block(struct lbv_srq *srq, struct lbv_block *block, uint32_t depth, uint32_t
 						     .max_sge = srq->max_sge};
 	lbv_fifo_init(&srq->fifo, block->memory, depth, lbv_recv_stride(srq->max_sge), first_index,
 		      &srq->layout.ring);
+	lbv_fifo_set_name(&srq->fifo, "srq", lbv_srq_num(srq));
 }
 
 static int
@@ -129,55 +130,53 @@ lbv_srq_destroy(struct lbv_srq *srq)
 	return lbv_object_destroy(&srq->object);
 }
 
-struct resize {
-	struct lbv_srq *srq;
-	uint32_t depth;
-};
-
-/* The provider is held off, so the requests that no QP has taken can move. */
+/* Posting is held off, so the requests that no QP has taken can move. */
 static int
-move_requests(void *arg, struct lbv_work_queue_layout *layout)
+move_requests(struct lbv_srq *srq, uint32_t depth, uint32_t unmapped)
 {
-	const struct resize *resize = arg;
-	struct lbv_srq *srq = resize->srq;
-	struct lbv_block *block = alloc_block(srq, resize->depth);
+	struct lbv_block *block = alloc_block(srq, depth);
 	uint32_t count;
+	int ret = 0;
 
 	if (block == NULL)
 		return lbv_refuse(srq->object.device, ENOMEM,
-				  "resize SRQ: no queue memory is left for %u requests",
-				  resize->depth);
+				  "resize SRQ: no queue memory is left for %u requests", depth);
+	if ((unmapped >> lbv_arena_segment_of(block->offset) & 1) != 0)
+		ret = lbv_fail(EAGAIN, "resize SRQ: the client must map more memory first");
 	lbv_lock(&srq->lock);
 	count = lbv_fifo_count(&srq->fifo);
-	if (count <= resize->depth) {
+	if (ret == 0 && count <= depth) {
 		struct lbv_block *old_block = srq->block;
 		const struct lbv_fifo old = srq->fifo;
 
-		use_block(srq, block, resize->depth, old.head);
+		use_block(srq, block, depth, old.head);
 		lbv_fifo_move(&srq->fifo, &old);
 		block = old_block;
 	}
 	lbv_unlock(&srq->lock);
 	lbv_block_free(&srq->object.context->queue_memory, block);
-	if (count > resize->depth)
+	if (count > depth)
 		return lbv_refuse(srq->object.device, EINVAL,
-				  "resize SRQ to %u: it holds %u requests", resize->depth, count);
-	*layout = srq->layout;
-	return 0;
+				  "resize SRQ to %u: it holds %u requests", depth, count);
+	return ret;
 }
 
 static int
-resize_srq(struct lbv_srq *srq, uint32_t max_wr)
+resize_srq(struct lbv_srq *srq, uint32_t max_wr, uint32_t unmapped)
 {
-	struct resize resize = {srq, rte_align32pow2(max_wr)};
+	bool native = lbv_context_is_native(srq->object.context);
+	int ret = native ? lbv_provider_srq_suspend(&srq->provider, max_wr) : 0;
 
-	if (lbv_context_is_native(srq->object.context))
-		return lbv_provider_srq_resize(&srq->provider, max_wr, move_requests, &resize);
-	return move_requests(&resize, &srq->layout);
+	if (ret == 0)
+		ret = move_requests(srq, rte_align32pow2(max_wr), unmapped);
+	if (native)
+		lbv_provider_srq_resume(&srq->provider, ret == 0 ? &srq->layout : NULL);
+	return ret;
 }
 
 int
-lbv_srq_modify(struct lbv_srq *srq, const struct ibv_srq_attr *attr, unsigned int mask)
+lbv_srq_modify_mapped(struct lbv_srq *srq, const struct ibv_srq_attr *attr, unsigned int mask,
+		      uint32_t unmapped)
 {
 	struct lbv_device *device = srq->object.device;
 	LBV_AS_CONTROL(device);
@@ -193,13 +192,19 @@ lbv_srq_modify(struct lbv_srq *srq, const struct ibv_srq_attr *attr, unsigned in
 		return lbv_refuse(device, EINVAL, "modify SRQ %u: srq_limit %u exceeds max_wr %u",
 				  lbv_srq_num(srq), attr->srq_limit, depth);
 	if ((mask & IBV_SRQ_MAX_WR) != 0)
-		ret = resize_srq(srq, depth);
+		ret = resize_srq(srq, depth, unmapped);
 	if (ret == 0 && (mask & IBV_SRQ_LIMIT) != 0) {
 		lbv_lock(&srq->lock);
 		srq->limit = attr->srq_limit;
 		lbv_unlock(&srq->lock);
 	}
 	return ret;
+}
+
+int
+lbv_srq_modify(struct lbv_srq *srq, const struct ibv_srq_attr *attr, unsigned int mask)
+{
+	return lbv_srq_modify_mapped(srq, attr, mask, 0);
 }
 
 void

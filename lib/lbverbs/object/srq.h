@@ -36,6 +36,10 @@ lbv_recv_stride(uint32_t max_sge)
 	return RTE_ALIGN_CEIL(sizeof(struct lbv_recv_wqe) + max_sge * sizeof(struct ibv_sge), 32);
 }
 
+/** As lbv_srq_modify(), but -EAGAIN if the ring would go to one of the @p unmapped segments. */
+int lbv_srq_modify_mapped(struct lbv_srq *srq, const struct ibv_srq_attr *attr, unsigned int mask,
+			  uint32_t unmapped);
+
 /** An SRQ by number, or NULL. Any number is safe, for control and online workers. */
 static inline struct lbv_srq *
 lbv_srq_find(const struct lbv_device *device, uint32_t srq_num)

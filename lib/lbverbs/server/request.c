@@ -194,7 +194,8 @@ static int
 resize_cq(struct lbv_exchange *exchange)
 {
 	struct lbv_cq *cq = exchange->object;
-	int ret = lbv_cq_resize(cq, exchange->request->cq.entries);
+	int ret = lbv_cq_resize_mapped(cq, exchange->request->cq.entries,
+				       exchange->request->unmapped);
 
 	created(exchange, &cq->object)->cq = cq->layout;
 	return ret;
@@ -240,7 +241,8 @@ modify_srq(struct lbv_exchange *exchange)
 {
 	const struct lbv_request *request = exchange->request;
 	struct lbv_srq *srq = exchange->object;
-	int ret = lbv_srq_modify(srq, &request->modify_srq.attr, request->modify_srq.mask);
+	int ret = lbv_srq_modify_mapped(srq, &request->modify_srq.attr, request->modify_srq.mask,
+					request->unmapped);
 
 	created(exchange, &srq->object)->srq.layout = srq->layout;
 	return ret;
