@@ -56,3 +56,13 @@ def test_one_size(device, run, memory):
 @pytest.mark.parametrize("run, memory", SWEEPS)
 def test_all_sizes(device, run, memory):
     assert check_run(device, f"{run} -a", memory) == [1 << shift for shift in range(1, 24)]
+
+
+@pytest.mark.parametrize("operation", OPERATIONS[:3])
+def test_packets_of_a_message_share_their_system_calls(box, operation):
+    device = box.device("--path", "wire", "--mtu", "1024")
+    command = [f"ib_{operation}_bw", "-F", "-n", ITERATIONS, "-s", 65536, "-p", PORT]
+    counters = device.pair(command, command + ["127.0.0.1"]).counters
+    assert counters["messages"] == ITERATIONS
+    assert counters["tx_packets"] >= 64 * ITERATIONS
+    assert 0 < counters["process_copies"] <= 8 * ITERATIONS

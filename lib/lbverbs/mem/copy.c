@@ -129,7 +129,8 @@ copy_piece(struct lbv_copier *copier, const struct cursor *to, const struct curs
 	copier->from = from->space;
 	copier->to = to->space;
 	copier->ids[copier->count] = id;
-	copier->reads[copier->count] = (struct lbv_piece){bytes, from->addr, length, false};
+	if (from->space != NULL)
+		copier->reads[copier->count] = (struct lbv_piece){bytes, from->addr, length, false};
 	copier->writes[copier->count++] = (struct lbv_piece){bytes, to->addr, length, tail_last};
 	return true;
 }

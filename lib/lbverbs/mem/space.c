@@ -79,6 +79,8 @@ copy_by_vector(struct lbv_space *space, const struct lbv_piece *pieces, unsigned
 {
 	struct iovec local[1 + LBV_SPACE_MAX_PIECES], remote[1 + 2 * LBV_SPACE_MAX_PIECES];
 	unsigned int nb_remote = 0, whole;
+	/* The kernel pins each vector's pages anew, so pieces that need no order are joined. */
+	uint64_t joinable = 0;
 	char guard = 0;
 	ssize_t copied;
 
@@ -89,9 +91,13 @@ copy_by_vector(struct lbv_space *space, const struct lbv_piece *pieces, unsigned
 		size_t body = body_length(piece);
 
 		local[1 + i] = (struct iovec){piece->bytes, piece->length};
-		remote[nb_remote++] = remote_vector(piece->addr, body);
+		if (piece->addr == joinable && (!piece->tail_last || body < piece->length))
+			remote[nb_remote - 1].iov_len += body;
+		else
+			remote[nb_remote++] = remote_vector(piece->addr, body);
 		if (body < piece->length)
 			remote[nb_remote++] = remote_vector(piece->addr + body, LBV_TAIL_SIZE);
+		joinable = piece->tail_last ? 0 : piece->addr + body;
 	}
 	copied = (writes ? process_vm_writev : process_vm_readv)(space->pid, local, 1 + count,
 								 remote, nb_remote, 0);

@@ -99,8 +99,11 @@ struct lbv_response {
 	uint32_t psn;
 	uint32_t msn;
 	uint8_t rnr_timer;
-	uint64_t original;    /**< LBV_ATOMIC_ACK only. */
-	struct lbv_span data; /**< For LBV_READ_DATA given to the completer: one packet's. */
+	uint64_t original; /**< LBV_ATOMIC_ACK only. */
+	/* For LBV_READ_DATA given to the completer: */
+	uint32_t packets;
+	uint32_t length;
+	const struct lbv_span *data;
 	/** NULL, or for a NAK given to the completer the responder's own words. */
 	const char *reason;
 };

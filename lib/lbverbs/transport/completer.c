@@ -203,7 +203,7 @@ acknowledge(struct lbv_transport *transport, struct lbv_qp *qp, uint32_t end)
 	return requester->acked_psn == end;
 }
 
-/* Whether a response can be the packet at @p offset of the answer to the oldest request. */
+/* Whether a response can be the packets at @p offset of the answer to the oldest request. */
 static bool
 fits_request(struct lbv_transport *transport, const struct lbv_qp *qp,
 	     const struct lbv_burst *oldest, uint32_t offset, const struct lbv_response *response)
@@ -220,13 +220,13 @@ fits_request(struct lbv_transport *transport, const struct lbv_qp *qp,
 		return false;
 	}
 	if (oldest->operation == LBV_OP_READ)
-		expected = RTE_MIN(1U << qp->mtu_shift, oldest->bytes - offset);
-	if (is_atomic || response->data.length == expected)
+		expected = RTE_MIN(response->packets << qp->mtu_shift, oldest->bytes - offset);
+	if (is_atomic || response->length == expected)
 		return true;
 	lbv_because(
 		transport,
 		"the peer returned %u bytes at PSN %#x, not %u; give both QPs the same path_mtu",
-		(uint32_t)response->data.length, response->psn, expected);
+		response->length, response->psn, expected);
 	return false;
 }
 
@@ -236,10 +236,10 @@ take_data(struct lbv_transport *transport, struct lbv_qp *qp, const struct lbv_r
 	struct lbv_requester *requester = &qp->requester;
 	const uint32_t packets_done = lbv_psn_distance(requester->oldest_psn, requester->acked_psn);
 	const uint32_t offset = packets_done << qp->mtu_shift;
-	const struct lbv_span data =
-		response->syndrome == LBV_ATOMIC_ACK
-			? lbv_span_at(&response->original, sizeof(response->original))
-			: response->data;
+	const struct lbv_span original = lbv_span_at(&response->original, sizeof(uint64_t));
+	const bool is_atomic = response->syndrome == LBV_ATOMIC_ACK;
+	const uint32_t length = is_atomic ? original.length : response->length;
+	const uint32_t packets = is_atomic ? 1 : response->packets;
 	struct lbv_burst oldest;
 	enum ibv_wc_status status = lbv_requester_load_oldest(transport, qp, &oldest);
 
@@ -250,13 +250,13 @@ take_data(struct lbv_transport *transport, struct lbv_qp *qp, const struct lbv_r
 		return;
 	}
 	lbv_spans_skip(oldest.spans, oldest.nb_spans, offset);
-	if (lbv_copy_now(&transport->copier, oldest.spans, &data, data.length,
-			 offset + data.length == oldest.bytes) != NULL) {
+	if (lbv_copy_now(&transport->copier, oldest.spans, is_atomic ? &original : response->data,
+			 length, offset + length == oldest.bytes) != NULL) {
 		lbv_requester_fail_memory(transport, qp, oldest.position, oldest.operation);
 		return;
 	}
-	lbv_requester_progress(requester, lbv_psn_add(response->psn, 1));
-	if (packets_done + 1 >= oldest.packets) {
+	lbv_requester_progress(requester, lbv_psn_add(response->psn, packets));
+	if (packets_done + packets >= oldest.packets) {
 		requester->oldest_psn = requester->acked_psn;
 		requester->reads_in_flight -= requester->reads_in_flight != 0;
 		lbv_requester_complete(transport, qp, 1, oldest.bytes, oldest.signalled);

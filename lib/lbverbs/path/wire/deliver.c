@@ -24,7 +24,8 @@ struct run {
 	enum lbv_link_kind link;
 	struct lbv_qp *qp; /* A connected QP that is locked, or NULL. */
 	bool of_requests;
-	/* The requests that are gathered for its responder, and what a further one must have. */
+	/* What is gathered for it: requests, or a read's data. A further message must have these.
+	 */
 	struct lbv_burst burst;
 	const struct lbv_roce_opcode_info *info; /* NULL if none can join them. */
 	bool solicited;
@@ -78,11 +79,34 @@ execute_next(struct lbv_wire_worker *worker, struct lbv_qp *qp, struct lbv_burst
 		send_responses(worker, qp);
 }
 
+static void
+complete(struct lbv_wire_worker *worker, struct lbv_qp *qp, const struct lbv_response *response)
+{
+	struct lbv_wire_qp *connection = qp->wire;
+	uint32_t acked_psn = qp->requester.acked_psn;
+
+	lbv_completer_take(worker->transport, qp, response);
+	if (qp->requester.acked_psn != acked_psn && connection->window < LBV_MAX_WINDOW) {
+		connection->window =
+			RTE_MIN(connection->window + response->packets, LBV_MAX_WINDOW);
+		connection->is_lossy = true;
+	}
+}
+
 static inline void
 execute_gathered(struct run *run)
 {
-	while (lbv_burst_left(&run->burst) != 0)
-		execute_next(run->worker, run->qp, &run->burst);
+	struct lbv_burst *burst = &run->burst;
+
+	if (lbv_burst_left(burst) != 0 && !run->of_requests) {
+		complete(run->worker, run->qp,
+			 &(struct lbv_response){LBV_READ_DATA, burst->psn,
+						.packets = burst->packets, .length = burst->bytes,
+						.data = burst->spans});
+		burst->done = burst->count;
+	}
+	while (lbv_burst_left(burst) != 0)
+		execute_next(run->worker, run->qp, burst);
 	run->info = NULL;
 }
 
@@ -241,11 +265,43 @@ start_burst(struct lbv_burst *burst, const struct lbv_roce_frame *frame, unsigne
 	}
 }
 
+/*
+ * The packets of one message make one segment, and so share a copy, if they are full and come in
+ * the expected order. One that also needs a receive request or a window stands alone.
+ */
+static inline bool
+extend_segment(struct run *run, const struct lbv_roce_frame *frame)
+{
+	const unsigned int flags = frame->info->flags & LBV_ROCE_VARIANT_MASK;
+	const uint32_t length = frame->packet.payload_length, mtu = 1U << run->qp->mtu_shift;
+	const struct lbv_qp *qp = run->qp;
+	struct lbv_burst *burst = &run->burst;
+
+	if (lbv_burst_left(burst) == 0 || (burst->flags & LBV_SEGMENT_LAST) != 0 ||
+	    frame->info->operation != burst->operation || frame->info->service != burst->service ||
+	    burst->psn != (run->of_requests ? qp->responder.psn : qp->requester.acked_psn) ||
+	    frame->packet.psn != lbv_psn_add(burst->psn, burst->packets) ||
+	    burst->bytes != burst->packets * mtu || frame->packet.solicited ||
+	    (flags == LBV_ROCE_LAST ? length - 1 >= mtu : flags != 0 || length != mtu))
+		return false;
+	burst->spans[burst->nb_spans++] = lbv_span_at(frame->payload, length);
+	burst->flags |= flags;
+	burst->uniform = false;
+	burst->packets++;
+	burst->bytes += length;
+	burst->segments[0].length += length;
+	if ((burst->flags & LBV_SEGMENT_FIRST) != 0 && burst->operation == LBV_OP_WRITE)
+		burst->rest -= length;
+	return true;
+}
+
 static __rte_noinline void
-start_gathering(struct run *run, const struct lbv_roce_frame *frame)
+gather(struct run *run, const struct lbv_roce_frame *frame)
 {
 	struct lbv_burst *burst = &run->burst;
 
+	if (extend_segment(run, frame))
+		return;
 	execute_gathered(run);
 	start_burst(burst, frame, run->qp->mtu_shift);
 	run->solicited = frame->packet.solicited;
@@ -267,7 +323,7 @@ take_request(struct run *run, const struct lbv_roce_frame *frame, const bool is_
 		      packet->dma_length != packet->payload_length) ||
 		     (!is_repeat && (packet->solicited != run->solicited ||
 				     packet->payload_length > 1U << burst->mtu_shift)))) {
-		start_gathering(run, frame);
+		gather(run, frame);
 		return;
 	}
 	if (!is_repeat && packet->payload_length != burst->segments[0].length)
@@ -294,26 +350,25 @@ syndrome_of(const struct lbv_roce_frame *frame)
 }
 
 static void
-take_response(struct lbv_wire_worker *worker, struct lbv_qp *qp, const struct lbv_roce_frame *frame)
+take_response(struct run *run, const struct lbv_roce_frame *frame)
 {
 	const struct lbv_roce_packet *packet = &frame->packet;
-	uint32_t acked_psn = qp->requester.acked_psn;
 	const struct lbv_response response = {
 		.syndrome = syndrome_of(frame),
 		.psn = packet->psn,
 		.rnr_timer = packet->syndrome & LBV_ROCE_SYNDROME_VALUE_MASK,
 		.original = packet->original,
-		.data = lbv_span_at(frame->payload, packet->payload_length),
+		.packets = 1,
 	};
 
-	if (unlikely(response.syndrome == LBV_SILENCE || frame->info->service != qp->service)) {
-		LBV_COUNT(worker, rx_malformed, 1);
-		return;
-	}
-	lbv_completer_take(worker->transport, qp, &response);
-	if (qp->requester.acked_psn != acked_psn && qp->wire->window < LBV_MAX_WINDOW) {
-		qp->wire->window++;
-		qp->wire->is_lossy = true;
+	if (unlikely(response.syndrome == LBV_SILENCE ||
+		     frame->info->service != run->qp->service)) {
+		LBV_COUNT(run->worker, rx_malformed, 1);
+	} else if (response.syndrome == LBV_READ_DATA) {
+		gather(run, frame);
+	} else {
+		execute_gathered(run);
+		complete(run->worker, run->qp, &response);
 	}
 }
 
@@ -385,7 +440,7 @@ sort_frame(struct run *run, const struct lbv_roce_frame *frame)
 	if (unlikely(!admit(run, qp, frame)))
 		return false;
 	if (!is_request)
-		take_response(run->worker, qp, frame);
+		take_response(run, frame);
 	return is_request;
 }
 

@@ -76,12 +76,10 @@ describe_response(const struct lbv_qp *qp, const struct lbv_due_response *due,
 }
 
 static void
-send_frame(struct lbv_wire_worker *worker, const struct lbv_path *path,
-	   const struct lbv_roce_packet *packet, struct rte_mbuf *frame)
+build_frame(const struct lbv_roce_template *headers, const struct lbv_roce_packet *packet,
+	    struct rte_mbuf *frame)
 {
-	lbv_tx_set_length(frame,
-			  lbv_roce_build(&path->headers, packet, rte_pktmbuf_mtod(frame, void *)));
-	lbv_tx_send(worker, path, &frame, 1);
+	lbv_tx_set_length(frame, lbv_roce_build(headers, packet, rte_pktmbuf_mtod(frame, void *)));
 }
 
 /* Returns false if the QP must wait for a descriptor. */
@@ -96,7 +94,8 @@ send_signal(struct lbv_wire_worker *worker, struct lbv_qp *qp, const struct lbv_
 		lbv_tx_wait(worker, qp);
 		return false;
 	}
-	send_frame(worker, &qp->wire->path, &packet, frame);
+	build_frame(&qp->wire->path.headers, &packet, frame);
+	lbv_tx_send(worker, &qp->wire->path, &frame, 1);
 	return true;
 }
 
@@ -107,85 +106,107 @@ drop_first_response(struct lbv_wire_qp *connection)
 	connection->nb_responses--;
 }
 
-static enum lbv_syndrome
-fetch_data(struct lbv_wire_worker *worker, struct lbv_qp *qp, const struct lbv_due_response *due,
-	   const struct lbv_roce_packet *packet, struct rte_mbuf *frame)
+/* Build the frames of a read's next @p length bytes, and note the places for their payloads. */
+static void
+build_read_data(const struct lbv_qp *qp, const struct lbv_due_response *due, uint32_t length,
+		struct rte_mbuf **frames, struct lbv_span *payloads)
 {
-	const struct lbv_segment piece = {.length = packet->payload_length,
-					  .remote_addr = due->value,
-					  .remote_key = due->key,
-					  .remote_queue = due->srq_num};
-	const uint32_t offset = lbv_roce_payload_offset(&qp->wire->path.headers, packet->opcode);
-	const struct lbv_span payload =
-		lbv_span_at(rte_pktmbuf_mtod_offset(frame, char *, offset), piece.length);
-	struct lbv_transport *transport = worker->transport;
+	const struct lbv_roce_template *headers = &qp->wire->path.headers;
+	uint32_t done = 0;
+
+	for (uint32_t i = 0; i == 0 || done < length; i++) {
+		const uint32_t piece = RTE_MIN(length - done, 1U << qp->mtu_shift);
+		struct lbv_roce_packet packet = describe_response(
+			qp, due, LBV_OP_READ_RESPONSE,
+			(due->begun || i != 0 ? 0 : LBV_ROCE_FIRST) |
+				(done + piece == due->length ? LBV_ROCE_LAST : 0));
+
+		packet.psn += i;
+		packet.payload_length = piece;
+		build_frame(headers, &packet, frames[i]);
+		payloads[i] = lbv_span_at(
+			rte_pktmbuf_mtod_offset(frames[i], char *,
+						lbv_roce_payload_offset(headers, packet.opcode)),
+			piece);
+		done += piece;
+	}
+}
+
+/* The read's key is checked anew. */
+static enum lbv_syndrome
+fetch_data(struct lbv_transport *transport, struct lbv_qp *qp, const struct lbv_due_response *due,
+	   uint32_t length, const struct lbv_span *payloads)
+{
+	const struct lbv_segment piece = {length, 0, due->value, due->key, due->srq_num};
 	const struct lbv_copy_fault *fault;
 	enum lbv_syndrome syndrome;
 	struct lbv_span data;
 
-	if (piece.length == 0)
+	if (length == 0)
 		return LBV_READ_DATA;
 	syndrome = lbv_responder_resolve(transport, qp, &piece, IBV_ACCESS_REMOTE_READ, &data);
 	if (unlikely(syndrome != LBV_ACK))
 		return syndrome;
-	fault = lbv_copy_now(&transport->copier, &payload, &data, piece.length, false);
+	fault = lbv_copy_now(&transport->copier, payloads, &data, length, false);
 	rte_smp_rmb();
 	lbv_access_end(transport);
 	return fault == NULL ? LBV_READ_DATA
 			     : lbv_responder_fail_memory(transport, qp, fault, LBV_FAULT_KEY);
 }
 
-/* Send the next packet of a read. Returns false if the QP must wait for a descriptor. */
-static bool
-send_read_data(struct lbv_wire_worker *worker, struct lbv_qp *qp, struct lbv_due_response *due)
+/* Send a read's next packets, @p most at most. Returns how many: 0 if the QP must wait. */
+static uint32_t
+send_read_data(struct lbv_wire_worker *worker, struct lbv_qp *qp, struct lbv_due_response *due,
+	       uint32_t most)
 {
-	uint32_t length = RTE_MIN(due->length, 1U << qp->mtu_shift);
-	unsigned int place =
-		(due->begun ? 0 : LBV_ROCE_FIRST) | (length == due->length ? LBV_ROCE_LAST : 0);
-	struct lbv_roce_packet packet = describe_response(qp, due, LBV_OP_READ_RESPONSE, place);
-	struct rte_mbuf *frame;
+	const uint32_t wanted = RTE_MIN(most, lbv_packets_for(qp->mtu_shift, due->length));
+	const uint32_t count = RTE_MAX(lbv_tx_room(worker, qp, wanted), 1U);
+	const uint32_t length = RTE_MIN(due->length, count << qp->mtu_shift);
 	struct lbv_wire_qp *connection = qp->wire;
+	struct lbv_span payloads[LBV_BURST];
+	struct rte_mbuf *frames[LBV_BURST];
 
-	if (!lbv_tx_take(worker, qp, &frame, 1))
-		return false;
-	packet.payload_length = length;
-	due->syndrome = fetch_data(worker, qp, due, &packet, frame);
+	if (!lbv_tx_take(worker, qp, frames, count))
+		return 0;
+	build_read_data(qp, due, length, frames, payloads);
+	due->syndrome = fetch_data(worker->transport, qp, due, length, payloads);
 	if (unlikely(due->syndrome != LBV_READ_DATA)) {
 		/* The memory has gone since the request was checked. */
-		lbv_tx_free(worker, &frame, 1);
+		lbv_tx_free(worker, frames, count);
 		connection->ack = *due;
 		connection->nb_responses = 0;
-		return true;
+		return count;
 	}
-	send_frame(worker, &connection->path, &packet, frame);
+	lbv_tx_send(worker, &connection->path, frames, count);
 	worker->transport->byte_budget -= length;
 	due->begun = true;
-	due->psn = lbv_psn_add(due->psn, 1);
+	due->psn = lbv_psn_add(due->psn, count);
 	due->value += length;
 	due->length -= length;
 	if (due->length == 0)
 		drop_first_response(connection);
-	return true;
+	return count;
 }
 
 unsigned int
 lbv_responses_send(struct lbv_wire_worker *worker, struct lbv_qp *qp)
 {
 	struct lbv_wire_qp *connection = qp->wire;
-	unsigned int work;
+	unsigned int work, sent;
 
-	for (work = 0; connection->nb_responses != 0; work++) {
+	for (work = 0; connection->nb_responses != 0; work += sent) {
 		struct lbv_due_response *due = response_at(connection, 0);
 
+		sent = 0;
 		if (due->syndrome == LBV_READ_DATA) {
-			if (work >= LBV_BURST || worker->transport->byte_budget <= 0 ||
-			    !send_read_data(worker, qp, due))
-				return work;
+			if (work < LBV_BURST && worker->transport->byte_budget > 0)
+				sent = send_read_data(worker, qp, due, LBV_BURST - work);
 		} else if (send_signal(worker, qp, due, LBV_OP_ATOMIC_ACK)) {
 			drop_first_response(connection);
-		} else {
-			return work;
+			sent = 1;
 		}
+		if (sent == 0)
+			return work;
 	}
 	if (connection->ack.syndrome == LBV_SILENCE ||
 	    !send_signal(worker, qp, &connection->ack, LBV_OP_ACK))
