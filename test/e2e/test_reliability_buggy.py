@@ -5,6 +5,7 @@
 
 import json
 import os
+import socket
 import stat
 
 import pytest
@@ -58,12 +59,23 @@ def test_a_reused_process_id(box):
     assert json.loads((box.dir / "stats").read_text())["errors"] == 1
 
 
+def test_only_its_user_can_enter_the_directory_of_a_socket(box):
+    path = box.dir / "new" / "lbv0.sock"
+    box.device("--socket", path)
+    assert stat.S_IMODE(path.parent.stat().st_mode) == 0o700
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="this machine does not run the tests as root, the "
+                    "only other user that can enter the socket's directory")
 def test_another_user_is_refused(device):
-    assert stat.S_IMODE(device.socket.parent.stat().st_mode) == 0o700
-    # The directory keeps out everyone but root, and only root can be another user than the device.
-    if os.geteuid() == 0:
-        stranger = device.run(trials.command(device.box, "prove"), keep_root=True, status=1)
-        assert "user" in stranger.stderr
+    stranger = device.run(trials.command(device.box, "prove"), keep_root=True, status=1)
+    assert "another user" in stranger.stderr
+    # That was lbverbs-run's own check. The device must refuse a client that has none.
+    with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as connection:
+        connection.settimeout(harness.DEADLINE)
+        connection.connect(str(device.socket))
+        assert b"refuses user 0" in connection.recv(65536)
+        assert connection.recv(1) == b""
     trials.run(device, "prove")
 
 

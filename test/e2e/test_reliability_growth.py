@@ -5,6 +5,7 @@
 
 import json
 import pathlib
+import re
 import statistics
 
 import pytest
@@ -46,6 +47,20 @@ def test_each_object_costs_the_same(box, kind):
     assert 2 * (sizes[-1] - sizes[0]) / (step * STEPS) < 128 * trials.KIB
     if trials.LONG:
         assert min(times[-3:]) < 2 * min(times[:3])
+
+
+def test_idle_qps_cost_a_busy_one_no_instructions(box):
+    box.run(["valgrind", "-q", "--tool=callgrind", "--instr-atstart=no", "--collect-atstart=no",
+             "--callgrind-out-file=profile", box.tree.build / "test/instructions/load",
+             "write", "write-idle"], deadline=300)
+    costs = {"write": {}, "write-idle": {}}
+    for profile in box.dir.glob("profile.*"):
+        text = profile.read_text()
+        path, load, posted = re.search(r"Client Request: (\S+) (\S+) (\d+)", text).groups()
+        costs[load][path, posted] = int(re.search(r"^totals: (\d+)", text, re.M)[1])
+    assert {path for path, _ in costs["write"]} == {"direct", "wire"}
+    for case, alone in costs["write"].items():
+        assert 0 < costs["write-idle"][case] < 1.25 * alone, costs
 
 
 def test_idle_qps_do_not_slow_a_busy_one(box):

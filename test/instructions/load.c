@@ -8,6 +8,8 @@
 
 #include <valgrind/callgrind.h>
 
+#include <object/device.h>
+#include <sched/worker.h>
 #include <support/end.h>
 
 #define ROUNDS 50
@@ -19,6 +21,7 @@ struct load {
 	uint32_t length;
 	uint32_t growth;	 /* Of the length, from one request to the next. */
 	enum memory_kind memory; /* The responder's. */
+	uint32_t idle_qps;
 };
 
 static const struct load loads[] = {
@@ -29,6 +32,7 @@ static const struct load loads[] = {
 	{"write-8k", IBV_WR_RDMA_WRITE, 8192},
 	{"write-client", IBV_WR_RDMA_WRITE, 64, 0, MEMORY_UNSTAGED},
 	{"send-client", IBV_WR_SEND, 64, 0, MEMORY_UNSTAGED},
+	{"write-idle", IBV_WR_RDMA_WRITE, 64, .idle_qps = 2000},
 };
 
 /* Only the last request is signalled. */
@@ -66,6 +70,29 @@ serve(struct end *from)
 	lbv_cq_poll(from->peer->recv_cq, MOST_POSTED, wcs);
 }
 
+/* Each is connected to itself, and has had work. The worker gets the time to park them. */
+static void
+add_idle_qps(const struct end *busy, uint32_t count)
+{
+	struct lbv_qp_init_attr attr = {.type = IBV_QPT_RC,
+					.cap = {1, 1, 1, 1},
+					.send_cq = busy->send_cq,
+					.recv_cq = busy->recv_cq};
+	const struct lbv_worker *worker = busy->rig->device->engine->workers;
+	struct ibv_send_wr empty = {.opcode = IBV_WR_RDMA_WRITE};
+	struct end idle = *busy;
+	uint64_t since_ns = 0;
+
+	for (uint32_t i = 0; i < count; i++) {
+		assert_ok(lbv_qp_create(idle.pd, &attr, &idle.qp));
+		idle.attr.dest_qp_num = lbv_qp_num(idle.qp);
+		end_move(&idle, IBV_QPS_RTS);
+		assert_ok(lbv_post_send(idle.qp, &empty, NULL));
+	}
+	for (rig_settle(idle.rig); count != 0 && worker->ready.count != 0; rig_settle(idle.rig))
+		keep_waiting(&since_ns);
+}
+
 static void
 measure(struct rig *rig, const char *path, const struct load *load, uint32_t count)
 {
@@ -75,6 +102,8 @@ measure(struct rig *rig, const char *path, const struct load *load, uint32_t cou
 	rig->memory = load->memory;
 	end_connect(from, end_open(rig, NULL));
 	rig->memory = MEMORY_NATIVE;
+	add_idle_qps(from, load->idle_qps);
+	CALLGRIND_START_INSTRUMENTATION;
 	for (int round = -1; round < ROUNDS; round++) {
 		if (round == 0)
 			CALLGRIND_ZERO_STATS;
@@ -83,16 +112,26 @@ measure(struct rig *rig, const char *path, const struct load *load, uint32_t cou
 	}
 	snprintf(label, sizeof(label), "%s %s %u %u", path, load->name, count, count * ROUNDS);
 	CALLGRIND_DUMP_STATS_AT(label);
+	CALLGRIND_STOP_INSTRUMENTATION;
 	rig_clear(rig);
 }
 
+static bool
+is_chosen(const struct load *load, char *const *names)
+{
+	for (char *const *name = names; *name != NULL; name++)
+		if (strcmp(*name, load->name) == 0)
+			return true;
+	return *names == NULL;
+}
+
+/* The arguments name the loads to run; without any, all are. */
 int
-main(void)
+main(int argc __rte_unused, char **argv)
 {
 	static const uint32_t counts[] = {1, 32, MOST_POSTED};
 
 	test_eal_start();
-	CALLGRIND_START_INSTRUMENTATION;
 	for (int wire = 0; wire <= 1; wire++) {
 		struct rig *rig = rig_create(
 			&(struct lbv_device_config){.workers = 1, .idle = LBV_IDLE_POLL});
@@ -100,8 +139,9 @@ main(void)
 		if (wire)
 			assert_ok(lbv_wire_attach(rig->device, NULL));
 		for (size_t i = 0; i < RTE_DIM(loads) * RTE_DIM(counts); i++)
-			measure(rig, wire ? "wire" : "direct", &loads[i / RTE_DIM(counts)],
-				counts[i % RTE_DIM(counts)]);
+			if (is_chosen(&loads[i / RTE_DIM(counts)], &argv[1]))
+				measure(rig, wire ? "wire" : "direct", &loads[i / RTE_DIM(counts)],
+					counts[i % RTE_DIM(counts)]);
 		rig_destroy(rig);
 	}
 	test_eal_stop();

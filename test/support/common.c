@@ -6,6 +6,26 @@
 
 #include <sys/mman.h>
 
+uint64_t
+clock_ns(clockid_t clock)
+{
+	struct timespec now;
+
+	clock_gettime(clock, &now);
+	return now.tv_sec * UINT64_C(1000000000) + now.tv_nsec;
+}
+
+bool
+may_keep_waiting(uint64_t *since_ns)
+{
+	const uint64_t now = clock_ns(CLOCK_MONOTONIC);
+
+	if (*since_ns == 0)
+		*since_ns = now;
+	usleep(1);
+	return (now - *since_ns) / 1000000 <= DEADLINE_MS;
+}
+
 /* A read-only page lies on each side. An inaccessible one would look like a stack's guard. */
 uint8_t *
 map_pages(size_t count)

@@ -18,12 +18,22 @@
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 #include <cmocka.h>
 #include <rte_common.h>
 
 #define PAGE ((size_t)getpagesize())
+
+/** How long a test waits for anything. */
+#define DEADLINE_MS 60000
+
+uint64_t clock_ns(clockid_t clock);
+
+/** Yield the CPU in a loop that waits. Returns false at the deadline. Start @p since_ns at 0. */
+bool may_keep_waiting(uint64_t *since_ns);
+#define keep_waiting(since_ns) assert_true(may_keep_waiting(since_ns))
 
 /** Private, writable pages in a mapping that cannot merge with a neighbour. */
 uint8_t *map_pages(size_t count);

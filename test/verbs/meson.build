@@ -26,6 +26,8 @@ verbs_tests = executable('test_verbs',
         'timing.c',
         'windows.c',
         'xrc.c',
+        # For races.c, which must know when a call waits.
+        link_args: '-Wl,--wrap=usleep,--wrap=sched_yield',
         # Optimising these costs more time than it saves.
         override_options: ['optimization=g'],
         dependencies: [test_support, test_bursts, tsan_order])

@@ -10,13 +10,12 @@
 #include "suite.h"
 
 #include <pthread.h>
-#include <time.h>
-#include <unistd.h>
+#include <signal.h>
+#include <sys/mman.h>
 
 #define DEPTH 32
 /* Each end sends from the first half of its buffer, and takes data into the second. */
 #define HALF (SLICE + 4 * MTU)
-#define PATIENCE_S 60
 
 static struct rig *stepped_rig;
 static pthread_t workers[RIG_WORKERS];
@@ -55,13 +54,11 @@ stop_workers(void **state __rte_unused)
 static bool
 await(struct lbv_cq *cq, struct ibv_wc *wc)
 {
-	time_t deadline = time(NULL) + PATIENCE_S;
+	uint64_t since_ns = 0;
 
-	while (lbv_cq_poll(cq, 1, wc) == 0) {
-		if (time(NULL) > deadline)
+	while (lbv_cq_poll(cq, 1, wc) == 0)
+		if (!may_keep_waiting(&since_ns))
 			return false;
-		usleep(1);
-	}
 	return true;
 }
 
@@ -89,10 +86,100 @@ post_traffic(struct end *end, uint32_t rkey)
 	}
 }
 
+/*
+ * A worker that stores to the closed page is held in mid-copy, until the test's thread waits for
+ * anything or says so. The flags are stored with release and loaded with acquire.
+ */
+static struct {
+	uint8_t *page;
+	bool is_held;
+	bool may_go_on;
+} trap;
+static __thread bool waiting_frees_worker;
+
+typeof(usleep) real_usleep __asm__("__real_usleep"), watch_usleep __asm__("__wrap_usleep");
+typeof(sched_yield) real_yield __asm__("__real_sched_yield"), watch_yield
+	__asm__("__wrap_sched_yield");
+
+static void
+note_waiting(void)
+{
+	if (waiting_frees_worker)
+		__atomic_store_n(&trap.may_go_on, true, __ATOMIC_RELEASE);
+}
+
+int
+watch_usleep(useconds_t time)
+{
+	note_waiting();
+	return real_usleep(time);
+}
+
+int
+watch_yield(void)
+{
+	note_waiting();
+	return real_yield();
+}
+
+static bool
+await_flag(const bool *flag)
+{
+	uint64_t since_ns = 0;
+
+	while (!__atomic_load_n(flag, __ATOMIC_ACQUIRE))
+		if (!may_keep_waiting(&since_ns))
+			return false;
+	return true;
+}
+
+static void
+hold_worker(int number __rte_unused)
+{
+	mprotect(trap.page, PAGE, PROT_READ | PROT_WRITE);
+	__atomic_store_n(&trap.is_held, true, __ATOMIC_RELEASE);
+	if (!await_flag(&trap.may_go_on))
+		abort();
+}
+
+/* A call that does not wait for a worker that has passed its checks lets that worker's bytes in. */
+static void
+race_held_worker(void (*take_away)(void))
+{
+	struct sigaction usual;
+	struct ibv_wc wc;
+	bool has_waited;
+
+	trap = (typeof(trap)){.page = responder->buffer};
+	assert_int_equal(sigaction(SIGSEGV, &(struct sigaction){.sa_handler = hold_worker}, &usual),
+			 0);
+	assert_int_equal(mprotect(trap.page, PAGE, PROT_READ), 0);
+	end_post(requester, IBV_WR_RDMA_WRITE, 0, 0, MTU);
+	assert_true(await_flag(&trap.is_held));
+	sigaction(SIGSEGV, &usual, NULL);
+	waiting_frees_worker = true;
+	take_away();
+	has_waited = __atomic_load_n(&trap.may_go_on, __ATOMIC_ACQUIRE);
+	memcpy(responder->buffer, responder->original, MTU);
+	note_waiting();
+	waiting_frees_worker = false;
+	assert_true(has_waited);
+	end_move(requester, IBV_QPS_ERR);
+	assert_true(await(requester->send_cq, &wc));
+	end_close(requester);
+	expect_untouched(responder, 0, 0);
+	rig_clear(rig);
+}
+
 /* Take the responder's memory away while traffic flows in both directions, and then use it. */
 static void
 race(void (*take_away)(void))
 {
+	/* Only a worker's own store can be held, not the kernel's. */
+	if (rig->memory == MEMORY_NATIVE) {
+		connect_pair(NULL);
+		race_held_worker(take_away);
+	}
 	for (unsigned int round = 0; round < rounds; round++) {
 		struct ibv_wc wc;
 
