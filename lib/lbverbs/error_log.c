@@ -10,6 +10,7 @@
 #include <rte_per_lcore.h>
 
 #include "error_log.h"
+#include "sized.h"
 
 _Static_assert(RTE_SIZEOF_FIELD(struct lbv_error, text) == LBV_REASON_SIZE,
 	       "an entry holds one reason");
@@ -179,14 +180,18 @@ describe(const struct lbv_log_entry *entry, struct lbv_error *error)
 
 unsigned int
 lbv_error_log_read(struct lbv_error_log *log, uint64_t after, struct lbv_error *errors,
-		   unsigned int max)
+		   unsigned int max, size_t size)
 {
 	unsigned int count = 0;
+	struct lbv_error error;
 
 	lbv_lock(&log->lock);
-	for (uint32_t i = 0; i < log->count && count < max; i++)
-		if (log->entries[i].error.serial > after)
-			describe(&log->entries[i], &errors[count++]);
+	for (uint32_t i = 0; i < log->count && count < max; i++) {
+		if (log->entries[i].error.serial <= after)
+			continue;
+		describe(&log->entries[i], &error);
+		LBV_COPY_OUT(errors, count++, size, error);
+	}
 	lbv_unlock(&log->lock);
 	return count;
 }

@@ -62,8 +62,8 @@ void lbv_error_log_amend(struct lbv_error_log *log, const void *owner, uint64_t 
 /** Copy the latest line of a topic, without its count, unless newer entries have pushed it out. */
 void lbv_error_log_recall(struct lbv_error_log *log, uint64_t topic, char text[LBV_REASON_SIZE]);
 
-/** As lbv_errors_get(). */
+/** As lbv_errors_get_sized(). */
 unsigned int lbv_error_log_read(struct lbv_error_log *log, uint64_t after, struct lbv_error *errors,
-				unsigned int max);
+				unsigned int max, size_t size);
 
 #endif /* LBV_ERROR_LOG_H */

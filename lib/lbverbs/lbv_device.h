@@ -11,6 +11,7 @@
  */
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #include <infiniband/verbs.h>
@@ -19,9 +20,8 @@
 extern "C" {
 #endif
 
-#define LBV_DEVICE_NAME "lbv0"
-/** The device's only port. */
-#define LBV_PORT 1
+#define LBV_DEVICE_NAME "lbv0" /**< As verbs programs see it. */
+#define LBV_PORT 1	       /**< The device's only port. */
 
 struct lbv_device;
 struct lbv_context;
@@ -34,15 +34,16 @@ enum lbv_idle_policy {
 
 /** Zero selects the default of each field, present and future. */
 struct lbv_device_config {
-	unsigned int workers; /**< 1 to 32. Default 1. */
-	enum lbv_idle_policy idle;
-	enum ibv_mtu mtu;  /**< The port's active MTU. Default 4096. */
-	union ibv_gid gid; /**< GID 0. Default ::ffff:127.0.0.1. */
+	unsigned int workers;	   /**< 1 to 32. Default 1. */
+	enum lbv_idle_policy idle; /**< Default LBV_IDLE_SLEEP. */
+	enum ibv_mtu mtu;	   /**< The port's active MTU. Default 4096. */
+	union ibv_gid gid;	   /**< GID 0. Default 127.0.0.1, IPv4-mapped. */
 	/** A clock in nanoseconds that never goes back. Default CLOCK_MONOTONIC. */
 	uint64_t (*clock)(void *arg);
-	void *clock_arg;
+	void *clock_arg; /**< What the clock is called with, on any thread. */
 	/** The index at which every ring starts. Tests set it just below 2^32. */
 	uint32_t first_ring_index;
+	uint64_t : 0; /* Later fields stay out of the padding of release 0.1. */
 };
 
 /** Why this thread's last failing call failed. Valid until its next call. */
@@ -51,8 +52,14 @@ const char *lbv_last_error(void);
 /** The library's version, as "major.minor.patch". */
 const char *lbv_version(void);
 
+int lbv_device_create_sized(const struct lbv_device_config *config, struct lbv_device **device,
+			    size_t size);
 /** Create a device. @p config may be NULL. Nothing runs until workers are stepped or run. */
-int lbv_device_create(const struct lbv_device_config *config, struct lbv_device **device);
+static inline int
+lbv_device_create(const struct lbv_device_config *config, struct lbv_device **device)
+{
+	return lbv_device_create_sized(config, device, sizeof(*config));
+}
 
 /** Destroy a device with all its contexts. No worker or control turn may be running. */
 void lbv_device_destroy(struct lbv_device *device);
@@ -63,10 +70,13 @@ const struct lbv_device_config *lbv_device_get_config(const struct lbv_device *d
 /** The device's clock, on which timers run and completions are stamped. */
 uint64_t lbv_device_time_ns(const struct lbv_device *device);
 
+/** The limits and capabilities, as from ibv_query_device_ex(3). */
 void lbv_query_device(const struct lbv_device *device, struct ibv_device_attr_ex *attr);
+
+/** As ibv_query_port(3). -EINVAL unless @p port is LBV_PORT. */
 int lbv_query_port(struct lbv_device *device, uint8_t port, struct ibv_port_attr *attr);
 
-/** -EINVAL beyond the table; -ENODATA for an empty slot. Every GID is of type RoCE v2. */
+/** Read a GID, always of type RoCE v2. -EINVAL beyond the table; -ENODATA for an empty slot. */
 int lbv_query_gid(struct lbv_device *device, uint32_t index, union ibv_gid *gid);
 
 /**
@@ -120,18 +130,24 @@ void lbv_context_close(struct lbv_context *context);
 
 /** An asynchronous event. */
 struct lbv_async_event {
-	enum ibv_event_type type;
-	uint64_t cookie; /**< That of the QP, CQ or SRQ; 0 for a port event. */
+	enum ibv_event_type type; /**< As in ibv_get_async_event(3). */
+	uint64_t cookie;	  /**< That of the QP, CQ or SRQ; 0 for a port event. */
 };
 
 /** A descriptor that is readable while the context has an asynchronous event. */
 int lbv_context_event_fd(const struct lbv_context *context);
 
+int lbv_context_get_event_sized(struct lbv_context *context, struct lbv_async_event *event,
+				size_t size);
 /**
  * Take the next asynchronous event; -EAGAIN if there is none. Events need no acknowledgement:
  * destroying an object drops those of its events that were not taken.
  */
-int lbv_context_get_event(struct lbv_context *context, struct lbv_async_event *event);
+static inline int
+lbv_context_get_event(struct lbv_context *context, struct lbv_async_event *event)
+{
+	return lbv_context_get_event_sized(context, event, sizeof(*event));
+}
 
 #ifdef __cplusplus
 }

@@ -25,36 +25,58 @@ struct lbv_mw;
 struct lbv_buffers;
 struct rte_mempool;
 
+/** Allocate a protection domain. -ENOMEM at the limit. */
 int lbv_pd_alloc(struct lbv_context *context, struct lbv_pd **pd);
+
+/** Free a protection domain. */
 int lbv_pd_dealloc(struct lbv_pd *pd);
 
+/** What to register. */
 struct lbv_mr_attr {
-	void *addr;
-	uint64_t length;
+	void *addr;	 /**< The first byte. */
+	uint64_t length; /**< In bytes. */
 	/** The address of the first byte in work requests. IBV_ACCESS_ZERO_BASED makes it 0. */
 	uint64_t iova;
 	unsigned int access; /**< enum ibv_access_flags */
+	uint64_t : 0;	     /* Later fields stay out of the padding of release 0.1. */
 };
 
 /** Register memory, which must stay mapped until it is deregistered. */
 int lbv_mr_register(struct lbv_pd *pd, void *addr, size_t length, unsigned int access,
 		    struct lbv_mr **mr);
 
-/** Likewise, at an address of the caller's choice. */
-int lbv_mr_register_iova(struct lbv_pd *pd, const struct lbv_mr_attr *attr, struct lbv_mr **mr);
+int lbv_mr_register_iova_sized(struct lbv_pd *pd, const struct lbv_mr_attr *attr,
+			       struct lbv_mr **mr, size_t size);
+/** As lbv_mr_register(), at an address of the caller's choice. */
+static inline int
+lbv_mr_register_iova(struct lbv_pd *pd, const struct lbv_mr_attr *attr, struct lbv_mr **mr)
+{
+	return lbv_mr_register_iova_sized(pd, attr, mr, sizeof(*attr));
+}
 
+int lbv_mr_reregister_sized(struct lbv_mr *mr, unsigned int flags, struct lbv_pd *pd,
+			    const struct lbv_mr_attr *attr, size_t size);
 /**
  * Change what @p flags (enum ibv_rereg_mr_flags) names; the keys stay. On failure nothing has
  * changed. On success no worker uses the old values any more.
  */
-int lbv_mr_reregister(struct lbv_mr *mr, unsigned int flags, struct lbv_pd *pd,
-		      const struct lbv_mr_attr *attr);
+static inline int
+lbv_mr_reregister(struct lbv_mr *mr, unsigned int flags, struct lbv_pd *pd,
+		  const struct lbv_mr_attr *attr)
+{
+	return lbv_mr_reregister_sized(mr, flags, pd, attr, sizeof(*attr));
+}
+
+/** Deregister a region. Its memory may then be unmapped. */
 int lbv_mr_deregister(struct lbv_mr *mr);
 
 /** The region's keys, address and length, and what a bind request points to. */
 struct ibv_mr *lbv_mr_verbs(struct lbv_mr *mr);
 
+/** Allocate a window of type 1 or 2. It gives no access until it is bound. */
 int lbv_mw_alloc(struct lbv_pd *pd, enum ibv_mw_type type, struct lbv_mw **mw);
+
+/** Free a window, bound or not. */
 int lbv_mw_dealloc(struct lbv_mw *mw);
 
 /** The window's key and type, and what a bind request points to. */
@@ -67,8 +89,14 @@ struct ibv_mw *lbv_mw_verbs(struct lbv_mw *mw);
  */
 int lbv_buffers_create(struct lbv_pd *pd, unsigned int count, size_t size, unsigned int access,
 		       int socket_id, struct lbv_buffers **buffers);
+
+/** Deregister the region, and free the mempool with all its buffers. */
 int lbv_buffers_free(struct lbv_buffers *buffers);
+
+/** The mempool, valid until lbv_buffers_free(). */
 struct rte_mempool *lbv_buffers_mempool(const struct lbv_buffers *buffers);
+
+/** The region that holds every buffer. Only lbv_buffers_free() may deregister it. */
 struct lbv_mr *lbv_buffers_mr(const struct lbv_buffers *buffers);
 
 #ifdef __cplusplus

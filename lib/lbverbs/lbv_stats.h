@@ -16,8 +16,8 @@
 extern "C" {
 #endif
 
-/** The one description of the counters: X(name, meaning). New ones go at the end. */
 /* clang-format off */
+/** The one description of the counters: X(name, meaning). New ones go at the end. */
 #define LBV_COUNTERS(X) \
 	X(messages, "send-queue requests completed without error") \
 	X(bytes, "payload bytes of those requests") \
@@ -41,43 +41,64 @@ extern "C" {
 	X(rx_overruns, "frames dropped because their QP's worker was too far behind")
 /* clang-format on */
 
+/** The counters, since the device was created or lbv_stats_reset() was called. */
 struct lbv_stats {
 #define LBV_COUNTER_FIELD(name, meaning) uint64_t name;
 	LBV_COUNTERS(LBV_COUNTER_FIELD)
 #undef LBV_COUNTER_FIELD
 };
 
+void lbv_stats_get_sized(struct lbv_device *device, struct lbv_stats *stats, size_t size);
 /** Sum all workers' counters. They include every completion that has been polled. */
-void lbv_stats_get(struct lbv_device *device, struct lbv_stats *stats);
+static inline void
+lbv_stats_get(struct lbv_device *device, struct lbv_stats *stats)
+{
+	lbv_stats_get_sized(device, stats, sizeof(*stats));
+}
 
 /** Make the counters, and those of lbv_worker_stats_get(), start again from zero. */
 void lbv_stats_reset(struct lbv_device *device);
 
+/** One worker's counters and load. */
 struct lbv_worker_stats {
-	struct lbv_stats counters;
-	uint64_t busy_cycles; /**< TSC cycles of lbv_worker_run() in turns that did work. */
-	uint64_t idle_cycles; /**< Its other cycles, asleep too. */
-	uint64_t bursts;      /**< Visits to a QP that found work. */
-	uint64_t burst_items; /**< The requests, or slices of them, in those. */
-	uint64_t sleeps;
+	struct lbv_stats counters; /**< Its share of lbv_stats_get(). */
+	uint64_t busy_cycles;	   /**< TSC cycles of lbv_worker_run() in turns that did work. */
+	uint64_t idle_cycles;	   /**< Its other cycles, asleep too. */
+	uint64_t bursts;	   /**< Visits to a QP that found work. */
+	uint64_t burst_items;	   /**< The requests, or slices of them, in those. */
+	uint64_t sleeps;	   /**< Times that it went to sleep. */
 };
 
-int lbv_worker_stats_get(struct lbv_device *device, unsigned int worker,
-			 struct lbv_worker_stats *stats);
+int lbv_worker_stats_get_sized(struct lbv_device *device, unsigned int worker,
+			       struct lbv_worker_stats *stats, size_t size, size_t counters_size);
+/** Read one worker's counters. -EINVAL if there is no such worker. */
+static inline int
+lbv_worker_stats_get(struct lbv_device *device, unsigned int worker, struct lbv_worker_stats *stats)
+{
+	return lbv_worker_stats_get_sized(device, worker, stats, sizeof(*stats),
+					  sizeof(stats->counters));
+}
 
-/** The kinds of object that are counted: X(name). */
+/** The kinds of object that are counted: X(name). New ones go at the end. */
 #define LBV_RESOURCES(X) \
 	X(context)       \
 	X(pd) X(ah) X(srq) X(qp) X(cq) X(mr) X(mw) X(channel) X(xrcd) X(cm_id) X(cm_listener)
 
+/** How many objects of each kind are alive. */
 struct lbv_resources {
 #define LBV_RESOURCE_FIELD(name) uint32_t name;
 	LBV_RESOURCES(LBV_RESOURCE_FIELD)
 #undef LBV_RESOURCE_FIELD
 };
 
+void lbv_resources_get_sized(struct lbv_device *device, struct lbv_resources *resources,
+			     size_t size);
 /** Count the live objects, without the device's own. */
-void lbv_resources_get(struct lbv_device *device, struct lbv_resources *resources);
+static inline void
+lbv_resources_get(struct lbv_device *device, struct lbv_resources *resources)
+{
+	lbv_resources_get_sized(device, resources, sizeof(*resources));
+}
 
 /** How many of the latest errors the device keeps. */
 #define LBV_ERROR_LOG_SIZE 256
@@ -89,12 +110,18 @@ void lbv_resources_get(struct lbv_device *device, struct lbv_resources *resource
 struct lbv_error {
 	uint64_t serial;  /**< Counts from 1. */
 	uint64_t time_ns; /**< On the device's clock. */
-	char text[240];
+	char text[240];	  /**< One line of printable ASCII, with a NUL at its end. */
 };
 
+unsigned int lbv_errors_get_sized(struct lbv_device *device, uint64_t after,
+				  struct lbv_error *errors, unsigned int max, size_t size);
 /** Copy up to @p max errors with a serial above @p after, oldest first. Returns how many. */
-unsigned int lbv_errors_get(struct lbv_device *device, uint64_t after, struct lbv_error *errors,
-			    unsigned int max);
+static inline unsigned int
+lbv_errors_get(struct lbv_device *device, uint64_t after, struct lbv_error *errors,
+	       unsigned int max)
+{
+	return lbv_errors_get_sized(device, after, errors, max, sizeof(*errors));
+}
 
 #ifdef __cplusplus
 }

@@ -30,7 +30,7 @@ struct lbv_wire_config {
 	 * one. Peers outside the subnet are reached through the gateway, if there is one.
 	 */
 	uint8_t prefix_length;
-	union ibv_gid gateway;
+	union ibv_gid gateway; /**< The router to other subnets. Default none. */
 	/**
 	 * The active MTU. Default: the device's, or less if the port advertises less. For more than
 	 * they advertise, af_packet and memif ports are probed anew with larger buffers.
@@ -42,18 +42,27 @@ struct lbv_wire_config {
 	const char *pcap;
 	/** The frames that each worker may have built and not yet sent. Default 256. */
 	uint32_t tx_descriptors;
+	uint64_t : 0; /* Later fields stay out of the padding of release 0.1. */
 };
 
+int lbv_wire_attach_sized(struct lbv_device *device, const struct lbv_wire_config *config,
+			  size_t size);
 /**
  * Give the device a port. Call it once, before any worker runs and before any QP is connected.
  * The port is configured and started here, and stopped when the device is destroyed.
  * @p config may be NULL. After a failure the device has no port.
  */
-int lbv_wire_attach(struct lbv_device *device, const struct lbv_wire_config *config);
+static inline int
+lbv_wire_attach(struct lbv_device *device, const struct lbv_wire_config *config)
+{
+	return lbv_wire_attach_sized(device, config, sizeof(*config));
+}
 
 /**
  * Replace the faults of the loopback port, while frames flow too.
  *
+ * @param device
+ *   One that lbv_wire_attach() has given a port.
  * @param spec
  *   Such as "drop=0.01,reorder=0.01,dup=0.01,corrupt=0.001,delay_us=50,seed=7"; "" for none.
  * @return
@@ -64,6 +73,7 @@ int lbv_wire_set_faults(struct lbv_device *device, const char *spec);
 /** Check a list of faults as lbv_wire_set_faults() would. Needs no EAL. */
 int lbv_wire_check_faults(const char *spec);
 
+/** Takes one counter. @p name is valid during the call. */
 typedef void lbv_wire_counter_fn(const char *name, uint64_t value, void *arg);
 
 /**
@@ -77,14 +87,20 @@ void lbv_wire_visit_switch_counters(struct lbv_device *device, lbv_wire_counter_
 /** Stands for a port that the device does not have. */
 #define LBV_WIRE_NO_PORT UINT16_MAX
 
+/** The wire path. Each port is an ethdev port id, or LBV_WIRE_NO_PORT. */
 struct lbv_wire_info {
 	uint16_t external_port; /**< The ethdev port to other hosts. */
 	uint16_t loopback_port; /**< The one that carries frames between the device's own QPs. */
 	char faults[192];	/**< The list in force. */
 };
 
+void lbv_wire_get_info_sized(struct lbv_device *device, struct lbv_wire_info *info, size_t size);
 /** Describe the wire path; a device without one has neither port. */
-void lbv_wire_get_info(struct lbv_device *device, struct lbv_wire_info *info);
+static inline void
+lbv_wire_get_info(struct lbv_device *device, struct lbv_wire_info *info)
+{
+	lbv_wire_get_info_sized(device, info, sizeof(*info));
+}
 
 #ifdef __cplusplus
 }

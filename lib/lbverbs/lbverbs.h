@@ -15,6 +15,11 @@
  *
  * Calls that create, change or destroy run one at a time, under the device's control lock, which
  * makes the calling thread the control lcore for that long.
+ *
+ * Structs gain fields at their ends, so zero one before filling it in. A call that takes a struct
+ * is inline, and passes its size to the exported call whose name ends in `_sized`. That touches
+ * only so many bytes. Fields that the caller lacks count as zero. Those that the library lacks
+ * come back as zero, and give -EOPNOTSUPP if they are set.
  */
 
 #include <lbv_device.h>

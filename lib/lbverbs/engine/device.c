@@ -8,6 +8,7 @@
 #include "engine.h"
 #include "path/wire/wire.h"
 #include "sched/worker.h"
+#include "sized.h"
 
 const char *
 lbv_version(void)
@@ -16,10 +17,12 @@ lbv_version(void)
 }
 
 int
-lbv_device_create(const struct lbv_device_config *config, struct lbv_device **device)
+lbv_device_create_sized(const struct lbv_device_config *given, struct lbv_device **device,
+			size_t size)
 {
+	const struct lbv_device_config *config = LBV_COPY_IN(lbv_device_config, given, size);
 	struct lbv_engine *engine;
-	int ret = lbv_engine_create(config, &engine);
+	int ret = config != NULL ? lbv_engine_create(config, &engine) : -EOPNOTSUPP;
 
 	if (ret < 0)
 		return ret;
@@ -54,10 +57,11 @@ lbv_control_fd(const struct lbv_device *device)
 }
 
 int
-lbv_wire_attach(struct lbv_device *device, const struct lbv_wire_config *config)
+lbv_wire_attach_sized(struct lbv_device *device, const struct lbv_wire_config *given, size_t size)
 {
 	LBV_AS_CONTROL(device);
-	int ret = lbv_wire_create(device, config != NULL ? config : &(struct lbv_wire_config){0});
+	const struct lbv_wire_config *config = LBV_COPY_IN(lbv_wire_config, given, size);
+	int ret = config != NULL ? lbv_wire_create(device, config) : -EOPNOTSUPP;
 	struct lbv_wire_info info;
 
 	if (ret < 0)
@@ -77,13 +81,15 @@ lbv_wire_attach(struct lbv_device *device, const struct lbv_wire_config *config)
 }
 
 void
-lbv_resources_get(struct lbv_device *device, struct lbv_resources *resources)
+lbv_resources_get_sized(struct lbv_device *device, struct lbv_resources *result, size_t size)
 {
 	LBV_AS_CONTROL(device);
+	struct lbv_resources resources;
 
-	lbv_resources_from_counts(resources, device->nb_objects);
+	lbv_resources_from_counts(&resources, device->nb_objects);
 	if (device->cm != NULL) {
-		resources->cm_id = device->cm->nb_ids;
-		resources->cm_listener = device->cm->nb_listeners;
+		resources.cm_id = device->cm->nb_ids;
+		resources.cm_listener = device->cm->nb_listeners;
 	}
+	LBV_COPY_OUT(result, 0, size, resources);
 }

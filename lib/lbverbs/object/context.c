@@ -7,6 +7,7 @@
 #include <rte_bitops.h>
 
 #include "context.h"
+#include "sized.h"
 
 static void
 set_live(struct lbv_context *context, bool live)
@@ -180,13 +181,15 @@ lbv_context_event_fd(const struct lbv_context *context)
 }
 
 int
-lbv_context_get_event(struct lbv_context *context, struct lbv_async_event *event)
+lbv_context_get_event_sized(struct lbv_context *context, struct lbv_async_event *event, size_t size)
 {
 	struct lbv_event record;
 	int ret = lbv_event_pipe_take(&context->events, &record);
 
 	if (ret == 0)
-		*event = (struct lbv_async_event){.type = record.type, .cookie = record.cookie};
+		LBV_COPY_OUT(
+			event, 0, size,
+			((struct lbv_async_event){.type = record.type, .cookie = record.cookie}));
 	return ret;
 }
 

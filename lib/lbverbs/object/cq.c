@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "cq.h"
+#include "sized.h"
 
 #define CQES_PER_LINE (RTE_CACHE_LINE_SIZE / sizeof(struct lbv_cqe))
 
@@ -130,12 +131,13 @@ use_block(struct lbv_cq *cq, struct lbv_block *block, uint32_t entries, uint32_t
 }
 
 int
-lbv_cq_create(struct lbv_context *context, const struct lbv_cq_init_attr *attr,
-	      struct lbv_cq **result)
+lbv_cq_create_sized(struct lbv_context *context, const struct lbv_cq_init_attr *given,
+		    struct lbv_cq **result, size_t size)
 {
 	struct lbv_device *device = context->object.device;
 	LBV_AS_CONTROL(device);
-	int ret = check_entries(device, "create", attr->entries);
+	const struct lbv_cq_init_attr *attr = LBV_COPY_IN(lbv_cq_init_attr, given, size);
+	int ret = attr != NULL ? check_entries(device, "create", attr->entries) : -EOPNOTSUPP;
 	struct lbv_block *block;
 	struct lbv_cq *cq;
 

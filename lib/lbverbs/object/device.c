@@ -82,10 +82,10 @@ lbv_device_open_event_pipe(struct lbv_device *device, struct lbv_event_pipe *pip
 }
 
 unsigned int
-lbv_errors_get(struct lbv_device *device, uint64_t after, struct lbv_error *errors,
-	       unsigned int max)
+lbv_errors_get_sized(struct lbv_device *device, uint64_t after, struct lbv_error *errors,
+		     unsigned int max, size_t size)
 {
-	return lbv_error_log_read(&device->error_log, after, errors, max);
+	return lbv_error_log_read(&device->error_log, after, errors, max, size);
 }
 
 void

@@ -10,6 +10,7 @@
 
 #include "mr.h"
 #include "qp.h"
+#include "sized.h"
 
 static uint32_t
 number_of(const void *object)
@@ -54,30 +55,36 @@ describe_qp(struct lbv_qp *qp, struct lbv_qp_info *info)
 }
 
 unsigned int
-lbv_qp_list(struct lbv_device *device, uint32_t from, struct lbv_qp_info *qps, unsigned int max)
+lbv_qp_list_sized(struct lbv_device *device, uint32_t from, struct lbv_qp_info *qps,
+		  unsigned int max, size_t size)
 {
 	LBV_AS_CONTROL(device);
 	unsigned int count = 0;
 
 	for (; count < max && lbv_id_set_next_taken(&device->qp_table.ids, from, &from); from++) {
 		struct lbv_qp *qp = lbv_qp_find(device, from);
+		struct lbv_qp_info info;
 
-		if (qp != NULL && !qp->object.entry.is_own)
-			describe_qp(qp, &qps[count++]);
+		if (qp == NULL || qp->object.entry.is_own)
+			continue;
+		describe_qp(qp, &info);
+		LBV_COPY_OUT(qps, count++, size, info);
 	}
 	return count;
 }
 
 unsigned int
-lbv_cq_list(struct lbv_device *device, uint32_t from, struct lbv_cq_info *cqs, unsigned int max)
+lbv_cq_list_sized(struct lbv_device *device, uint32_t from, struct lbv_cq_info *cqs,
+		  unsigned int max, size_t size)
 {
 	LBV_AS_CONTROL(device);
 	unsigned int count = 0;
+	struct lbv_cq_info info;
 	struct lbv_cq *cq;
 
 	while (count < max && (cq = lbv_object_next(device, LBV_OBJECT_CQ, &from)) != NULL) {
 		lbv_lock(&cq->lock);
-		cqs[count++] = (struct lbv_cq_info){
+		info = (struct lbv_cq_info){
 			.number = number_of(cq),
 			.client = client_of(&cq->object),
 			.capacity = cq->fifo.capacity,
@@ -86,12 +93,14 @@ lbv_cq_list(struct lbv_device *device, uint32_t from, struct lbv_cq_info *cqs, u
 			.overrun = cq->overrun,
 		};
 		lbv_unlock(&cq->lock);
+		LBV_COPY_OUT(cqs, count++, size, info);
 	}
 	return count;
 }
 
 unsigned int
-lbv_mr_list(struct lbv_device *device, uint32_t from, struct lbv_mr_info *mrs, unsigned int max)
+lbv_mr_list_sized(struct lbv_device *device, uint32_t from, struct lbv_mr_info *mrs,
+		  unsigned int max, size_t size)
 {
 	LBV_AS_CONTROL(device);
 	const struct lbv_table *table = &device->key_table;
@@ -101,12 +110,13 @@ lbv_mr_list(struct lbv_device *device, uint32_t from, struct lbv_mr_info *mrs, u
 	for (; count < max && lbv_id_set_next_taken(&table->ids, id, &id); id++) {
 		const struct lbv_mkey *mkey = lbv_mkey_find(device, id << table->id_shift);
 		const struct lbv_region *region;
+		struct lbv_mr_info info;
 
 		if (mkey == NULL || mkey->is_window || mkey->pd->object.entry.is_own ||
 		    mkey->entry.key < from)
 			continue;
 		region = container_of(mkey, const struct lbv_region, mkey);
-		mrs[count++] = (struct lbv_mr_info){
+		info = (struct lbv_mr_info){
 			.key = mkey->entry.key,
 			.client = client_of(&mkey->pd->object),
 			.pd = number_of(mkey->pd),
@@ -116,6 +126,7 @@ lbv_mr_list(struct lbv_device *device, uint32_t from, struct lbv_mr_info *mrs, u
 			.length = mkey->length,
 			.direct_bytes = region->memory.mapped.length,
 		};
+		LBV_COPY_OUT(mrs, count++, size, info);
 	}
 	return count;
 }
@@ -156,16 +167,19 @@ describe_client(const struct lbv_context *context, struct lbv_client_info *info)
 }
 
 unsigned int
-lbv_client_list(struct lbv_device *device, uint32_t from, struct lbv_client_info *clients,
-		unsigned int max)
+lbv_client_list_sized(struct lbv_device *device, uint32_t from, struct lbv_client_info *clients,
+		      unsigned int max, size_t size, size_t resources_size)
 {
 	LBV_AS_CONTROL(device);
 	const struct lbv_context *context;
+	struct lbv_client_info info;
 	unsigned int count = 0;
 
 	while (count < max &&
-	       (context = lbv_object_next(device, LBV_OBJECT_CONTEXT, &from)) != NULL)
-		describe_client(context, &clients[count++]);
+	       (context = lbv_object_next(device, LBV_OBJECT_CONTEXT, &from)) != NULL) {
+		describe_client(context, &info);
+		LBV_COPY_OUT_NESTED(clients, count++, size, info, resources, resources_size);
+	}
 	return count;
 }
 

@@ -8,6 +8,7 @@
 #include <abi/newer_verbs.h>
 
 #include "mr.h"
+#include "sized.h"
 
 #define SUPPORTED_ACCESS \
 	(IBV_ACCESS_LOCAL_WRITE | LBV_REMOTE_ACCESS | IBV_ACCESS_MW_BIND | IBV_ACCESS_ZERO_BASED)
@@ -153,9 +154,12 @@ lbv_mr_register_moved(struct lbv_pd *pd, const struct lbv_mr_attr *attr,
 }
 
 int
-lbv_mr_register_iova(struct lbv_pd *pd, const struct lbv_mr_attr *attr, struct lbv_mr **mr)
+lbv_mr_register_iova_sized(struct lbv_pd *pd, const struct lbv_mr_attr *given, struct lbv_mr **mr,
+			   size_t size)
 {
-	return lbv_mr_register_moved(pd, attr, NULL, mr);
+	const struct lbv_mr_attr *attr = LBV_COPY_IN(lbv_mr_attr, given, size);
+
+	return attr != NULL ? lbv_mr_register_moved(pd, attr, NULL, mr) : -EOPNOTSUPP;
 }
 
 int
@@ -230,11 +234,12 @@ lbv_mr_reregister_begin(struct lbv_mr *mr, unsigned int flags, struct lbv_pd *pd
 }
 
 int
-lbv_mr_reregister(struct lbv_mr *mr, unsigned int flags, struct lbv_pd *pd,
-		  const struct lbv_mr_attr *attr)
+lbv_mr_reregister_sized(struct lbv_mr *mr, unsigned int flags, struct lbv_pd *pd,
+			const struct lbv_mr_attr *given, size_t size)
 {
 	LBV_AS_CONTROL(mr->object.device);
-	int ret = lbv_mr_reregister_begin(mr, flags, pd, attr, NULL);
+	const struct lbv_mr_attr *attr = LBV_COPY_IN(lbv_mr_attr, given, size);
+	int ret = attr != NULL ? lbv_mr_reregister_begin(mr, flags, pd, attr, NULL) : -EOPNOTSUPP;
 
 	if (ret == 0)
 		lbv_retire_wait(lbv_control_of(mr->object.device));

@@ -7,6 +7,7 @@
 #include <ipc/doorbell.h>
 
 #include "qp.h"
+#include "sized.h"
 #include "xrc.h"
 
 #define QP_FLAGS (LBV_QP_ON_WORKER | LBV_QP_GSI)
@@ -274,10 +275,12 @@ caps_of(const struct lbv_qp *qp)
 }
 
 int
-lbv_qp_create(struct lbv_pd *pd, struct lbv_qp_init_attr *attr, struct lbv_qp **result)
+lbv_qp_create_sized(struct lbv_pd *pd, struct lbv_qp_init_attr *given, struct lbv_qp **result,
+		    size_t size)
 {
 	LBV_AS_CONTROL(pd->object.device);
-	int ret = check_init_attr(pd->object.context, attr);
+	const struct lbv_qp_init_attr *attr = LBV_COPY_IN(lbv_qp_init_attr, given, size);
+	int ret = attr != NULL ? check_init_attr(pd->object.context, attr) : -EOPNOTSUPP;
 	struct lbv_qp *qp;
 
 	if (ret < 0)
@@ -300,7 +303,7 @@ lbv_qp_create(struct lbv_pd *pd, struct lbv_qp_init_attr *attr, struct lbv_qp **
 	lbv_object_use(qp->srq);
 	ret = publish_qp(qp, build_qp(qp, attr), result);
 	if (ret == 0)
-		attr->cap = caps_of(qp);
+		given->cap = caps_of(qp);
 	return ret;
 }
 

@@ -4,6 +4,7 @@
 
 #include <abi/names.h>
 
+#include "sized.h"
 #include "srq.h"
 #include "xrc.h"
 
@@ -91,10 +92,12 @@ build_srq(struct lbv_srq *srq, uint32_t depth)
 }
 
 int
-lbv_srq_create(struct lbv_pd *pd, struct lbv_srq_init_attr *attr, struct lbv_srq **result)
+lbv_srq_create_sized(struct lbv_pd *pd, struct lbv_srq_init_attr *given, struct lbv_srq **result,
+		     size_t size)
 {
 	LBV_AS_CONTROL(pd->object.device);
-	int ret = check_init_attr(pd, attr);
+	const struct lbv_srq_init_attr *attr = LBV_COPY_IN(lbv_srq_init_attr, given, size);
+	int ret = attr != NULL ? check_init_attr(pd, attr) : -EOPNOTSUPP;
 	struct lbv_srq *srq;
 
 	if (ret < 0)
@@ -117,8 +120,8 @@ lbv_srq_create(struct lbv_pd *pd, struct lbv_srq_init_attr *attr, struct lbv_srq
 	lbv_object_use(srq->pd);
 	lbv_object_use(srq->xrcd);
 	lbv_object_use(srq->cq);
-	attr->attr.max_wr = srq->layout.depth;
-	attr->attr.max_sge = srq->max_sge;
+	given->attr.max_wr = srq->layout.depth;
+	given->attr.max_sge = srq->max_sge;
 	lbv_object_publish(&srq->object);
 	*result = srq;
 	return 0;

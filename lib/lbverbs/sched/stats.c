@@ -4,6 +4,7 @@
 
 /* Only a worker writes its counters, so a reset remembers them instead of clearing them. */
 
+#include "sized.h"
 #include "worker.h"
 
 /* For a struct of counters alone. */
@@ -38,34 +39,38 @@ add_counters(struct lbv_stats *sums, const struct lbv_device_worker *worker)
 }
 
 int
-lbv_worker_stats_get(struct lbv_device *device, unsigned int id, struct lbv_worker_stats *stats)
+lbv_worker_stats_get_sized(struct lbv_device *device, unsigned int id,
+			   struct lbv_worker_stats *result, size_t size, size_t counters_size)
 {
 	LBV_AS_CONTROL(device);
 	const struct lbv_engine *engine = device->engine;
 	struct lbv_worker_load now, load = {0};
+	struct lbv_worker_stats stats;
 
 	if (id >= engine->nb_workers)
 		return lbv_fail(EINVAL, "there is no worker %u; the device has %u", id,
 				engine->nb_workers);
 	now = load_of(&engine->workers[id]);
 	ADD_SINCE(&load, &now, &engine->workers[id].load_at_reset);
-	*stats = (struct lbv_worker_stats){.busy_cycles = load.busy_cycles,
-					   .idle_cycles = load.idle_cycles,
-					   .bursts = load.bursts,
-					   .burst_items = load.burst_items,
-					   .sleeps = load.sleeps};
-	add_counters(&stats->counters, &device->workers[id]);
+	stats = (struct lbv_worker_stats){.busy_cycles = load.busy_cycles,
+					  .idle_cycles = load.idle_cycles,
+					  .bursts = load.bursts,
+					  .burst_items = load.burst_items,
+					  .sleeps = load.sleeps};
+	add_counters(&stats.counters, &device->workers[id]);
+	LBV_COPY_OUT_NESTED(result, 0, size, stats, counters, counters_size);
 	return 0;
 }
 
 void
-lbv_stats_get(struct lbv_device *device, struct lbv_stats *stats)
+lbv_stats_get_sized(struct lbv_device *device, struct lbv_stats *result, size_t size)
 {
 	LBV_AS_CONTROL(device);
+	struct lbv_stats stats = {0};
 
-	*stats = (struct lbv_stats){0};
 	for (unsigned int id = 0; id < device->engine->nb_workers; id++)
-		add_counters(stats, &device->workers[id]);
+		add_counters(&stats, &device->workers[id]);
+	LBV_COPY_OUT(result, 0, size, stats);
 }
 
 void

@@ -13,6 +13,7 @@
 
 #include "connection.h"
 #include "host.h"
+#include "sized.h"
 
 #define DEFAULT_DESCRIPTORS 256
 #define MAX_DESCRIPTORS 32768
@@ -230,15 +231,16 @@ lbv_wire_destroy(struct lbv_device *device)
 }
 
 void
-lbv_wire_get_info(struct lbv_device *device, struct lbv_wire_info *info)
+lbv_wire_get_info_sized(struct lbv_device *device, struct lbv_wire_info *result, size_t size)
 {
 	LBV_AS_CONTROL(device);
 	const struct lbv_wire *wire = device->wire;
+	struct lbv_wire_info info = {LBV_WIRE_NO_PORT, LBV_WIRE_NO_PORT, ""};
 
-	*info = (struct lbv_wire_info){LBV_WIRE_NO_PORT, LBV_WIRE_NO_PORT, ""};
-	if (wire == NULL)
-		return;
-	info->external_port = wire->links[LBV_LINK_EXTERNAL].port;
-	info->loopback_port = wire->links[LBV_LINK_LOOPBACK].port;
-	rte_strlcpy(info->faults, wire->faults, sizeof(info->faults));
+	if (wire != NULL) {
+		info.external_port = wire->links[LBV_LINK_EXTERNAL].port;
+		info.loopback_port = wire->links[LBV_LINK_LOOPBACK].port;
+		rte_strlcpy(info.faults, wire->faults, sizeof(info.faults));
+	}
+	LBV_COPY_OUT(result, 0, size, info);
 }
