@@ -6,26 +6,18 @@
 
 #include <arpa/inet.h>
 #include <dlfcn.h>
-#include <fcntl.h>
 #include <pthread.h>
-#include <setjmp.h>
 #include <signal.h>
-#include <stdarg.h>
-#include <stdbool.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/epoll.h>
 #include <sys/time.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
-#include <cmocka.h>
 #include <rdma/rdma_verbs.h>
 #include <rdma/rsocket.h>
 
 #include <abi/newer_verbs.h>
+#include <support/common.h>
 
-#define DEADLINE_MS 30000
 #define THREADS 4
 
 #define assert_done(call) assert_return_code(call, errno)
@@ -34,7 +26,6 @@
 		assert_int_equal(call, -1);     \
 		assert_int_equal(errno, error); \
 	} while (0)
-#define TEST(name) static void name(void **state __attribute__((unused)))
 
 static struct rdma_event_channel *server_channel, *client_channel;
 static struct rdma_cm_id *listener, *client, *server;
@@ -56,20 +47,12 @@ address(const char *text, __be16 port)
 	return &result.any;
 }
 
-static bool
-is_readable(const struct rdma_event_channel *channel, int timeout_ms)
-{
-	struct pollfd fd = {channel->fd, POLLIN};
-
-	return poll(&fd, 1, timeout_ms) == 1;
-}
-
 static struct rdma_cm_event *
 take(struct rdma_event_channel *channel, enum rdma_cm_event_type type)
 {
 	struct rdma_cm_event *event;
 
-	assert_true(is_readable(channel, DEADLINE_MS));
+	assert_true(is_readable(channel->fd, DEADLINE_MS));
 	assert_done(rdma_get_cm_event(channel, &event));
 	assert_string_equal(rdma_event_str(event->event), rdma_event_str(type));
 	return event;
@@ -116,7 +99,7 @@ resolve(void)
 }
 
 static int
-set_up(void **state __attribute__((unused)))
+set_up(void **state __rte_unused)
 {
 	server_channel = rdma_create_event_channel();
 	client_channel = rdma_create_event_channel();
@@ -129,7 +112,7 @@ set_up(void **state __attribute__((unused)))
 }
 
 static int
-tear_down(void **state __attribute__((unused)))
+tear_down(void **state __rte_unused)
 {
 	if (server != NULL)
 		rdma_destroy_ep(server);
@@ -330,19 +313,19 @@ TEST(unread_requests_move_and_die_with_their_listener)
 
 	resolve();
 	assert_done(rdma_connect(client, NULL));
-	assert_true(is_readable(server_channel, DEADLINE_MS));
+	assert_true(is_readable(server_channel->fd, DEADLINE_MS));
 	assert_done(rdma_migrate_id(listener, third));
-	assert_false(is_readable(server_channel, 0));
-	assert_true(is_readable(third, 0));
+	assert_false(is_readable(server_channel->fd, 0));
+	assert_true(is_readable(third->fd, 0));
 	assert_done(rdma_destroy_id(listener));
 	listener = NULL;
-	assert_false(is_readable(third, 0));
+	assert_false(is_readable(third->fd, 0));
 	assert_int_equal(expect(client_channel, RDMA_CM_EVENT_REJECTED), 28);
 	rdma_destroy_event_channel(third);
 }
 
 static void
-ignore(int number __attribute__((unused)))
+ignore(int number __rte_unused)
 {
 }
 
@@ -371,7 +354,7 @@ TEST(a_wait_obeys_signals_cancellation_and_o_nonblock)
 	assert_int_equal(pthread_cancel(thread), 0);
 	assert_int_equal(pthread_join(thread, &result), 0);
 	assert_ptr_equal(result, PTHREAD_CANCELED);
-	assert_done(fcntl(client_channel->fd, F_SETFL, O_NONBLOCK));
+	set_nonblocking(client_channel->fd);
 	assert_fails(rdma_get_cm_event(client_channel, &event), EAGAIN);
 	establish(IBV_QPT_RC);
 }
@@ -405,7 +388,7 @@ serve(unsigned int clients)
 		enum rdma_cm_event_type type;
 		struct rdma_cm_id *id;
 
-		assert_true(is_readable(server_channel, DEADLINE_MS));
+		assert_true(is_readable(server_channel->fd, DEADLINE_MS));
 		assert_done(rdma_get_cm_event(server_channel, &event));
 		id = event->id;
 		type = event->event;

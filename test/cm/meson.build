@@ -2,7 +2,7 @@
 # Copyright(c) 2026 The lbverbs authors
 
 executable('api', 'api.c', include_directories: lib_includes,
-        dependencies: [cmocka, verbs, rdmacm, threads])
+        dependencies: [test_common, cmocka, verbs, rdmacm, threads])
 
 test('cm_mad',
         executable('test_mad', 'test_mad.c',

@@ -232,8 +232,6 @@ connect_locally(void)
 	return id;
 }
 
-#define TEST(name) static void name(void **state __rte_unused)
-
 TEST(a_repeated_request_makes_one_id_in_every_state)
 {
 	struct lbv_cm_id *id;

@@ -7,14 +7,14 @@
 #include <stdlib.h>
 #include <sys/wait.h>
 
-#include "rig.h"
+#include "fixture.h"
 
 #define THREADS 4
 #define POSTS 500
 #define ROUNDS 20
 
 struct crowd {
-	struct rig *rig;
+	struct fixture *fixture;
 	uint32_t next_wr_id;
 	uint32_t polled;
 	uint8_t seen[THREADS * POSTS];
@@ -36,7 +36,7 @@ static void
 poll_some(struct crowd *crowd, uint64_t *since_ns)
 {
 	struct ibv_wc wc[3];
-	int count = ibv_poll_cq(crowd->rig->cq, 3, wc);
+	int count = ibv_poll_cq(crowd->fixture->cq, 3, wc);
 
 	assert_in_range(count, 0, 3);
 	for (int i = 0; i < count; i++) {
@@ -45,25 +45,26 @@ poll_some(struct crowd *crowd, uint64_t *since_ns)
 	}
 	__atomic_fetch_add(&crowd->polled, count, __ATOMIC_RELAXED);
 	if (count == 0)
-		rig_keep_waiting(since_ns);
+		keep_waiting(since_ns);
 }
 
 static void *
 post_poll_and_resize(void *arg)
 {
 	struct crowd *crowd = arg;
-	struct rig *rig = crowd->rig;
+	struct fixture *fixture = crowd->fixture;
 	uint64_t since_ns = 0;
 
 	for (int i = 0; i < POSTS; i++) {
 		uint32_t wr_id = __atomic_fetch_add(&crowd->next_wr_id, 1, __ATOMIC_RELAXED);
 		int ret;
 
-		while ((ret = rig_post(rig, IBV_WR_RDMA_WRITE, wr_id, rig->mr->rkey)) == ENOMEM)
+		while ((ret = fixture_post(fixture, IBV_WR_RDMA_WRITE, wr_id, fixture->mr->rkey)) ==
+		       ENOMEM)
 			poll_some(crowd, &since_ns);
 		assert_int_equal(ret, 0);
 		if (i % 100 == 0)
-			assert_int_equal(ibv_resize_cq(rig->cq, 4 * RIG_DEPTH + i), 0);
+			assert_int_equal(ibv_resize_cq(fixture->cq, 4 * FIXTURE_DEPTH + i), 0);
 	}
 	while (__atomic_load_n(&crowd->polled, __ATOMIC_RELAXED) < THREADS * POSTS)
 		poll_some(crowd, &since_ns);
@@ -73,7 +74,7 @@ post_poll_and_resize(void *arg)
 static void
 threads_share_a_qp_and_a_cq(void **state)
 {
-	struct crowd crowd = {.rig = *state};
+	struct crowd crowd = {.fixture = *state};
 
 	run_threads(post_poll_and_resize, &crowd);
 	for (int i = 0; i < THREADS * POSTS; i++)
@@ -83,10 +84,10 @@ threads_share_a_qp_and_a_cq(void **state)
 static void
 use_a_new_rig(struct ibv_pd *pd, uint64_t value)
 {
-	struct rig *rig = rig_create(pd);
+	struct fixture *fixture = fixture_create(pd);
 
-	rig_prove(rig, value);
-	rig_destroy(rig);
+	fixture_prove(fixture, value);
+	fixture_destroy(fixture);
 }
 
 static void *
@@ -100,17 +101,17 @@ churn(void *pd)
 static void
 threads_share_a_context(void **state)
 {
-	run_threads(churn, ((struct rig *)*state)->pd);
+	run_threads(churn, ((struct fixture *)*state)->pd);
 }
 
 static void
-run_in_child(void (*body)(struct rig *), struct rig *rig)
+run_in_child(void (*body)(struct fixture *), struct fixture *fixture)
 {
 	pid_t child = fork();
 	int status;
 
 	if (child == 0) {
-		body(rig);
+		body(fixture);
 		_exit(0);
 	}
 	assert_int_equal(waitpid(child, &status, 0), child);
@@ -118,56 +119,56 @@ run_in_child(void (*body)(struct rig *), struct rig *rig)
 }
 
 static void
-try_inherited_objects(struct rig *rig)
+try_inherited_objects(struct fixture *fixture)
 {
 	struct ibv_qp_init_attr attr = {
-		.qp_type = IBV_QPT_RC, .send_cq = rig->cq, .recv_cq = rig->cq};
+		.qp_type = IBV_QPT_RC, .send_cq = fixture->cq, .recv_cq = fixture->cq};
 	struct ibv_qp_attr error = {.qp_state = IBV_QPS_ERR};
-	struct ibv_qp_ex *ex = ibv_qp_to_qp_ex(rig->sender);
+	struct ibv_qp_ex *ex = ibv_qp_to_qp_ex(fixture->sender);
 	struct ibv_wc wc;
 
-	assert_int_equal(rig_post(rig, IBV_WR_RDMA_WRITE, 1, rig->mr->rkey), EINVAL);
-	assert_int_equal(rig_post_recv(rig, rig->receiver, 1), EINVAL);
+	assert_int_equal(fixture_post(fixture, IBV_WR_RDMA_WRITE, 1, fixture->mr->rkey), EINVAL);
+	assert_int_equal(fixture_post_recv(fixture, fixture->receiver, 1), EINVAL);
 	ibv_wr_start(ex);
 	ibv_wr_send(ex);
 	assert_int_equal(ibv_wr_complete(ex), EINVAL);
-	assert_true(ibv_poll_cq(rig->cq, 1, &wc) < 0);
-	assert_int_equal(ibv_req_notify_cq(rig->cq, 0), EINVAL);
-	assert_int_equal(ibv_resize_cq(rig->cq, 1000), EINVAL);
-	assert_int_equal(rig_take_cq_event(rig), -1);
-	assert_int_equal(ibv_modify_qp(rig->sender, &error, IBV_QP_STATE), EINVAL);
-	assert_null(ibv_create_qp(rig->pd, &attr));
+	assert_true(ibv_poll_cq(fixture->cq, 1, &wc) < 0);
+	assert_int_equal(ibv_req_notify_cq(fixture->cq, 0), EINVAL);
+	assert_int_equal(ibv_resize_cq(fixture->cq, 1000), EINVAL);
+	assert_int_equal(fixture_take_cq_event(fixture), -1);
+	assert_int_equal(ibv_modify_qp(fixture->sender, &error, IBV_QP_STATE), EINVAL);
+	assert_null(ibv_create_qp(fixture->pd, &attr));
 	assert_int_equal(errno, EINVAL);
-	assert_int_equal(rig_teardown((void **)&rig), 0);
+	assert_int_equal(fixture_teardown((void **)&fixture), 0);
 }
 
 static void
 a_child_cannot_touch_its_parents_objects(void **state)
 {
 	run_in_child(try_inherited_objects, *state);
-	rig_prove(*state, 5);
+	fixture_prove(*state, 5);
 }
 
 static void
-use_inherited_context(struct rig *rig)
+use_inherited_context(struct fixture *fixture)
 {
-	use_a_new_rig(rig->pd, 6);
-	use_a_new_rig(ibv_alloc_pd(rig->context), 7);
-	assert_int_equal(rig_take_async_event(rig), -1);
+	use_a_new_rig(fixture->pd, 6);
+	use_a_new_rig(ibv_alloc_pd(fixture->context), 7);
+	assert_int_equal(fixture_take_async_event(fixture), -1);
 	assert_int_equal(errno, EAGAIN);
 }
 
 static void
 a_child_makes_objects_on_an_inherited_context(void **state)
 {
-	struct rig *rig = *state;
+	struct fixture *fixture = *state;
 
-	rig_set_nonblocking(rig->context->async_fd);
-	assert_int_equal(rig_post(rig, IBV_WR_RDMA_WRITE, 8, rig->mr->rkey + 1), 0);
-	rig_expect(rig->cq, 8, IBV_WC_REM_ACCESS_ERR);
-	assert_true(rig_is_readable(rig->context->async_fd, RIG_DEADLINE_MS));
-	run_in_child(use_inherited_context, rig);
-	assert_int_equal(rig_take_async_event(rig), IBV_EVENT_QP_ACCESS_ERR);
+	set_nonblocking(fixture->context->async_fd);
+	assert_int_equal(fixture_post(fixture, IBV_WR_RDMA_WRITE, 8, fixture->mr->rkey + 1), 0);
+	expect_completion(fixture->cq, 8, IBV_WC_REM_ACCESS_ERR);
+	assert_true(is_readable(fixture->context->async_fd, DEADLINE_MS));
+	run_in_child(use_inherited_context, fixture);
+	assert_int_equal(fixture_take_async_event(fixture), IBV_EVENT_QP_ACCESS_ERR);
 }
 
 static void *
@@ -176,20 +177,20 @@ churn_until_done(void *arg)
 	struct crowd *crowd = arg;
 
 	while (!__atomic_load_n(&crowd->done, __ATOMIC_RELAXED))
-		use_a_new_rig(crowd->rig->pd, 9);
+		use_a_new_rig(crowd->fixture->pd, 9);
 	return NULL;
 }
 
 static void
 fork_is_safe_while_another_thread_is_in_a_verb(void **state)
 {
-	struct crowd crowd = {.rig = *state};
+	struct crowd crowd = {.fixture = *state};
 	pthread_t thread;
 
-	rig_set_nonblocking(crowd.rig->context->async_fd);
+	set_nonblocking(crowd.fixture->context->async_fd);
 	assert_int_equal(pthread_create(&thread, NULL, churn_until_done, &crowd), 0);
 	for (int i = 0; i < ROUNDS; i++)
-		run_in_child(use_inherited_context, crowd.rig);
+		run_in_child(use_inherited_context, crowd.fixture);
 	__atomic_store_n(&crowd.done, true, __ATOMIC_RELAXED);
 	assert_int_equal(pthread_join(thread, NULL), 0);
 }
@@ -198,11 +199,11 @@ int
 main(void)
 {
 	const struct CMUnitTest tests[] = {
-		RIG_TEST(a_child_cannot_touch_its_parents_objects),
-		RIG_TEST(a_child_makes_objects_on_an_inherited_context),
-		RIG_TEST(threads_share_a_qp_and_a_cq),
-		RIG_TEST(threads_share_a_context),
-		RIG_TEST(fork_is_safe_while_another_thread_is_in_a_verb),
+		FIXTURE_TEST(a_child_cannot_touch_its_parents_objects),
+		FIXTURE_TEST(a_child_makes_objects_on_an_inherited_context),
+		FIXTURE_TEST(threads_share_a_qp_and_a_cq),
+		FIXTURE_TEST(threads_share_a_context),
+		FIXTURE_TEST(fork_is_safe_while_another_thread_is_in_a_verb),
 	};
 
 	setenv("CMOCKA_TEST_ABORT", "1", 1);

@@ -9,7 +9,7 @@
 #include <sys/resource.h>
 #include <sys/socket.h>
 
-#include "rig.h"
+#include "fixture.h"
 
 static void *
 do_nothing(void *arg)
@@ -20,25 +20,25 @@ do_nothing(void *arg)
 static void
 polling_inside_a_batch_flushes_after_the_device_is_lost(void **state)
 {
-	struct rig *rig = *state;
-	struct ibv_qp_ex *qp = ibv_qp_to_qp_ex(rig->sender);
+	struct fixture *fixture = *state;
+	struct ibv_qp_ex *qp = ibv_qp_to_qp_ex(fixture->sender);
 	pthread_t thread;
 	struct ibv_wc wc;
 
 	/* A program that has never had a second thread takes no locks. */
 	assert_int_equal(pthread_create(&thread, NULL, do_nothing, NULL), 0);
 	pthread_join(thread, NULL);
-	assert_int_equal(rig_post_recv(rig, rig->sender, 1), 0);
-	alarm(RIG_DEADLINE_MS / 1000);
+	assert_int_equal(fixture_post_recv(fixture, fixture->sender, 1), 0);
+	alarm(DEADLINE_MS / 1000);
 	ibv_wr_start(qp);
 	for (qp->wr_id = 2; qp->wr_id < 4; qp->wr_id++)
 		ibv_wr_send(qp);
-	assert_int_equal(shutdown(rig->context->cmd_fd, SHUT_RDWR), 0);
-	rig_expect(rig->cq, 1, IBV_WC_WR_FLUSH_ERR);
-	assert_int_equal(ibv_poll_cq(rig->cq, 1, &wc), 0);
+	assert_int_equal(shutdown(fixture->context->cmd_fd, SHUT_RDWR), 0);
+	expect_completion(fixture->cq, 1, IBV_WC_WR_FLUSH_ERR);
+	assert_int_equal(ibv_poll_cq(fixture->cq, 1, &wc), 0);
 	assert_int_equal(ibv_wr_complete(qp), 0);
-	rig_expect(rig->cq, 2, IBV_WC_WR_FLUSH_ERR);
-	rig_expect(rig->cq, 3, IBV_WC_WR_FLUSH_ERR);
+	expect_completion(fixture->cq, 2, IBV_WC_WR_FLUSH_ERR);
+	expect_completion(fixture->cq, 3, IBV_WC_WR_FLUSH_ERR);
 	alarm(0);
 }
 
@@ -61,23 +61,23 @@ limit_address_space(void)
 static void
 a_cq_goes_on_if_its_resized_ring_cannot_be_mapped(void **state)
 {
-	struct rig *rig = *state;
-	const int before = rig->cq->cqe, entries = 200000;
+	struct fixture *fixture = *state;
+	const int before = fixture->cq->cqe, entries = 200000;
 	struct rlimit old = limit_address_space();
-	int ret = ibv_resize_cq(rig->cq, entries);
+	int ret = ibv_resize_cq(fixture->cq, entries);
 
 	setrlimit(RLIMIT_AS, &old);
 	assert_int_equal(ret, ENOMEM);
-	assert_int_equal(rig->cq->cqe, before);
-	rig_prove(rig, 1);
-	assert_int_equal(ibv_resize_cq(rig->cq, entries), 0);
-	rig_prove(rig, 2);
+	assert_int_equal(fixture->cq->cqe, before);
+	fixture_prove(fixture, 1);
+	assert_int_equal(ibv_resize_cq(fixture->cq, entries), 0);
+	fixture_prove(fixture, 2);
 }
 
 static void
 an_srq_goes_on_if_its_resized_ring_cannot_be_mapped(void **state)
 {
-	struct rig *rig = *state;
+	struct fixture *fixture = *state;
 	struct ibv_srq_init_attr init = {0};
 	struct ibv_device_attr device;
 	struct ibv_srq_attr attr;
@@ -85,9 +85,9 @@ an_srq_goes_on_if_its_resized_ring_cannot_be_mapped(void **state)
 	struct rlimit old;
 	int ret;
 
-	assert_int_equal(ibv_query_device(rig->context, &device), 0);
-	init.attr = (struct ibv_srq_attr){RIG_DEPTH, device.max_srq_sge};
-	srq = ibv_create_srq(rig->pd, &init);
+	assert_int_equal(ibv_query_device(fixture->context, &device), 0);
+	init.attr = (struct ibv_srq_attr){FIXTURE_DEPTH, device.max_srq_sge};
+	srq = ibv_create_srq(fixture->pd, &init);
 	assert_non_null(srq);
 	attr.max_wr = device.max_srq_wr;
 	old = limit_address_space();
@@ -95,7 +95,7 @@ an_srq_goes_on_if_its_resized_ring_cannot_be_mapped(void **state)
 	setrlimit(RLIMIT_AS, &old);
 	assert_int_equal(ret, ENOMEM);
 	assert_int_equal(ibv_query_srq(srq, &attr), 0);
-	assert_int_equal(attr.max_wr, RIG_DEPTH);
+	assert_int_equal(attr.max_wr, FIXTURE_DEPTH);
 	attr.max_wr = device.max_srq_wr;
 	assert_int_equal(ibv_modify_srq(srq, &attr, IBV_SRQ_MAX_WR), 0);
 	assert_int_equal(ibv_destroy_srq(srq), 0);
@@ -105,9 +105,9 @@ int
 main(void)
 {
 	const struct CMUnitTest tests[] = {
-		RIG_TEST(a_cq_goes_on_if_its_resized_ring_cannot_be_mapped),
-		RIG_TEST(an_srq_goes_on_if_its_resized_ring_cannot_be_mapped),
-		RIG_TEST(polling_inside_a_batch_flushes_after_the_device_is_lost),
+		FIXTURE_TEST(a_cq_goes_on_if_its_resized_ring_cannot_be_mapped),
+		FIXTURE_TEST(an_srq_goes_on_if_its_resized_ring_cannot_be_mapped),
+		FIXTURE_TEST(polling_inside_a_batch_flushes_after_the_device_is_lost),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -8,7 +8,7 @@
 
 #include <abi/newer_verbs.h>
 
-#include "rig.h"
+#include "fixture.h"
 
 #define VERB(name, node) ((__typeof__(&lbv_##name))find("ibv_" #name, "IBVERBS_1." #node))
 
@@ -29,19 +29,20 @@ find(const char *name, const char *version)
 
 /* Write 8 bytes to @p address in the region, and see them arrive at @p place. */
 static void
-write_and_deregister(struct rig *rig, struct ibv_mr *mr, uint64_t address, const void *place)
+write_and_deregister(struct fixture *fixture, struct ibv_mr *mr, uint64_t address,
+		     const void *place)
 {
-	struct ibv_qp_ex *ex = ibv_qp_to_qp_ex(rig->sender);
+	struct ibv_qp_ex *ex = ibv_qp_to_qp_ex(fixture->sender);
 
 	assert_non_null(mr);
-	memcpy(rig->source, &address, sizeof(address));
+	memcpy(fixture->source, &address, sizeof(address));
 	ibv_wr_start(ex);
 	ex->wr_id = 1;
 	ex->wr_flags = IBV_SEND_SIGNALED;
 	ibv_wr_rdma_write(ex, mr->rkey, address);
-	ibv_wr_set_sge(ex, rig->mr->lkey, (uintptr_t)rig->source, sizeof(address));
+	ibv_wr_set_sge(ex, fixture->mr->lkey, (uintptr_t)fixture->source, sizeof(address));
 	assert_int_equal(ibv_wr_complete(ex), 0);
-	rig_expect(rig->cq, 1, IBV_WC_SUCCESS);
+	expect_completion(fixture->cq, 1, IBV_WC_SUCCESS);
 	assert_memory_equal(place, &address, sizeof(address));
 	assert_int_equal(ibv_dereg_mr(mr), 0);
 }
@@ -49,14 +50,15 @@ write_and_deregister(struct rig *rig, struct ibv_mr *mr, uint64_t address, const
 static void
 reg_mr_ex_registers_by_address_and_by_iova(void **state)
 {
-	struct rig *rig = *state;
-	struct lbv_mr_init_attr attr = {RIG_HALF, RIG_ACCESS, LBV_REG_MR_MASK_ADDR, 0x7000,
-					rig->target};
+	struct fixture *fixture = *state;
+	struct lbv_mr_init_attr attr = {FIXTURE_HALF, FULL_ACCESS, LBV_REG_MR_MASK_ADDR, 0x7000,
+					fixture->target};
 
-	write_and_deregister(rig, VERB(reg_mr_ex, 15)(rig->pd, &attr), (uintptr_t)rig->target,
-			     rig->target);
+	write_and_deregister(fixture, VERB(reg_mr_ex, 15)(fixture->pd, &attr),
+			     (uintptr_t)fixture->target, fixture->target);
 	attr.comp_mask |= LBV_REG_MR_MASK_IOVA;
-	write_and_deregister(rig, VERB(reg_mr_ex, 15)(rig->pd, &attr), 0x7010, rig->target + 0x10);
+	write_and_deregister(fixture, VERB(reg_mr_ex, 15)(fixture->pd, &attr), 0x7010,
+			     fixture->target + 0x10);
 }
 
 static void
@@ -73,13 +75,13 @@ reg_mr_ex_refuses_what_it_cannot_do(void **state)
 		{LBV_REG_MR_MASK_ADDR | LBV_REG_MR_MASK_DMAH, EOPNOTSUPP},
 		{LBV_REG_MR_MASK_ADDR | 1ULL << 40, EOPNOTSUPP},
 	};
-	struct rig *rig = *state;
+	struct fixture *fixture = *state;
 
 	for (size_t i = 0; i < sizeof(cases) / sizeof(cases[0]); i++) {
-		struct lbv_mr_init_attr attr = {RIG_HALF, RIG_ACCESS, cases[i].mask, 0,
-						rig->target};
+		struct lbv_mr_init_attr attr = {FIXTURE_HALF, FULL_ACCESS, cases[i].mask, 0,
+						fixture->target};
 
-		assert_null_with(VERB(reg_mr_ex, 15)(rig->pd, &attr), cases[i].error);
+		assert_null_with(VERB(reg_mr_ex, 15)(fixture->pd, &attr), cases[i].error);
 	}
 }
 
@@ -87,30 +89,30 @@ static void
 a_buffer_is_registered_within_its_bounds_and_pd(void **state)
 {
 	__typeof__(&lbv_reg_buf_mr) reg = VERB(reg_buf_mr, 17);
-	struct rig *rig = *state;
-	struct ibv_pd *other = ibv_alloc_pd(rig->context);
+	struct fixture *fixture = *state;
+	struct ibv_pd *other = ibv_alloc_pd(fixture->context);
 	struct lbv_buf *buf;
-	char *start = VERB(alloc_buf, 17)(rig->pd, 100, &buf);
+	char *start = VERB(alloc_buf, 17)(fixture->pd, 100, &buf);
 
 	assert_non_null(start);
-	write_and_deregister(rig, reg(rig->pd, buf, start + 10, 90, RIG_ACCESS),
+	write_and_deregister(fixture, reg(fixture->pd, buf, start + 10, 90, FULL_ACCESS),
 			     (uintptr_t)start + 16, start + 16);
-	assert_null_with(reg(rig->pd, buf, start + 10, 91, RIG_ACCESS), EINVAL);
-	assert_null_with(reg(rig->pd, buf, start - 1, 2, RIG_ACCESS), EINVAL);
-	assert_null_with(reg(other, buf, start, 100, RIG_ACCESS), EINVAL);
+	assert_null_with(reg(fixture->pd, buf, start + 10, 91, FULL_ACCESS), EINVAL);
+	assert_null_with(reg(fixture->pd, buf, start - 1, 2, FULL_ACCESS), EINVAL);
+	assert_null_with(reg(other, buf, start, 100, FULL_ACCESS), EINVAL);
 	assert_int_equal(VERB(export_buf_dmabuf_fd, 18)(buf), -1);
 	assert_int_equal(errno, ENODATA);
 	VERB(free_buf, 17)(buf);
-	assert_null_with(VERB(alloc_buf, 17)(rig->pd, 0, &buf), EINVAL);
-	assert_null_with(VERB(alloc_buf, 17)(rig->pd, SIZE_MAX, &buf), ENOMEM);
+	assert_null_with(VERB(alloc_buf, 17)(fixture->pd, 0, &buf), EINVAL);
+	assert_null_with(VERB(alloc_buf, 17)(fixture->pd, SIZE_MAX, &buf), ENOMEM);
 	assert_int_equal(ibv_dealloc_pd(other), 0);
 }
 
 static void
 the_port_has_one_speed_in_every_form(void **state)
 {
-	struct rig *rig = *state;
-	struct verbs_context *ops = verbs_get_ctx(rig->context);
+	struct fixture *fixture = *state;
+	struct verbs_context *ops = verbs_get_ctx(fixture->context);
 	union {
 		struct ibv_port_attr known;
 		struct lbv_newer_port_attr newer;
@@ -119,30 +121,31 @@ the_port_has_one_speed_in_every_form(void **state)
 	uint64_t speed;
 
 	memset(&port, 0xff, sizeof(port));
-	assert_int_equal(ops->query_port(rig->context, 1, &port.known, sizeof(port)), 0);
+	assert_int_equal(ops->query_port(fixture->context, 1, &port.known, sizeof(port)), 0);
 	assert_int_equal(port.newer.active_speed_ex, port.known.active_speed);
 	assert_int_equal(port.later[sizeof(port.newer)], 0);
-	assert_int_equal(VERB(query_port_speed, 16)(rig->context, 1, &speed), 0);
+	assert_int_equal(VERB(query_port_speed, 16)(fixture->context, 1, &speed), 0);
 	/* Four lanes of 25 Gb/s. */
 	assert_true(port.known.active_width == 2 && port.known.active_speed == 32 && speed == 1000);
-	assert_int_equal(VERB(query_port_speed, 16)(rig->context, 2, &speed), EINVAL);
+	assert_int_equal(VERB(query_port_speed, 16)(fixture->context, 2, &speed), EINVAL);
 }
 
 static void
 flush_is_a_right_of_qps_and_no_more(void **state)
 {
-	struct rig *rig = *state;
-	struct ibv_qp_attr attr = {.qp_access_flags = RIG_ACCESS | LBV_ACCESS_FLUSH};
-	struct ibv_qp_ex *ex = ibv_qp_to_qp_ex(rig->sender);
+	struct fixture *fixture = *state;
+	struct ibv_qp_attr attr = {.qp_access_flags = FULL_ACCESS | LBV_ACCESS_FLUSH};
+	struct ibv_qp_ex *ex = ibv_qp_to_qp_ex(fixture->sender);
 
-	assert_int_equal(ibv_modify_qp(rig->receiver, &attr, IBV_QP_ACCESS_FLAGS), 0);
-	assert_null_with(ibv_reg_mr(rig->pd, rig->target, 8, RIG_ACCESS | LBV_ACCESS_FLUSH),
-			 EOPNOTSUPP);
+	assert_int_equal(ibv_modify_qp(fixture->receiver, &attr, IBV_QP_ACCESS_FLAGS), 0);
+	assert_null_with(
+		ibv_reg_mr(fixture->pd, fixture->target, 8, FULL_ACCESS | LBV_ACCESS_FLUSH),
+		EOPNOTSUPP);
 	ibv_wr_start(ex);
 	((struct lbv_newer_qp_ex *)ex)
-		->wr_flush(ex, rig->mr->rkey, (uintptr_t)rig->target, 8, 1, 0);
+		->wr_flush(ex, fixture->mr->rkey, (uintptr_t)fixture->target, 8, 1, 0);
 	assert_int_equal(ibv_wr_complete(ex), EINVAL);
-	rig_prove(rig, 1);
+	fixture_prove(fixture, 1);
 }
 
 static void
@@ -150,15 +153,15 @@ the_rest_is_not_supported(void **state)
 {
 	__typeof__(&lbv_query_comp_cntr_caps) query =
 		find("_ibv_query_comp_cntr_caps", "IBVERBS_1.18");
-	struct rig *rig = *state;
-	struct ibv_parent_domain_init_attr parent = {.pd = rig->pd, .comp_mask = 1 << 2};
+	struct fixture *fixture = *state;
+	struct ibv_parent_domain_init_attr parent = {.pd = fixture->pd, .comp_mask = 1 << 2};
 	uint64_t attr[4] = {0};
 
-	assert_null_with(ibv_alloc_parent_domain(rig->context, &parent), EOPNOTSUPP);
-	assert_null_with(VERB(alloc_dmah, 15)(rig->context, attr), EOPNOTSUPP);
-	assert_null_with(VERB(create_comp_cntr, 18)(rig->context, attr), EOPNOTSUPP);
-	assert_int_equal(query(rig->context, attr, sizeof(attr)), EOPNOTSUPP);
-	assert_int_equal(VERB(qp_attach_comp_cntr, 18)(rig->sender, NULL, attr), EOPNOTSUPP);
+	assert_null_with(ibv_alloc_parent_domain(fixture->context, &parent), EOPNOTSUPP);
+	assert_null_with(VERB(alloc_dmah, 15)(fixture->context, attr), EOPNOTSUPP);
+	assert_null_with(VERB(create_comp_cntr, 18)(fixture->context, attr), EOPNOTSUPP);
+	assert_int_equal(query(fixture->context, attr, sizeof(attr)), EOPNOTSUPP);
+	assert_int_equal(VERB(qp_attach_comp_cntr, 18)(fixture->sender, NULL, attr), EOPNOTSUPP);
 	assert_int_equal(VERB(read_comp_cntr, 18)(NULL, attr), EOPNOTSUPP);
 }
 
@@ -166,12 +169,12 @@ int
 main(void)
 {
 	const struct CMUnitTest tests[] = {
-		RIG_TEST(reg_mr_ex_registers_by_address_and_by_iova),
-		RIG_TEST(reg_mr_ex_refuses_what_it_cannot_do),
-		RIG_TEST(a_buffer_is_registered_within_its_bounds_and_pd),
-		RIG_TEST(the_port_has_one_speed_in_every_form),
-		RIG_TEST(flush_is_a_right_of_qps_and_no_more),
-		RIG_TEST(the_rest_is_not_supported),
+		FIXTURE_TEST(reg_mr_ex_registers_by_address_and_by_iova),
+		FIXTURE_TEST(reg_mr_ex_refuses_what_it_cannot_do),
+		FIXTURE_TEST(a_buffer_is_registered_within_its_bounds_and_pd),
+		FIXTURE_TEST(the_port_has_one_speed_in_every_form),
+		FIXTURE_TEST(flush_is_a_right_of_qps_and_no_more),
+		FIXTURE_TEST(the_rest_is_not_supported),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

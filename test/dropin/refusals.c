@@ -9,7 +9,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
-#include "rig.h"
+#include "fixture.h"
 
 #define assert_fails(call, value, error)                   \
 	do {                                               \
@@ -21,7 +21,7 @@
 static void
 queries_have_their_own_signs(void **state)
 {
-	struct ibv_context *context = ((struct rig *)*state)->context;
+	struct ibv_context *context = ((struct fixture *)*state)->context;
 	const union ibv_gid zero = {0};
 	struct ibv_gid_entry entry;
 	struct ibv_port_attr port;
@@ -44,7 +44,7 @@ queries_have_their_own_signs(void **state)
 static void
 an_older_structure_is_not_overrun(void **state)
 {
-	struct ibv_context *context = ((struct rig *)*state)->context;
+	struct ibv_context *context = ((struct fixture *)*state)->context;
 	struct ibv_port_attr port = {.port_cap_flags2 = 0x5a5a};
 	struct ibv_device_attr_ex device = {.comp_mask = 0x5a5a};
 
@@ -59,75 +59,76 @@ an_older_structure_is_not_overrun(void **state)
 static void
 creation_gives_null_and_errno(void **state)
 {
-	struct rig *rig = *state;
+	struct fixture *fixture = *state;
 	struct ibv_qp_init_attr qp = {
-		.qp_type = IBV_QPT_RAW_PACKET, .send_cq = rig->cq, .recv_cq = rig->cq};
+		.qp_type = IBV_QPT_RAW_PACKET, .send_cq = fixture->cq, .recv_cq = fixture->cq};
 	struct ibv_cq_init_attr_ex cq = {.cqe = 1, .wc_flags = IBV_WC_EX_WITH_TM_INFO};
 	struct ibv_ah_attr lid_only = {.dlid = 1, .port_num = 1};
 	void *readable = mmap(NULL, 1, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
-	assert_fails(ibv_create_cq(rig->context, -1, NULL, NULL, 0), 0, EINVAL);
-	assert_fails(ibv_create_cq(rig->context, 1, NULL, NULL, -1), 0, EINVAL);
-	assert_fails(ibv_create_cq_ex(rig->context, &cq), 0, EOPNOTSUPP);
-	assert_fails(ibv_create_qp(rig->pd, &qp), 0, EOPNOTSUPP);
-	assert_fails(ibv_create_ah(rig->pd, &lid_only), 0, EINVAL);
-	assert_fails(ibv_reg_mr(rig->pd, readable, 1, IBV_ACCESS_LOCAL_WRITE), 0, EFAULT);
-	assert_fails(ibv_reg_mr(rig->pd, NULL, SIZE_MAX, IBV_ACCESS_ON_DEMAND), 0, EOPNOTSUPP);
-	assert_fails(ibv_reg_dmabuf_mr(rig->pd, 0, 1, 0, -1, 0), 0, EOPNOTSUPP);
-	assert_fails(ibv_import_pd(rig->context, rig->pd->handle), 0, EOPNOTSUPP);
-	assert_fails(ibv_alloc_null_mr(rig->pd), 0, EOPNOTSUPP);
+	assert_fails(ibv_create_cq(fixture->context, -1, NULL, NULL, 0), 0, EINVAL);
+	assert_fails(ibv_create_cq(fixture->context, 1, NULL, NULL, -1), 0, EINVAL);
+	assert_fails(ibv_create_cq_ex(fixture->context, &cq), 0, EOPNOTSUPP);
+	assert_fails(ibv_create_qp(fixture->pd, &qp), 0, EOPNOTSUPP);
+	assert_fails(ibv_create_ah(fixture->pd, &lid_only), 0, EINVAL);
+	assert_fails(ibv_reg_mr(fixture->pd, readable, 1, IBV_ACCESS_LOCAL_WRITE), 0, EFAULT);
+	assert_fails(ibv_reg_mr(fixture->pd, NULL, SIZE_MAX, IBV_ACCESS_ON_DEMAND), 0, EOPNOTSUPP);
+	assert_fails(ibv_reg_dmabuf_mr(fixture->pd, 0, 1, 0, -1, 0), 0, EOPNOTSUPP);
+	assert_fails(ibv_import_pd(fixture->context, fixture->pd->handle), 0, EOPNOTSUPP);
+	assert_fails(ibv_alloc_null_mr(fixture->pd), 0, EOPNOTSUPP);
 	munmap(readable, 1);
 }
 
 static void
 a_failed_reregistration_changes_nothing(void **state)
 {
-	struct rig *rig = *state;
+	struct fixture *fixture = *state;
 
-	assert_fails(ibv_rereg_mr(rig->mr, IBV_REREG_MR_CHANGE_TRANSLATION, NULL, NULL, 0, 0),
+	assert_fails(ibv_rereg_mr(fixture->mr, IBV_REREG_MR_CHANGE_TRANSLATION, NULL, NULL, 0, 0),
 		     IBV_REREG_MR_ERR_INPUT, EINVAL);
-	assert_fails(ibv_rereg_mr(rig->mr, IBV_REREG_MR_CHANGE_ACCESS, NULL, NULL, 0,
+	assert_fails(ibv_rereg_mr(fixture->mr, IBV_REREG_MR_CHANGE_ACCESS, NULL, NULL, 0,
 				  IBV_ACCESS_REMOTE_WRITE),
 		     IBV_REREG_MR_ERR_CMD, EINVAL);
-	rig_prove(rig, 1);
+	fixture_prove(fixture, 1);
 }
 
 static void
 a_cq_cannot_shrink_below_what_was_just_posted(void **state)
 {
-	struct rig *rig = *state;
+	struct fixture *fixture = *state;
 
 	for (int round = 0; round < 200; round++) {
 		for (int i = 0; i < 2; i++)
-			assert_int_equal(rig_post(rig, IBV_WR_RDMA_WRITE, i, rig->mr->rkey), 0);
-		assert_int_equal(ibv_resize_cq(rig->cq, 1), EINVAL);
+			assert_int_equal(
+				fixture_post(fixture, IBV_WR_RDMA_WRITE, i, fixture->mr->rkey), 0);
+		assert_int_equal(ibv_resize_cq(fixture->cq, 1), EINVAL);
 		for (int i = 0; i < 2; i++)
-			rig_expect(rig->cq, i, IBV_WC_SUCCESS);
+			expect_completion(fixture->cq, i, IBV_WC_SUCCESS);
 	}
 }
 
 static void
 an_object_in_use_stays(void **state)
 {
-	struct rig *rig = *state;
+	struct fixture *fixture = *state;
 
-	assert_int_equal(ibv_dealloc_pd(rig->pd), EBUSY);
-	assert_int_equal(ibv_destroy_cq(rig->cq), EBUSY);
-	assert_int_equal(ibv_destroy_comp_channel(rig->channel), EBUSY);
-	rig_prove(rig, 2);
+	assert_int_equal(ibv_dealloc_pd(fixture->pd), EBUSY);
+	assert_int_equal(ibv_destroy_cq(fixture->cq), EBUSY);
+	assert_int_equal(ibv_destroy_comp_channel(fixture->channel), EBUSY);
+	fixture_prove(fixture, 2);
 }
 
 static void
 objects_of_two_contexts_do_not_mix(void **state)
 {
-	struct rig *rig = *state;
-	struct ibv_context *other = rig_open_device();
+	struct fixture *fixture = *state;
+	struct ibv_context *other = open_lbv0();
 	struct ibv_qp_init_attr attr = {
-		.qp_type = IBV_QPT_RC, .send_cq = rig->cq, .recv_cq = rig->cq};
+		.qp_type = IBV_QPT_RC, .send_cq = fixture->cq, .recv_cq = fixture->cq};
 	struct ibv_pd *pd = ibv_alloc_pd(other);
 
 	assert_fails(ibv_create_qp(pd, &attr), 0, EINVAL);
-	assert_fails(ibv_create_cq(other, 1, NULL, rig->channel, 0), 0, EINVAL);
+	assert_fails(ibv_create_cq(other, 1, NULL, fixture->channel, 0), 0, EINVAL);
 	assert_int_equal(ibv_dealloc_pd(pd), 0);
 	assert_int_equal(ibv_close_device(other), 0);
 }
@@ -135,20 +136,20 @@ objects_of_two_contexts_do_not_mix(void **state)
 static void
 an_xrc_receive_qp_is_shared_but_takes_no_work(void **state)
 {
-	struct rig *rig = *state;
-	struct ibv_context *other = rig_open_device();
+	struct fixture *fixture = *state;
+	struct ibv_context *other = open_lbv0();
 	FILE *file = tmpfile();
 	struct ibv_xrcd_init_attr domain = {IBV_XRCD_INIT_ATTR_FD | IBV_XRCD_INIT_ATTR_OFLAGS,
 					    fileno(file), O_CREAT};
 	struct ibv_qp_init_attr_ex attr = {.qp_type = IBV_QPT_XRC_RECV,
 					   .comp_mask = IBV_QP_INIT_ATTR_XRCD,
-					   .xrcd = ibv_open_xrcd(rig->context, &domain)};
+					   .xrcd = ibv_open_xrcd(fixture->context, &domain)};
 	struct ibv_qp_open_attr open = {
 		.comp_mask = IBV_QP_OPEN_ATTR_NUM | IBV_QP_OPEN_ATTR_XRCD | IBV_QP_OPEN_ATTR_TYPE,
 		.qp_type = IBV_QPT_XRC_RECV,
 		.xrcd = ibv_open_xrcd(other, &domain),
 	};
-	struct ibv_qp *qp = ibv_create_qp_ex(rig->context, &attr);
+	struct ibv_qp *qp = ibv_create_qp_ex(fixture->context, &attr);
 	struct ibv_qp *shared;
 
 	assert_non_null(qp);
@@ -156,7 +157,7 @@ an_xrc_receive_qp_is_shared_but_takes_no_work(void **state)
 	shared = ibv_open_qp(other, &open);
 	assert_non_null(shared);
 	assert_int_equal(shared->qp_num, qp->qp_num);
-	assert_int_equal(rig_post_recv(rig, qp, 1), EINVAL);
+	assert_int_equal(fixture_post_recv(fixture, qp, 1), EINVAL);
 	assert_null(ibv_qp_to_qp_ex(qp));
 	assert_int_equal(ibv_destroy_qp(qp), 0);
 	assert_int_equal(ibv_destroy_qp(shared), 0);
@@ -179,7 +180,7 @@ lowest_free_descriptor(void)
 static void
 a_lack_of_descriptors_is_emfile_and_leaks_none(void **state)
 {
-	struct rig *rig = *state;
+	struct fixture *fixture = *state;
 	int lowest = lowest_free_descriptor();
 	struct ibv_context *other = NULL;
 	struct rlimit old, tight;
@@ -187,52 +188,52 @@ a_lack_of_descriptors_is_emfile_and_leaks_none(void **state)
 	assert_int_equal(getrlimit(RLIMIT_NOFILE, &old), 0);
 	tight = (struct rlimit){lowest, old.rlim_max};
 	assert_int_equal(setrlimit(RLIMIT_NOFILE, &tight), 0);
-	assert_fails(ibv_create_comp_channel(rig->context), 0, EMFILE);
+	assert_fails(ibv_create_comp_channel(fixture->context), 0, EMFILE);
 	for (; other == NULL; tight.rlim_cur++) {
 		assert_int_equal(setrlimit(RLIMIT_NOFILE, &tight), 0);
-		other = ibv_open_device(rig->context->device);
+		other = ibv_open_device(fixture->context->device);
 		assert_true(other != NULL || errno == EMFILE);
 	}
 	assert_int_equal(setrlimit(RLIMIT_NOFILE, &old), 0);
 	assert_int_equal(ibv_close_device(other), 0);
 	assert_int_equal(lowest_free_descriptor(), lowest);
-	rig_prove(rig, 3);
+	fixture_prove(fixture, 3);
 }
 
 /* The test that runs this program checks what it prints under --explain. */
 static void
 mistakes_to_explain(void **state)
 {
-	struct rig *rig = *state;
+	struct fixture *fixture = *state;
 	struct ibv_qp_attr attr = {.qp_state = IBV_QPS_RESET};
 	int refused = 0;
 
-	assert_int_equal(rig_post(rig, IBV_WR_RDMA_WRITE, 7, rig->mr->rkey + 1), 0);
-	rig_expect(rig->cq, 7, IBV_WC_REM_ACCESS_ERR);
+	assert_int_equal(fixture_post(fixture, IBV_WR_RDMA_WRITE, 7, fixture->mr->rkey + 1), 0);
+	expect_completion(fixture->cq, 7, IBV_WC_REM_ACCESS_ERR);
 	while (refused < 1000)
-		refused += rig_post_recv(rig, rig->receiver, 8) == ENOMEM;
-	assert_int_equal(ibv_modify_qp(rig->sender, &attr, IBV_QP_STATE), 0);
-	assert_int_equal(rig_post(rig, IBV_WR_SEND, 9, 0), EINVAL);
+		refused += fixture_post_recv(fixture, fixture->receiver, 8) == ENOMEM;
+	assert_int_equal(ibv_modify_qp(fixture->sender, &attr, IBV_QP_STATE), 0);
+	assert_int_equal(fixture_post(fixture, IBV_WR_SEND, 9, 0), EINVAL);
 	attr.qp_state = IBV_QPS_INIT;
-	assert_int_equal(ibv_modify_qp(rig->sender, &attr, IBV_QP_STATE | IBV_QP_PKEY_INDEX),
+	assert_int_equal(ibv_modify_qp(fixture->sender, &attr, IBV_QP_STATE | IBV_QP_PKEY_INDEX),
 			 EINVAL);
-	assert_int_equal(rig->sender->state, IBV_QPS_RESET);
+	assert_int_equal(fixture->sender->state, IBV_QPS_RESET);
 }
 
 int
 main(void)
 {
 	const struct CMUnitTest tests[] = {
-		RIG_TEST(queries_have_their_own_signs),
-		RIG_TEST(an_older_structure_is_not_overrun),
-		RIG_TEST(creation_gives_null_and_errno),
-		RIG_TEST(a_failed_reregistration_changes_nothing),
-		RIG_TEST(a_cq_cannot_shrink_below_what_was_just_posted),
-		RIG_TEST(an_object_in_use_stays),
-		RIG_TEST(objects_of_two_contexts_do_not_mix),
-		RIG_TEST(an_xrc_receive_qp_is_shared_but_takes_no_work),
-		RIG_TEST(a_lack_of_descriptors_is_emfile_and_leaks_none),
-		RIG_TEST(mistakes_to_explain),
+		FIXTURE_TEST(queries_have_their_own_signs),
+		FIXTURE_TEST(an_older_structure_is_not_overrun),
+		FIXTURE_TEST(creation_gives_null_and_errno),
+		FIXTURE_TEST(a_failed_reregistration_changes_nothing),
+		FIXTURE_TEST(a_cq_cannot_shrink_below_what_was_just_posted),
+		FIXTURE_TEST(an_object_in_use_stays),
+		FIXTURE_TEST(objects_of_two_contexts_do_not_mix),
+		FIXTURE_TEST(an_xrc_receive_qp_is_shared_but_takes_no_work),
+		FIXTURE_TEST(a_lack_of_descriptors_is_emfile_and_leaks_none),
+		FIXTURE_TEST(mistakes_to_explain),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

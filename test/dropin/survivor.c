@@ -7,89 +7,89 @@
 #include <stdio.h>
 #include <sys/syscall.h>
 
-#include "rig.h"
+#include "fixture.h"
 
 static int
-destroy_cq(struct rig *rig)
+destroy_cq(struct fixture *fixture)
 {
-	return ibv_destroy_cq(rig->cq);
+	return ibv_destroy_cq(fixture->cq);
 }
 
 /* Of two events, one is read but not acknowledged, and the other stays in the channel. */
 static void
-leave_events(struct rig *rig)
+leave_events(struct fixture *fixture)
 {
 	struct ibv_cq *cq;
 	void *cq_context;
 
 	for (int i = 0; i < 2; i++) {
-		assert_int_equal(ibv_req_notify_cq(rig->cq, 0), 0);
-		rig_prove(rig, 1);
+		assert_int_equal(ibv_req_notify_cq(fixture->cq, 0), 0);
+		fixture_prove(fixture, 1);
 		if (i == 0)
-			assert_int_equal(ibv_get_cq_event(rig->channel, &cq, &cq_context), 0);
+			assert_int_equal(ibv_get_cq_event(fixture->channel, &cq, &cq_context), 0);
 	}
-	assert_true(rig_is_readable(rig->channel->fd, RIG_DEADLINE_MS));
+	assert_true(is_readable(fixture->channel->fd, DEADLINE_MS));
 }
 
 static void
-finish_with_events_left(struct rig *rig)
+finish_with_events_left(struct fixture *fixture)
 {
 	struct blocked destroying;
 
-	rig_destroy_qps(rig);
-	blocked_start(&destroying, destroy_cq, rig, SYS_futex);
-	ibv_ack_cq_events(rig->cq, 1);
+	fixture_destroy_qps(fixture);
+	blocked_start(&destroying, destroy_cq, fixture, SYS_futex);
+	ibv_ack_cq_events(fixture->cq, 1);
 	blocked_join(&destroying);
 	assert_int_equal(destroying.result, 0);
-	rig->cq = NULL;
-	assert_int_equal(rig_take_cq_event(rig), -1);
+	fixture->cq = NULL;
+	assert_int_equal(fixture_take_cq_event(fixture), -1);
 	assert_int_equal(errno, EIO);
-	rig_destroy(rig);
+	fixture_destroy(fixture);
 }
 
 static void
 a_program_outlives_the_device(void **state)
 {
-	struct rig *waiter = *state;
-	struct rig *forgetful = rig_create(waiter->pd);
+	struct fixture *waiter = *state;
+	struct fixture *forgetful = fixture_create(waiter->pd);
 	struct blocked on_channel;
 	struct blocked on_context;
-	struct rig *poller;
+	struct fixture *poller;
 
-	rig_setup((void **)&poller);
+	fixture_setup((void **)&poller);
 	leave_events(forgetful);
-	rig_prove(poller, 2);
-	assert_int_equal(rig_post_recv(poller, poller->receiver, 3), 0);
-	assert_int_equal(rig_post(waiter, IBV_WR_SEND, 4, 0), 0);
+	fixture_prove(poller, 2);
+	assert_int_equal(fixture_post_recv(poller, poller->receiver, 3), 0);
+	assert_int_equal(fixture_post(waiter, IBV_WR_SEND, 4, 0), 0);
 	assert_int_equal(ibv_req_notify_cq(waiter->cq, 0), 0);
-	blocked_start(&on_channel, rig_take_cq_event, waiter, SYS_read);
-	blocked_start(&on_context, rig_take_async_event, waiter, SYS_read);
+	blocked_start(&on_channel, fixture_take_cq_event, waiter, SYS_read);
+	blocked_start(&on_context, fixture_take_async_event, waiter, SYS_read);
 	puts("ready");
 	fflush(stdout);
 
 	/* This context learns of it by polling alone. */
-	rig_expect(poller->cq, 3, IBV_WC_WR_FLUSH_ERR);
-	assert_int_equal(rig_post(poller, IBV_WR_SEND, 5, 0), 0);
-	rig_expect(poller->cq, 5, IBV_WC_WR_FLUSH_ERR);
+	expect_completion(poller->cq, 3, IBV_WC_WR_FLUSH_ERR);
+	assert_int_equal(fixture_post(poller, IBV_WR_SEND, 5, 0), 0);
+	expect_completion(poller->cq, 5, IBV_WC_WR_FLUSH_ERR);
 	assert_int_equal(poller->target[0], 2);
 	assert_null(ibv_alloc_pd(poller->context));
 	assert_int_equal(errno, EIO);
-	assert_int_equal(rig_teardown((void **)&poller), 0);
+	assert_int_equal(fixture_teardown((void **)&poller), 0);
 
 	blocked_join(&on_context);
 	assert_int_equal(on_context.result, IBV_EVENT_DEVICE_FATAL);
-	assert_int_equal(rig_take_async_event(waiter), -1);
+	assert_int_equal(fixture_take_async_event(waiter), -1);
 	blocked_join(&on_channel);
 	assert_int_equal(on_channel.result, 0);
-	rig_expect(waiter->cq, 4, IBV_WC_WR_FLUSH_ERR);
-	assert_int_equal(rig_take_cq_event(waiter), -1);
+	expect_completion(waiter->cq, 4, IBV_WC_WR_FLUSH_ERR);
+	assert_int_equal(fixture_take_cq_event(waiter), -1);
 	finish_with_events_left(forgetful);
 }
 
 int
 main(void)
 {
-	const struct CMUnitTest tests[] = {RIG_TEST(a_program_outlives_the_device)};
+	const struct CMUnitTest tests[] = {FIXTURE_TEST(a_program_outlives_the_device)};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -61,7 +61,7 @@ fill_modify_qp(struct input *input, struct lbv_request *request)
 {
 	enum ibv_qp_state state = take(input, IBV_QPS_ERR + 1);
 
-	request->modify_qp.mask = end_mask(take(input, IBV_QPT_XRC_RECV + 1), state);
+	request->modify_qp.mask = qp_mask(take(input, IBV_QPT_XRC_RECV + 1), state);
 	request->modify_qp.attr = (struct ibv_qp_attr){.qp_state = state,
 						       .path_mtu = IBV_MTU_1024,
 						       .dest_qp_num = last_qp_num,

@@ -82,7 +82,7 @@ move(struct input *input, struct end *end)
 	enum ibv_qp_state from = end_state(end), to = take(input, IBV_QPS_ERR + 1);
 
 	end->attr.qp_state = to;
-	lbv_qp_modify(end->qp, &end->attr, to == from + 1 ? end_mask(end->type, to) : IBV_QP_STATE);
+	lbv_qp_modify(end->qp, &end->attr, to == from + 1 ? qp_mask(end->type, to) : IBV_QP_STATE);
 }
 
 static void

@@ -8,8 +8,8 @@ if not seccomp.found()
 endif
 
 foreach name: ['check', 'move']
-    program = executable('test_memory_' + name, 'test_@0@.c'.format(name), 'fixture.c',
-            dependencies: [cmocka, seccomp, ibverbs_memory, dpdk_headers, verbs_headers])
+    program = executable('test_memory_' + name, 'test_@0@.c'.format(name), 'kernel.c',
+            dependencies: [test_common, cmocka, seccomp, ibverbs_memory, verbs_headers])
     foreach kernel: ['this', '6.1', '5.4']
         test('memory_@0@_on_@1@_kernel'.format(name, kernel), program, args: kernel)
     endforeach

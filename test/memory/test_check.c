@@ -10,7 +10,7 @@
 
 #include <ibverbs/memory/guard.h>
 
-#include "fixture.h"
+#include "kernel.h"
 
 /* Small and large ranges are checked in different ways. */
 static const size_t page_counts[] = {3, 4096};

@@ -13,7 +13,7 @@
 
 #include <ibverbs/memory/move.h>
 
-#include "fixture.h"
+#include "kernel.h"
 
 #define THREADS 3
 
@@ -358,28 +358,28 @@ test_threads_read_the_same_while_pages_move(void **state __rte_unused)
 	unmap_pages(pages, 16);
 }
 
-#define TEST(name) cmocka_unit_test_teardown(name, expect_empty_file)
+#define MOVE_TEST(name) cmocka_unit_test_teardown(name, expect_empty_file)
 
 int
 main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
-		TEST(test_the_file_cannot_shrink),
-		TEST(test_whole_pages_move_and_come_back),
-		TEST(test_shared_pages_stay_and_the_longest_run_is_told),
-		TEST(test_pages_stay_until_the_last_registration_ends),
-		TEST(test_a_page_that_the_device_may_be_writing_stays),
-		TEST(test_replaced_and_unmapped_pages_are_left_alone),
-		TEST(test_remapped_pages_keep_their_contents),
-		TEST(test_protection_comes_back_with_the_pages),
-		TEST(test_a_forked_child_has_its_own_copy),
-		TEST(test_a_limit_on_file_size_turns_moving_off),
+		MOVE_TEST(test_the_file_cannot_shrink),
+		MOVE_TEST(test_whole_pages_move_and_come_back),
+		MOVE_TEST(test_shared_pages_stay_and_the_longest_run_is_told),
+		MOVE_TEST(test_pages_stay_until_the_last_registration_ends),
+		MOVE_TEST(test_a_page_that_the_device_may_be_writing_stays),
+		MOVE_TEST(test_replaced_and_unmapped_pages_are_left_alone),
+		MOVE_TEST(test_remapped_pages_keep_their_contents),
+		MOVE_TEST(test_protection_comes_back_with_the_pages),
+		MOVE_TEST(test_a_forked_child_has_its_own_copy),
+		MOVE_TEST(test_a_limit_on_file_size_turns_moving_off),
 	};
 	/* Pages move back in another way once the process has had a second thread. */
 	const struct CMUnitTest threaded_tests[] = {
-		TEST(test_stacks_stay),
-		TEST(test_threads_read_the_same_while_pages_move),
-		TEST(test_moves_stop_at_the_budget_and_start_again),
+		MOVE_TEST(test_stacks_stay),
+		MOVE_TEST(test_threads_read_the_same_while_pages_move),
+		MOVE_TEST(test_moves_stop_at_the_budget_and_start_again),
 	};
 	int failed;
 

@@ -22,14 +22,14 @@ struct targets {
 	size_t count[2];
 };
 
-/* Those of one rig. A forked offender inherits them. */
+/* Those of one client. A forked offender inherits them. */
 static uint32_t handles[5];
 
 static void
-note_handles(const struct rig *rig, struct pair pair, const struct ibv_mr *mr)
+note_handles(const struct client *client, struct pair pair, const struct ibv_mr *mr)
 {
-	handles[0] = rig->pd->handle;
-	handles[1] = rig->cq->handle;
+	handles[0] = client->pd->handle;
+	handles[1] = client->cq->handle;
 	handles[2] = pair.requester->handle;
 	handles[3] = pair.responder->handle;
 	handles[4] = mr->handle;
@@ -120,12 +120,12 @@ scribble(void)
 	struct pair pairs[4];
 	struct ibv_mr *mr;
 	struct ibv_wc wc;
-	struct rig rig;
+	struct client client;
 
-	rig_open(&rig);
-	mr = rig_buffer(&rig, 64 * KIB);
+	client_open(&client);
+	mr = client_buffer(&client, 64 * KIB);
 	for (size_t i = 0; i < RTE_DIM(pairs); i++) {
-		pairs[i] = rig_pair(&rig, IBV_QPT_RC);
+		pairs[i] = client_pair(&client, IBV_QPT_RC);
 		queue_up(pairs[i], mr);
 	}
 	find_targets(&targets);
@@ -138,7 +138,7 @@ scribble(void)
 			damage(&targets);
 		post_receive(pairs[round % RTE_DIM(pairs)].responder, piece_of(mr, 2 * KIB, KIB));
 	}
-	for (int i = 0; i < 4 * QUEUE_DEPTH && rig_wait(&rig, 5, &wc); i++)
+	for (int i = 0; i < 4 * QUEUE_DEPTH && client_wait(&client, 5, &wc); i++)
 		;
 }
 
@@ -166,14 +166,14 @@ babble(void)
 	struct lbv_reply reply;
 	struct ibv_mr *mr;
 	struct pair pair;
-	struct rig rig;
+	struct client client;
 	size_t size;
 
-	rig_open(&rig);
-	pair = rig_pair(&rig, IBV_QPT_RC);
-	mr = rig_buffer(&rig, 64 * KIB);
+	client_open(&client);
+	pair = client_pair(&client, IBV_QPT_RC);
+	mr = client_buffer(&client, 64 * KIB);
 	queue_up(pair, mr);
-	note_handles(&rig, pair, mr);
+	note_handles(&client, pair, mr);
 	for (int i = 0; i < MESSAGES_PER_CLIENT; i++) {
 		uint64_t sparseness = 1 + random_below(8);
 
@@ -243,11 +243,11 @@ destroy_every_handle(void)
 }
 
 static enum ibv_wc_status
-write_on_new_pair(struct rig *rig, struct piece local, struct piece remote)
+write_on_new_pair(struct client *client, struct piece local, struct piece remote)
 {
-	struct pair pair = rig_pair(rig, IBV_QPT_RC);
+	struct pair pair = client_pair(client, IBV_QPT_RC);
 	enum ibv_wc_status status =
-		rig_perform(rig, pair.requester, IBV_WR_RDMA_WRITE, local, remote);
+		client_perform(client, pair.requester, IBV_WR_RDMA_WRITE, local, remote);
 
 	pair_destroy(pair);
 	return status;
@@ -258,20 +258,20 @@ trial_foreign_handles(char **args __rte_unused)
 {
 	struct ibv_qp_init_attr attr;
 	struct piece own, foreign;
-	struct rig thief, owner;
+	struct client thief, owner;
 	struct ibv_mr *mr;
 	struct pair pair;
 
-	rig_open(&owner);
-	pair = rig_pair(&owner, IBV_QPT_RC);
-	mr = rig_buffer(&owner, 2 * KIB);
+	client_open(&owner);
+	pair = client_pair(&owner, IBV_QPT_RC);
+	mr = client_buffer(&owner, 2 * KIB);
 	note_handles(&owner, pair, mr);
 	foreign = piece_of(mr, 0, KIB);
 	fill(foreign, 1);
 	REQUIRE(run_offenders(destroy_every_handle, 1) == 0);
 
-	rig_open(&thief);
-	own = piece_of(rig_buffer(&thief, KIB), 0, KIB);
+	client_open(&thief);
+	own = piece_of(client_buffer(&thief, KIB), 0, KIB);
 	REQUIRE_STATUS(write_on_new_pair(&thief, own, foreign), IBV_WC_REM_ACCESS_ERR);
 	REQUIRE_STATUS(write_on_new_pair(&thief, foreign, own), IBV_WC_LOC_PROT_ERR);
 	attr = qp_attributes(owner.cq, IBV_QPT_RC);
@@ -279,5 +279,5 @@ trial_foreign_handles(char **args __rte_unused)
 	REQUIRE(ibv_create_cq(thief.context, 1, NULL, owner.channel, 0) == NULL && errno == EINVAL);
 
 	REQUIRE(is_filled(foreign, 1) && is_zero(own.addr, own.length));
-	rig_transfer(&owner, pair, IBV_WR_SEND, foreign, piece_of(mr, KIB, KIB));
+	client_transfer(&owner, pair, IBV_WR_SEND, foreign, piece_of(mr, KIB, KIB));
 }

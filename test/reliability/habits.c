@@ -74,11 +74,11 @@ void
 trial_limit_files(char **args __rte_unused)
 {
 	struct rlimit limit = {MIB, MIB};
-	struct rig rig;
+	struct client client;
 
-	rig_open(&rig);
+	client_open(&client);
 	REQUIRE(setrlimit(RLIMIT_FSIZE, &limit) == 0);
-	rig_prove(&rig);
+	client_prove(&client);
 }
 
 static void

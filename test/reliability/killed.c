@@ -46,12 +46,12 @@ enter(struct meeting *meeting, enum phase phase)
 }
 
 static void
-transfer_forever(struct rig *rig, struct ibv_qp *qp, struct piece local, struct piece remote)
+transfer_forever(struct client *client, struct ibv_qp *qp, struct piece local, struct piece remote)
 {
 	for (unsigned int i = 0;; i++) {
 		post(qp, i % 2 == 0 ? IBV_WR_RDMA_WRITE : IBV_WR_RDMA_READ, local, remote);
 		if (i >= IN_FLIGHT)
-			rig_next(rig);
+			client_next(client);
 	}
 }
 
@@ -60,28 +60,28 @@ run_victim(struct meeting *meeting)
 {
 	struct ibv_mr *mr;
 	struct ibv_qp *qp;
-	struct rig rig;
+	struct client client;
 
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
-	for (rig_open(&rig); enter(meeting, OPENING); rig_open(&rig))
-		rig_close(&rig);
+	for (client_open(&client); enter(meeting, OPENING); client_open(&client))
+		client_close(&client);
 	while (enter(meeting, REGISTERING))
-		buffer_free(rig_buffer(&rig, MESSAGE));
+		buffer_free(client_buffer(&client, MESSAGE));
 	while (enter(meeting, CONNECTING))
-		pair_destroy(rig_pair(&rig, IBV_QPT_RC));
+		pair_destroy(client_pair(&client, IBV_QPT_RC));
 
-	mr = rig_buffer(&rig, MESSAGE);
-	qp = rig_create_qp(&rig, IBV_QPT_RC);
-	rig_connect(&rig, qp, meeting->peer_qp);
+	mr = client_buffer(&client, MESSAGE);
+	qp = client_create_qp(&client, IBV_QPT_RC);
+	connect_qp(qp, meeting->peer_qp, client.timeout);
 	meeting->victim_qp = qp->qp_num;
 	meeting->victim_memory = piece_of(mr, 0, MESSAGE);
 	if (enter(meeting, TRANSFERRING))
-		transfer_forever(&rig, qp, meeting->victim_memory, meeting->peer_memory);
+		transfer_forever(&client, qp, meeting->victim_memory, meeting->peer_memory);
 
 	enter(meeting, CLOSING);
 	REQUIRE(ibv_destroy_qp(qp) == 0);
 	buffer_free(mr);
-	rig_close(&rig);
+	client_close(&client);
 	pause();
 }
 
@@ -96,24 +96,24 @@ await_phase(const struct meeting *meeting, pid_t victim)
 
 /* On a NIC, requests to a dead process succeed for a moment, then run out of retries. */
 static void
-expect_silence(struct rig *rig, struct ibv_qp *qp, struct piece local, struct piece remote)
+expect_silence(struct client *client, struct ibv_qp *qp, struct piece local, struct piece remote)
 {
-	uint64_t deadline = now_ns() + UINT64_C(30000000000);
+	uint64_t deadline = clock_ns(CLOCK_MONOTONIC) + UINT64_C(30000000000);
 	enum ibv_wc_status status;
 
-	while ((status = rig_next(rig).status) == IBV_WC_SUCCESS) {
-		REQUIRE(now_ns() < deadline);
+	while ((status = client_next(client).status) == IBV_WC_SUCCESS) {
+		REQUIRE(clock_ns(CLOCK_MONOTONIC) < deadline);
 		post(qp, IBV_WR_RDMA_WRITE, local, remote);
 	}
 	REQUIRE_STATUS(status, IBV_WC_RETRY_EXC_ERR);
 	for (int i = 1; i < IN_FLIGHT; i++)
-		REQUIRE_STATUS(rig_next(rig).status, IBV_WC_WR_FLUSH_ERR);
+		REQUIRE_STATUS(client_next(client).status, IBV_WC_WR_FLUSH_ERR);
 }
 
 static void
-kill_one(struct rig *rig, struct meeting *meeting, struct piece memory, enum phase phase)
+kill_one(struct client *client, struct meeting *meeting, struct piece memory, enum phase phase)
 {
-	struct ibv_qp *qp = rig_create_qp(rig, IBV_QPT_RC);
+	struct ibv_qp *qp = client_create_qp(client, IBV_QPT_RC);
 	bool connected = phase >= TRANSFERRING;
 	pid_t victim;
 	int status;
@@ -125,7 +125,7 @@ kill_one(struct rig *rig, struct meeting *meeting, struct piece memory, enum pha
 		run_victim(meeting);
 	await_phase(meeting, victim);
 	if (connected) {
-		rig_connect(rig, qp, meeting->victim_qp);
+		connect_qp(qp, meeting->victim_qp, client->timeout);
 		for (int i = 0; i < IN_FLIGHT; i++)
 			post(qp, random_below(2) == 0 ? IBV_WR_RDMA_WRITE : IBV_WR_RDMA_READ,
 			     memory, meeting->victim_memory);
@@ -134,7 +134,7 @@ kill_one(struct rig *rig, struct meeting *meeting, struct piece memory, enum pha
 	REQUIRE(kill(victim, SIGKILL) == 0 && waitpid(victim, &status, 0) == victim);
 	REQUIRE(WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL);
 	if (connected)
-		expect_silence(rig, qp, memory, meeting->victim_memory);
+		expect_silence(client, qp, memory, meeting->victim_memory);
 	REQUIRE(ibv_destroy_qp(qp) == 0);
 }
 
@@ -144,22 +144,22 @@ trial_kill_clients(char **args)
 	struct meeting *meeting = (void *)map_anonymous(sizeof(*meeting), MAP_SHARED);
 	uint64_t kills[PHASES] = {0};
 	struct ibv_mr *mr;
-	struct rig rig;
+	struct client client;
 
-	rig_open(&rig);
-	rig.timeout = SHORT_TIMEOUT;
-	mr = rig_buffer(&rig, MESSAGE);
+	client_open(&client);
+	client.timeout = SHORT_TIMEOUT;
+	mr = client_buffer(&client, MESSAGE);
 	for (unsigned long i = 0; i < number(args[0]); i++) {
 		enum phase phase = random_below(PHASES);
 
-		kill_one(&rig, meeting, piece_of(mr, 0, MESSAGE), phase);
+		kill_one(&client, meeting, piece_of(mr, 0, MESSAGE), phase);
 		kills[phase]++;
 		usleep(number(args[1]));
 	}
-	rig.timeout = USUAL_TIMEOUT;
-	rig_prove(&rig);
+	client.timeout = USUAL_TIMEOUT;
+	client_prove(&client);
 	buffer_free(mr);
-	rig_close(&rig);
+	client_close(&client);
 	for (int phase = 0; phase < PHASES; phase++)
 		report(phase_names[phase], kills[phase]);
 }

@@ -10,40 +10,41 @@
 
 /* Two QPs, each with a CQ of its own, that have carried a message. */
 static void
-add_qp_pair(struct rig *rig, const struct ibv_mr *mr)
+add_qp_pair(struct client *client, const struct ibv_mr *mr)
 {
-	struct rig ends[2] = {*rig, *rig};
+	struct client ends[2] = {*client, *client};
 	struct ibv_qp *qps[2];
 	uint64_t seed = random_bits();
 
 	for (int i = 0; i < 2; i++) {
-		ends[i].cq = ibv_create_cq(rig->context, 2 * QUEUE_DEPTH, NULL, rig->channel, 0);
+		ends[i].cq =
+			ibv_create_cq(client->context, 2 * QUEUE_DEPTH, NULL, client->channel, 0);
 		REQUIRE(ends[i].cq != NULL);
-		qps[i] = rig_create_qp(&ends[i], IBV_QPT_RC);
+		qps[i] = client_create_qp(&ends[i], IBV_QPT_RC);
 	}
 	for (int i = 0; i < 2; i++)
-		rig_connect(rig, qps[i], qps[1 - i]->qp_num);
+		connect_qp(qps[i], qps[1 - i]->qp_num, client->timeout);
 	fill(piece_of(mr, 0, REGION), seed);
 	post_receive(qps[1], piece_of(mr, REGION, REGION));
 	post(qps[0], IBV_WR_SEND, piece_of(mr, 0, REGION), piece_of(mr, 0, 0));
 	for (int i = 0; i < 2; i++)
-		REQUIRE_STATUS(rig_next(&ends[i]).status, IBV_WC_SUCCESS);
+		REQUIRE_STATUS(client_next(&ends[i]).status, IBV_WC_SUCCESS);
 	REQUIRE(is_filled(piece_of(mr, REGION, REGION), seed));
 }
 
 /* Regions are as long as a page, so that --map-memory has to keep to its budget. */
 static void
-add_regions(struct rig *rig, const struct ibv_mr *source, size_t count)
+add_regions(struct client *client, const struct ibv_mr *source, size_t count)
 {
-	struct pair pair = rig_pair(rig, IBV_QPT_RC);
+	struct pair pair = client_pair(client, IBV_QPT_RC);
 	size_t page = getpagesize();
 	uint8_t *pages = map_anonymous(2 * count * page, MAP_PRIVATE);
 
 	for (size_t i = 0; i < count; i++) {
-		struct ibv_mr *mr = rig_register(rig, pages + 2 * i * page, page);
+		struct ibv_mr *mr = client_register(client, pages + 2 * i * page, page);
 
-		rig_transfer(rig, pair, IBV_WR_RDMA_WRITE, piece_of(source, 0, REGION),
-			     piece_of(mr, 0, REGION));
+		client_transfer(client, pair, IBV_WR_RDMA_WRITE, piece_of(source, 0, REGION),
+				piece_of(mr, 0, REGION));
 	}
 	pair_destroy(pair);
 }
@@ -54,50 +55,50 @@ trial_grow(char **args)
 {
 	size_t step = number(args[1]);
 	struct ibv_mr *mr;
-	struct rig rig;
+	struct client client;
 	char word[32];
 
 	REQUIRE(step > 0);
-	rig_open(&rig);
-	mr = rig_buffer(&rig, KIB);
-	rig_prove(&rig);
+	client_open(&client);
+	mr = client_buffer(&client, KIB);
+	client_prove(&client);
 	await_test("step 0.");
 	for (unsigned long done = 1; done <= number(args[2]); done++) {
-		uint64_t start = now_ns();
+		uint64_t start = clock_ns(CLOCK_MONOTONIC);
 
 		if (strcmp(args[0], "mr") == 0) {
-			add_regions(&rig, mr, step);
+			add_regions(&client, mr, step);
 		} else {
 			for (size_t i = 0; i < step; i += 2)
-				add_qp_pair(&rig, mr);
+				add_qp_pair(&client, mr);
 		}
 		snprintf(word, sizeof(word), "ns_each_in_step_%lu", done);
-		report(word, (now_ns() - start) / step);
+		report(word, (clock_ns(CLOCK_MONOTONIC) - start) / step);
 		snprintf(word, sizeof(word), "step %lu.", done);
 		await_test(word);
 	}
-	REQUIRE(ibv_close_device(rig.context) == 0);
+	REQUIRE(ibv_close_device(client.context) == 0);
 }
 
 static void *
-create_object(struct rig *rig, const char *kind)
+create_object(struct client *client, const char *kind)
 {
 	static uint8_t byte;
-	struct ibv_qp_init_attr qp = qp_attributes(rig->cq, IBV_QPT_RC);
+	struct ibv_qp_init_attr qp = qp_attributes(client->cq, IBV_QPT_RC);
 	struct ibv_srq_init_attr srq = {.attr = {.max_wr = 1, .max_sge = 1}};
-	struct ibv_ah_attr address = rig_address(rig);
+	struct ibv_ah_attr address = own_address(client->context);
 
 	if (strcmp(kind, "pd") == 0)
-		return ibv_alloc_pd(rig->context);
+		return ibv_alloc_pd(client->context);
 	if (strcmp(kind, "cq") == 0)
-		return ibv_create_cq(rig->context, 1, NULL, NULL, 0);
+		return ibv_create_cq(client->context, 1, NULL, NULL, 0);
 	if (strcmp(kind, "qp") == 0)
-		return ibv_create_qp(rig->pd, &qp);
+		return ibv_create_qp(client->pd, &qp);
 	if (strcmp(kind, "srq") == 0)
-		return ibv_create_srq(rig->pd, &srq);
+		return ibv_create_srq(client->pd, &srq);
 	if (strcmp(kind, "ah") == 0)
-		return ibv_create_ah(rig->pd, &address);
-	return ibv_reg_mr(rig->pd, &byte, sizeof(byte), 0);
+		return ibv_create_ah(client->pd, &address);
+	return ibv_reg_mr(client->pd, &byte, sizeof(byte), 0);
 }
 
 void
@@ -105,22 +106,22 @@ trial_exhaust(char **args)
 {
 	struct ibv_device_attr limits;
 	uint64_t created = 0;
-	struct rig rig;
+	struct client client;
 
-	rig_open(&rig);
-	REQUIRE(ibv_query_device(rig.context, &limits) == 0);
+	client_open(&client);
+	REQUIRE(ibv_query_device(client.context, &limits) == 0);
 	report("max_pd", limits.max_pd);
 	report("max_cq", limits.max_cq);
 	report("max_qp", limits.max_qp);
 	report("max_srq", limits.max_srq);
 	report("max_ah", limits.max_ah);
 	report("max_mr", limits.max_mr);
-	while (create_object(&rig, args[0]) != NULL)
+	while (create_object(&client, args[0]) != NULL)
 		created++;
 	report("errno", errno);
 	report("created", created);
 	await_test("exhausted");
-	REQUIRE(ibv_close_device(rig.context) == 0);
+	REQUIRE(ibv_close_device(client.context) == 0);
 	trial_prove(NULL);
 }
 
@@ -128,14 +129,14 @@ trial_exhaust(char **args)
 static void
 join_crowd(int arrivals, int release)
 {
-	struct rig rig;
+	struct client client;
 	char byte;
 
-	rig_open(&rig);
-	rig_prove(&rig);
+	client_open(&client);
+	client_prove(&client);
 	REQUIRE(write(arrivals, "", 1) == 1 && close(arrivals) == 0);
 	REQUIRE(read(release, &byte, 1) == 0);
-	rig_prove(&rig);
+	client_prove(&client);
 	_exit(EXIT_SUCCESS);
 }
 
@@ -166,7 +167,7 @@ trial_crowd(char **args)
 }
 
 struct pings {
-	struct rig rig;
+	struct client client;
 	struct pair pair;
 	struct ibv_mr *mr;
 	uint64_t fewest; /* Beside one long message. */
@@ -180,12 +181,13 @@ ping_until_completion(struct pings *pings, struct ibv_cq *cq)
 	struct ibv_wc wc;
 
 	for (; ibv_poll_cq(cq, 1, &wc) == 0; count++) {
-		uint64_t start = now_ns();
+		uint64_t start = clock_ns(CLOCK_MONOTONIC);
 		uint64_t took;
 
-		rig_transfer(&pings->rig, pings->pair, IBV_WR_RDMA_WRITE,
-			     piece_of(pings->mr, 0, REGION), piece_of(pings->mr, REGION, REGION));
-		took = now_ns() - start;
+		client_transfer(&pings->client, pings->pair, IBV_WR_RDMA_WRITE,
+				piece_of(pings->mr, 0, REGION),
+				piece_of(pings->mr, REGION, REGION));
+		took = clock_ns(CLOCK_MONOTONIC) - start;
 		pings->slowest_ns = RTE_MAX(pings->slowest_ns, took);
 	}
 	REQUIRE_STATUS(wc.status, IBV_WC_SUCCESS);
@@ -202,28 +204,28 @@ trial_long_message(char **args)
 	uint64_t quickest_ns = UINT64_MAX;
 	struct piece local, remote;
 	struct pair pair;
-	struct rig rig;
+	struct client client;
 
-	rig_open(&pings.rig);
-	pings.pair = rig_pair(&pings.rig, IBV_QPT_RC);
-	pings.mr = rig_buffer(&pings.rig, KIB);
-	rig_open(&rig);
-	pair = rig_pair(&rig, IBV_QPT_RC);
-	local = piece_of(rig_buffer(&rig, size), 0, size);
-	remote = piece_of(rig_buffer(&rig, size), 0, size);
+	client_open(&pings.client);
+	pings.pair = client_pair(&pings.client, IBV_QPT_RC);
+	pings.mr = client_buffer(&pings.client, KIB);
+	client_open(&client);
+	pair = client_pair(&client, IBV_QPT_RC);
+	local = piece_of(client_buffer(&client, size), 0, size);
+	remote = piece_of(client_buffer(&client, size), 0, size);
 	post_receive(pair.responder, remote);
 	for (size_t i = 0; i < RTE_DIM(opcodes); i++) {
 		uint64_t start, took;
 
 		fill(opcodes[i] == IBV_WR_RDMA_READ ? remote : local, i);
-		start = now_ns();
+		start = clock_ns(CLOCK_MONOTONIC);
 		post(pair.requester, opcodes[i], local, remote);
-		ping_until_completion(&pings, rig.cq);
-		took = now_ns() - start;
+		ping_until_completion(&pings, client.cq);
+		took = clock_ns(CLOCK_MONOTONIC) - start;
 		quickest_ns = RTE_MIN(quickest_ns, took);
 		REQUIRE(is_filled(local, i) && is_filled(remote, i));
 	}
-	REQUIRE_STATUS(rig_next(&rig).status, IBV_WC_SUCCESS);
+	REQUIRE_STATUS(client_next(&client).status, IBV_WC_SUCCESS);
 	report("fewest_pings", pings.fewest);
 	report("slowest_ping_us", pings.slowest_ns / 1000);
 	report("quickest_message_us", quickest_ns / 1000);

@@ -10,6 +10,6 @@ endif
 
 executable('trial',
         files('garbage.c', 'habits.c', 'identity.c', 'killed.c', 'limits.c', 'main.c',
-                'memory.c', 'neglect.c', 'orphan.c', 'rig.c', 'staging.c', 'stream.c'),
+                'memory.c', 'neglect.c', 'orphan.c', 'staging.c', 'stream.c', 'trials.c'),
         include_directories: lib_includes,
-        dependencies: [verbs, dpdk_headers, seccomp, threads])
+        dependencies: [test_client, seccomp, threads])

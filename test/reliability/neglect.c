@@ -15,13 +15,13 @@
 #define EVENTS 6000
 
 static void
-complete_with_event(struct rig *rig, struct ibv_qp *qp, struct piece piece)
+complete_with_event(struct client *client, struct ibv_qp *qp, struct piece piece)
 {
 	struct ibv_wc wc;
 
-	REQUIRE(ibv_req_notify_cq(rig->cq, 0) == 0);
+	REQUIRE(ibv_req_notify_cq(client->cq, 0) == 0);
 	post(qp, IBV_WR_RDMA_WRITE, piece, piece);
-	while (ibv_poll_cq(rig->cq, 1, &wc) == 0)
+	while (ibv_poll_cq(client->cq, 1, &wc) == 0)
 		usleep(1);
 	REQUIRE_STATUS(wc.status, IBV_WC_SUCCESS);
 }
@@ -41,19 +41,19 @@ trial_ignore_events(char **args __rte_unused)
 {
 	struct ibv_mr *mr;
 	struct pair pair;
-	struct rig rig;
+	struct client client;
 
-	rig_open(&rig);
-	mr = rig_buffer(&rig, KIB);
-	pair = rig_pair(&rig, IBV_QPT_RC);
+	client_open(&client);
+	mr = client_buffer(&client, KIB);
+	pair = client_pair(&client, IBV_QPT_RC);
 	for (int i = 0; i < EVENTS; i++) {
-		complete_with_event(&rig, pair.requester, piece_of(mr, 0, 8));
+		complete_with_event(&client, pair.requester, piece_of(mr, 0, 8));
 		drain_with_event(pair.responder);
 	}
 	await_test("neglecting");
 	pair_destroy(pair);
 	buffer_free(mr);
-	rig_close(&rig);
+	client_close(&client);
 }
 
 /* Goes on until the device cuts the client off, or stops reading from it. */
@@ -62,9 +62,9 @@ trial_ignore_replies(char **args __rte_unused)
 {
 	const struct lbv_request request = {.head = {LBV_PROTOCOL_VERSION, LBV_REQ_QUERY_DEVICE}};
 	struct pollfd socket = {.events = POLLOUT};
-	struct rig rig;
+	struct client client;
 
-	rig_open(&rig);
+	client_open(&client);
 	socket.fd = device_socket();
 	while (poll(&socket, 1, 200) == 1 &&
 	       send(socket.fd, &request, sizeof(request), MSG_NOSIGNAL | MSG_DONTWAIT) > 0)

@@ -69,20 +69,20 @@ post_outstanding(struct ibv_qp *qp, struct piece memory)
 void
 trial_outlive_device(char **args __rte_unused)
 {
-	struct rig blocked, polling;
+	struct client blocked, polling;
 	struct ibv_mr *mrs[2];
 	struct piece memory;
 	struct pair pairs[2];
 	pthread_t threads[3];
 
-	rig_open(&blocked);
-	rig_open(&polling);
-	mrs[0] = rig_buffer(&blocked, SIZE);
+	client_open(&blocked);
+	client_open(&polling);
+	mrs[0] = client_buffer(&blocked, SIZE);
 	memory = piece_of(mrs[0], 0, SIZE);
 	fill(memory, 1);
-	mrs[1] = rig_register(&polling, memory.addr, SIZE);
-	pairs[0] = rig_pair(&blocked, IBV_QPT_RC);
-	pairs[1] = rig_pair(&polling, IBV_QPT_RC);
+	mrs[1] = client_register(&polling, memory.addr, SIZE);
+	pairs[0] = client_pair(&blocked, IBV_QPT_RC);
+	pairs[1] = client_pair(&polling, IBV_QPT_RC);
 	post_outstanding(pairs[0].requester, memory);
 	post_outstanding(pairs[1].requester, piece_of(mrs[1], 0, SIZE));
 	REQUIRE(ibv_req_notify_cq(blocked.cq, 0) == 0);
@@ -111,8 +111,8 @@ trial_outlive_device(char **args __rte_unused)
 		pair_destroy(pairs[i]);
 		REQUIRE(ibv_dereg_mr(mrs[i]) == 0);
 	}
-	rig_close(&blocked);
-	rig_close(&polling);
+	client_close(&blocked);
+	client_close(&polling);
 	REQUIRE(is_filled(memory, 1));
 
 	await_test("orphaned");

@@ -22,17 +22,17 @@ trial_staging_wrap(char **args __rte_unused)
 	size_t lengths[SLOTS];
 	struct ibv_mr *source, *target;
 	struct pair pair;
-	struct rig rig;
+	struct client client;
 
-	rig_open(&rig);
-	source = rig_buffer(&rig, SLOTS * SLOT);
-	target = rig_buffer(&rig, SLOTS * SLOT);
-	pair = rig_pair(&rig, IBV_QPT_RC);
+	client_open(&client);
+	source = client_buffer(&client, SLOTS * SLOT);
+	target = client_buffer(&client, SLOTS * SLOT);
+	pair = client_pair(&client, IBV_QPT_RC);
 	for (size_t i = 0; i < (size_t)8 * SLOTS; i++) {
 		size_t slot = i % SLOTS;
 
 		if (i >= SLOTS) {
-			REQUIRE_STATUS(rig_next(&rig).status, IBV_WC_SUCCESS);
+			REQUIRE_STATUS(client_next(&client).status, IBV_WC_SUCCESS);
 			REQUIRE(is_filled(piece_of(target, slot * SLOT, lengths[slot]), i - SLOTS));
 		}
 		lengths[slot] = SLOT - random_below(SLOT / 2);
@@ -42,23 +42,18 @@ trial_staging_wrap(char **args __rte_unused)
 		     piece_of(target, slot * SLOT, 0));
 	}
 	for (size_t i = 0; i < SLOTS; i++)
-		REQUIRE_STATUS(rig_next(&rig).status, IBV_WC_SUCCESS);
+		REQUIRE_STATUS(client_next(&client).status, IBV_WC_SUCCESS);
 }
 
 static void
 post_fenced_write(struct ibv_qp *qp, struct piece from, struct piece to)
 {
 	struct ibv_sge sge = {(uintptr_t)from.addr, from.length, from.lkey};
-	struct ibv_send_wr wr = {
-		.sg_list = &sge,
-		.num_sge = 1,
-		.opcode = IBV_WR_RDMA_WRITE,
-		.send_flags = IBV_SEND_SIGNALED | IBV_SEND_FENCE,
-		.wr.rdma = {(uintptr_t)to.addr, to.rkey},
-	};
-	struct ibv_send_wr *bad;
+	struct request request;
 
-	REQUIRE(ibv_post_send(qp, &wr, &bad) == 0);
+	request_init(&request, IBV_WR_RDMA_WRITE, 0, sge, (uintptr_t)to.addr, to.rkey)
+		->send_flags |= IBV_SEND_FENCE;
+	REQUIRE(try_post(qp, &request.wr) == 0);
 }
 
 /* A send that waits for its receive keeps the read from starting until all is posted. */
@@ -68,13 +63,13 @@ trial_staging_fence(char **args __rte_unused)
 	struct piece pieces[5];
 	struct ibv_mr *mr;
 	struct pair pair;
-	struct rig rig;
+	struct client client;
 
-	rig_open(&rig);
-	mr = rig_buffer(&rig, RTE_DIM(pieces) * KIB);
+	client_open(&client);
+	mr = client_buffer(&client, RTE_DIM(pieces) * KIB);
 	for (size_t i = 0; i < RTE_DIM(pieces); i++)
 		pieces[i] = piece_of(mr, i * KIB, KIB);
-	pair = rig_pair(&rig, IBV_QPT_RC);
+	pair = client_pair(&client, IBV_QPT_RC);
 	fill(pieces[0], 1);
 	post(pair.requester, IBV_WR_SEND, pieces[0], pieces[0]);
 	post(pair.requester, IBV_WR_RDMA_READ, pieces[1], pieces[0]);
@@ -82,7 +77,7 @@ trial_staging_fence(char **args __rte_unused)
 	post(pair.requester, IBV_WR_RDMA_WRITE, pieces[1], pieces[3]);
 	post_receive(pair.responder, pieces[4]);
 	for (size_t i = 0; i < RTE_DIM(pieces); i++)
-		REQUIRE_STATUS(rig_next(&rig).status, IBV_WC_SUCCESS);
+		REQUIRE_STATUS(client_next(&client).status, IBV_WC_SUCCESS);
 	for (size_t i = 0; i < RTE_DIM(pieces); i++)
 		REQUIRE(is_filled(pieces[i], 1));
 }
@@ -94,14 +89,14 @@ recover(int number __rte_unused)
 }
 
 static void
-write_from_lost_page(struct rig *rig)
+write_from_lost_page(struct client *client)
 {
-	struct piece lost = piece_of(rig_buffer(rig, KIB), 0, KIB);
-	struct piece target = piece_of(rig_buffer(rig, KIB), 0, KIB);
-	struct pair pair = rig_pair(rig, IBV_QPT_RC);
+	struct piece lost = piece_of(client_buffer(client, KIB), 0, KIB);
+	struct piece target = piece_of(client_buffer(client, KIB), 0, KIB);
+	struct pair pair = client_pair(client, IBV_QPT_RC);
 
 	REQUIRE(mprotect(lost.addr, KIB, PROT_NONE) == 0);
-	REQUIRE_STATUS(rig_perform(rig, pair.requester, IBV_WR_RDMA_WRITE, lost, target),
+	REQUIRE_STATUS(client_perform(client, pair.requester, IBV_WR_RDMA_WRITE, lost, target),
 		       IBV_WC_LOC_PROT_ERR);
 }
 
@@ -111,18 +106,18 @@ trial_staging_fault(char **args)
 {
 	const struct rlimit no_core = {0, 0};
 	volatile uint8_t *forbidden = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	static struct rig rig;
+	static struct client client;
 
 	REQUIRE(setrlimit(RLIMIT_CORE, &no_core) == 0);
 	if (strcmp(args[0], "early") == 0)
 		signal(SIGSEGV, recover);
-	rig_open(&rig);
-	write_from_lost_page(&rig);
+	client_open(&client);
+	write_from_lost_page(&client);
 	if (strcmp(args[0], "late") == 0)
 		signal(SIGSEGV, recover);
 	puts("faulting");
 	if (sigsetjmp(recovery, 1) == 0)
 		*forbidden = 1;
 	puts("recovered");
-	rig_prove(&rig);
+	client_prove(&client);
 }

@@ -16,7 +16,7 @@
 #define LOSS_TIMEOUT_MS 20
 
 struct stream {
-	struct rig rig;
+	struct client client;
 	struct pair rc;
 	struct ibv_mr *mr; /* WINDOW slots to send from, then WINDOW to land in. */
 	uint64_t messages;
@@ -62,7 +62,7 @@ run_rc_window(struct stream *stream)
 		post(stream->rc.requester, opcode, from, to);
 	}
 	while (completions-- > 0)
-		REQUIRE_STATUS(rig_next(&stream->rig).status, IBV_WC_SUCCESS);
+		REQUIRE_STATUS(client_next(&stream->client).status, IBV_WC_SUCCESS);
 	for (size_t i = 0; i < WINDOW; i++) {
 		REQUIRE(is_filled(slot(stream, i, lengths[i]), seed + i));
 		REQUIRE(is_filled(slot(stream, WINDOW + i, lengths[i]), seed + i));
@@ -82,7 +82,7 @@ run_atomics(struct stream *stream)
 		post(stream->rc.requester, IBV_WR_ATOMIC_FETCH_AND_ADD,
 		     slot(stream, i, sizeof(start)), slot(stream, WINDOW, sizeof(start)));
 	for (size_t i = 0; i < WINDOW; i++) {
-		REQUIRE_STATUS(rig_next(&stream->rig).status, IBV_WC_SUCCESS);
+		REQUIRE_STATUS(client_next(&stream->client).status, IBV_WC_SUCCESS);
 		REQUIRE(*(uint64_t *)slot(stream, i, 0).addr == start + i);
 	}
 	REQUIRE(*counter == start + WINDOW);
@@ -98,7 +98,7 @@ post_unreliable(struct pair pair, struct ibv_ah *ah, struct piece from)
 		.num_sge = 1,
 		.opcode = IBV_WR_SEND,
 		.send_flags = IBV_SEND_SIGNALED,
-		.wr.ud = {ah, pair.responder->qp_num, QKEY},
+		.wr.ud = {ah, pair.responder->qp_num, USUAL_QKEY},
 	};
 	struct ibv_send_wr *bad;
 
@@ -109,9 +109,9 @@ post_unreliable(struct pair pair, struct ibv_ah *ah, struct piece from)
 static void
 run_unreliable(struct stream *stream, enum ibv_qp_type type)
 {
-	struct ibv_ah_attr address = rig_address(&stream->rig);
-	struct ibv_ah *ah = ibv_create_ah(stream->rig.pd, &address);
-	struct pair pair = rig_pair(&stream->rig, type);
+	struct ibv_ah_attr address = own_address(stream->client.context);
+	struct ibv_ah *ah = ibv_create_ah(stream->client.pd, &address);
+	struct pair pair = client_pair(&stream->client, type);
 	size_t header = type == IBV_QPT_UD ? GRH_SIZE : 0;
 	size_t length = random_length(type == IBV_QPT_UD ? DATAGRAM_MAX : SLOT);
 	uint64_t seed = random_bits();
@@ -122,13 +122,13 @@ run_unreliable(struct stream *stream, enum ibv_qp_type type)
 	fill(slot(stream, 0, length), seed);
 	post_receive(pair.responder, slot(stream, WINDOW, header + length));
 	post_unreliable(pair, ah, slot(stream, 0, length));
-	wc = rig_next(&stream->rig);
+	wc = client_next(&stream->client);
 	REQUIRE_STATUS(wc.status, IBV_WC_SUCCESS);
 	if (wc.opcode == IBV_WC_RECV) {
-		REQUIRE_STATUS(rig_next(&stream->rig).status, IBV_WC_SUCCESS);
+		REQUIRE_STATUS(client_next(&stream->client).status, IBV_WC_SUCCESS);
 		arrived = true;
 	} else {
-		arrived = rig_wait(&stream->rig, LOSS_TIMEOUT_MS, &wc);
+		arrived = client_wait(&stream->client, LOSS_TIMEOUT_MS, &wc);
 	}
 	if (arrived) {
 		REQUIRE_STATUS(wc.status, IBV_WC_SUCCESS);
@@ -146,8 +146,8 @@ run_unreliable(struct stream *stream, enum ibv_qp_type type)
 static void
 stream_connect(struct stream *stream)
 {
-	stream->mr = rig_buffer(&stream->rig, SLOT * 2 * WINDOW);
-	stream->rc = rig_pair(&stream->rig, IBV_QPT_RC);
+	stream->mr = client_buffer(&stream->client, SLOT * 2 * WINDOW);
+	stream->rc = client_pair(&stream->client, IBV_QPT_RC);
 }
 
 static void
@@ -188,7 +188,7 @@ run_stream(void (*run_round)(struct stream *stream), unsigned long pause_us)
 	struct pollfd input = {.fd = STDIN_FILENO, .events = POLLIN};
 	struct stream stream = {0};
 
-	rig_open(&stream.rig);
+	client_open(&stream.client);
 	stream_connect(&stream);
 	run_round(&stream);
 	puts("streaming");
@@ -196,7 +196,7 @@ run_stream(void (*run_round)(struct stream *stream), unsigned long pause_us)
 		run_round(&stream);
 	run_round(&stream);
 	stream_disconnect(&stream);
-	rig_close(&stream.rig);
+	client_close(&stream.client);
 	report("messages", stream.messages);
 	report("bytes", stream.bytes);
 	report("lost", stream.lost);
@@ -217,9 +217,9 @@ trial_mixed_stream(char **args)
 void
 trial_prove(char **args __rte_unused)
 {
-	struct rig rig;
+	struct client client;
 
-	rig_open(&rig);
-	rig_prove(&rig);
-	rig_close(&rig);
+	client_open(&client);
+	client_prove(&client);
+	client_close(&client);
 }

@@ -10,7 +10,7 @@
  * The trials. Each returns if all was as it should be.
  */
 
-#include "rig.h"
+#include <support/client.h>
 
 /** X(function, number of arguments, usage) */
 /* clang-format off */
@@ -56,5 +56,16 @@ number(const char *text)
 {
 	return strtoul(text, NULL, 0);
 }
+
+bool is_zero(const uint8_t *bytes, size_t length);
+
+/** Print a figure as "name=value", for the test to read. */
+void report(const char *name, uint64_t value);
+/** Print @p word, then wait for a line on standard input or for its end. */
+void await_test(const char *word);
+/** Wait for a child, which must exit with status 0. */
+void reap(pid_t child);
+/** The library's socket to the device, in a program that has opened one context. */
+int device_socket(void);
 
 #endif /* LBV_TEST_TRIALS_H */

@@ -5,17 +5,11 @@
 #ifndef TEST_ROCE_FRAMES_H
 #define TEST_ROCE_FRAMES_H
 
-/* What the tests of this folder share: cmocka, and frames with known contents. */
-
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
+/* What the tests of this folder share: frames with known contents. */
 
 #include <roce/build.h>
 #include <roce/parse.h>
+#include <support/common.h>
 
 #define RC_SEND_ONLY 0x04
 #define RC_WRITE_ONLY 0x0a

@@ -10,7 +10,7 @@
 #include <rte_cycles.h>
 #include <rte_hash_crc.h>
 
-#include "rig.h"
+#include "port.h"
 
 #define MIXED_FAULTS "drop=0.05,dup=0.02,reorder=0.03,corrupt=0.04"
 #define MIXED_FRAMES 20000
@@ -22,7 +22,7 @@ set_faults(const char *spec)
 	struct lbv_switch_faults faults;
 
 	assert_int_equal(lbv_switch_parse_faults(spec, &faults, error, sizeof(error)), 0);
-	lbv_switch_set_faults(rig_switch, &faults);
+	lbv_switch_set_faults(port_switch, &faults);
 }
 
 static void
@@ -93,35 +93,35 @@ faults_change_while_running(void **state __rte_unused)
 {
 	struct lbv_switch_faults faults;
 
-	rig_open("drop=1,seed=9", 1);
-	faults = lbv_switch_get_faults(rig_switch);
+	port_open("drop=1,seed=9", 1);
+	faults = lbv_switch_get_faults(port_switch);
 	assert_true(faults.drop == 1 && faults.seed == 9);
-	rig_send(0, rig_frame(0, 1, 8));
-	assert_null(rig_poll(0));
-	assert_int_equal(rig_xstat("fault_drops"), 1);
+	port_send(0, port_frame(0, 1, 8));
+	assert_null(port_poll(0));
+	assert_int_equal(port_xstat("fault_drops"), 1);
 
 	set_faults("dup=1");
-	rig_send(0, rig_frame(0, 2, 8));
-	assert_int_equal(rig_receive(0), 2);
+	port_send(0, port_frame(0, 2, 8));
+	assert_int_equal(port_receive(0), 2);
 	set_faults("");
-	rig_send(0, rig_frame(0, 3, 8));
-	assert_int_equal(rig_receive(0), 2);
-	assert_int_equal(rig_receive(0), 3);
-	assert_null(rig_poll(0));
-	assert_int_equal(rig_xstat("fault_duplicates"), 1);
+	port_send(0, port_frame(0, 3, 8));
+	assert_int_equal(port_receive(0), 2);
+	assert_int_equal(port_receive(0), 3);
+	assert_null(port_poll(0));
+	assert_int_equal(port_xstat("fault_duplicates"), 1);
 }
 
 static void
 a_reordered_frame_is_overtaken_but_never_stranded(void **state __rte_unused)
 {
-	rig_open("reorder=1", 1);
+	port_open("reorder=1", 1);
 	for (uint32_t psn = 1; psn <= 3; psn++)
-		rig_send(0, rig_frame(0, psn, 8));
-	assert_int_equal(rig_receive(0), 2);
-	assert_int_equal(rig_receive(0), 1);
-	assert_int_equal(rig_count(0), 1);
-	assert_int_equal(rig_receive(0), 3);
-	assert_int_equal(rig_xstat("fault_reorders"), 1);
+		port_send(0, port_frame(0, psn, 8));
+	assert_int_equal(port_receive(0), 2);
+	assert_int_equal(port_receive(0), 1);
+	assert_int_equal(port_count(0), 1);
+	assert_int_equal(port_receive(0), 3);
+	assert_int_equal(port_xstat("fault_reorders"), 1);
 }
 
 static void
@@ -129,16 +129,16 @@ corruption_always_breaks_the_icrc(void **state __rte_unused)
 {
 	const uint32_t frames = 2000;
 
-	rig_open("corrupt=1", 1);
+	port_open("corrupt=1", 1);
 	for (uint32_t i = 0; i < frames; i++) {
-		struct rte_mbuf *frame = rig_frame(0, i, i % 7);
+		struct rte_mbuf *frame = port_frame(0, i, i % 7);
 		uint32_t psn;
 
-		rig_send(0, i % 3 == 0 ? rig_split(frame, 1 + i % 57) : frame);
-		assert_int_equal(rig_consume(rig_poll(0), &psn), LBV_ROCE_BAD_ICRC);
+		port_send(0, i % 3 == 0 ? port_split(frame, 1 + i % 57) : frame);
+		assert_int_equal(port_consume(port_poll(0), &psn), LBV_ROCE_BAD_ICRC);
 	}
-	assert_int_equal(rig_xstat("fault_corruptions"), frames);
-	assert_int_equal(rig_xstat("rx_icrc_errors"), frames);
+	assert_int_equal(port_xstat("fault_corruptions"), frames);
+	assert_int_equal(port_xstat("rx_icrc_errors"), frames);
 }
 
 static void
@@ -148,13 +148,13 @@ corruption_spares_a_frame_that_the_sender_keeps(void **state __rte_unused)
 	struct rte_mbuf *kept;
 	uint32_t psn;
 
-	rig_open("corrupt=1", 1);
-	kept = rig_frame(0, 0, 64);
-	rig_send(0, rte_pktmbuf_clone(kept, rig_pool));
-	assert_int_equal(rig_consume(rig_poll(0), &psn), LBV_ROCE_BAD_ICRC);
+	port_open("corrupt=1", 1);
+	kept = port_frame(0, 0, 64);
+	port_send(0, rte_pktmbuf_clone(kept, port_pool));
+	assert_int_equal(port_consume(port_poll(0), &psn), LBV_ROCE_BAD_ICRC);
 	rte_mbuf_refcnt_update(kept, 1);
-	rig_send(0, kept);
-	assert_int_equal(rig_consume(rig_poll(0), &psn), LBV_ROCE_BAD_ICRC);
+	port_send(0, kept);
+	assert_int_equal(port_consume(port_poll(0), &psn), LBV_ROCE_BAD_ICRC);
 	assert_int_equal(lbv_roce_parse(rte_pktmbuf_mtod(kept, void *), kept->pkt_len, &parsed),
 			 LBV_ROCE_GOOD);
 	rte_pktmbuf_free(kept);
@@ -166,14 +166,14 @@ a_duplicate_without_an_mbuf_is_counted(void **state __rte_unused)
 	struct rte_mbuf *hoard[1024];
 	unsigned int count;
 
-	rig_open("dup=1", 1);
-	rig_send(0, rig_frame(0, 5, 8));
-	count = rte_mempool_avail_count(rig_pool);
-	assert_int_equal(rte_pktmbuf_alloc_bulk(rig_pool, hoard, count), 0);
-	assert_int_equal(rig_receive(0), 5);
+	port_open("dup=1", 1);
+	port_send(0, port_frame(0, 5, 8));
+	count = rte_mempool_avail_count(port_pool);
+	assert_int_equal(rte_pktmbuf_alloc_bulk(port_pool, hoard, count), 0);
+	assert_int_equal(port_receive(0), 5);
 	rte_pktmbuf_free_bulk(hoard, count);
-	assert_null(rig_poll(0));
-	assert_int_equal(rig_xstat("rx_mbuf_allocation_errors"), 1);
+	assert_null(port_poll(0));
+	assert_int_equal(port_xstat("rx_mbuf_allocation_errors"), 1);
 }
 
 static void
@@ -181,14 +181,14 @@ delayed_frames_come_late_and_in_order(void **state __rte_unused)
 {
 	uint64_t start;
 
-	rig_open("delay_us=20000", 1);
+	port_open("delay_us=20000", 1);
 	start = rte_get_timer_cycles();
 	for (uint32_t psn = 0; psn < 8; psn++)
-		rig_send(0, rig_frame(0, psn, 8));
-	assert_int_equal(rig_receive(0), 0);
+		port_send(0, port_frame(0, psn, 8));
+	assert_int_equal(port_receive(0), 0);
 	assert_true(rte_get_timer_cycles() - start >= rte_get_timer_hz() / 50);
 	for (uint32_t psn = 1; psn < 8; psn++)
-		assert_int_equal(rig_receive(0), psn);
+		assert_int_equal(port_receive(0), psn);
 }
 
 /* The teardown checks that closing frees what is held back. */
@@ -198,25 +198,25 @@ a_full_delay_line_pushes_back(void **state __rte_unused)
 	struct rte_mbuf *frame;
 	uint32_t sent = 0;
 
-	rig_open("delay_us=10000000,dup=0.5,reorder=0.5", 1);
+	port_open("delay_us=10000000,dup=0.5,reorder=0.5", 1);
 	for (;;) {
-		frame = rig_frame(0, sent, 8);
-		if (rte_eth_tx_burst(rig_port, 0, &frame, 1) == 0)
+		frame = port_frame(0, sent, 8);
+		if (rte_eth_tx_burst(port_id, 0, &frame, 1) == 0)
 			break;
 		sent++;
-		assert_null(rig_poll(0));
+		assert_null(port_poll(0));
 	}
 	rte_pktmbuf_free(frame);
-	assert_in_range(sent, RIG_RING + 1, 2 * RIG_RING);
-	assert_int_equal(rig_count(0), sent + rig_xstat("fault_duplicates"));
+	assert_in_range(sent, PORT_RING + 1, 2 * PORT_RING);
+	assert_int_equal(port_count(0), sent + port_xstat("fault_duplicates"));
 }
 
 /* Receive one burst, and fold its bytes into the digest. */
 static uint16_t
 digest_burst(uint32_t *digest, uint16_t burst)
 {
-	struct rte_mbuf *frames[RIG_RING];
-	uint16_t count = rte_eth_rx_burst(rig_port, 0, frames, burst);
+	struct rte_mbuf *frames[PORT_RING];
+	uint16_t count = rte_eth_rx_burst(port_id, 0, frames, burst);
 
 	for (uint16_t i = 0; i < count; i++)
 		*digest = rte_hash_crc(rte_pktmbuf_mtod(frames[i], void *), frames[i]->data_len,
@@ -232,12 +232,12 @@ run_traffic(uint16_t burst)
 	uint32_t digest = 0;
 
 	for (uint32_t psn = 0; psn < MIXED_FRAMES; psn++) {
-		rig_send(0, rig_frame(0, psn, psn % 32));
+		port_send(0, port_frame(0, psn, psn % 32));
 		if (psn % burst == 0)
 			while (digest_burst(&digest, burst) > 0)
 				continue;
 	}
-	while (rig_count(0) > 0)
+	while (port_count(0) > 0)
 		digest_burst(&digest, burst);
 	return digest;
 }
@@ -247,7 +247,7 @@ a_seed_gives_the_same_faults_at_any_burst_size(void **state __rte_unused)
 {
 	uint32_t digest;
 
-	rig_open(MIXED_FAULTS ",seed=7", 1);
+	port_open(MIXED_FAULTS ",seed=7", 1);
 	digest = run_traffic(32);
 	set_faults(MIXED_FAULTS ",seed=7");
 	assert_int_equal(run_traffic(1), digest);
@@ -260,22 +260,22 @@ a_seed_gives_the_same_faults_at_any_burst_size(void **state __rte_unused)
 static void
 assert_rate(const char *xstat, double probability)
 {
-	assert_in_range(rig_xstat(xstat), 0.8 * probability * MIXED_FRAMES,
+	assert_in_range(port_xstat(xstat), 0.8 * probability * MIXED_FRAMES,
 			1.2 * probability * MIXED_FRAMES);
 }
 
 static void
 faults_come_at_their_rates_and_add_up(void **state __rte_unused)
 {
-	rig_open(MIXED_FAULTS, 1);
+	port_open(MIXED_FAULTS, 1);
 	run_traffic(32);
 	assert_rate("fault_drops", 0.05);
 	assert_rate("fault_duplicates", 0.02);
 	assert_rate("fault_reorders", 0.03);
 	assert_rate("fault_corruptions", 0.04);
-	assert_int_equal(rig_xstat("rx_icrc_errors"), rig_xstat("fault_corruptions"));
-	assert_int_equal(rig_xstat("rx_good_packets"),
-			 MIXED_FRAMES - rig_xstat("fault_drops") + rig_xstat("fault_duplicates"));
+	assert_int_equal(port_xstat("rx_icrc_errors"), port_xstat("fault_corruptions"));
+	assert_int_equal(port_xstat("rx_good_packets"),
+			 MIXED_FRAMES - port_xstat("fault_drops") + port_xstat("fault_duplicates"));
 }
 
 int
@@ -285,16 +285,16 @@ main(void)
 		cmocka_unit_test(a_spec_sets_what_it_names),
 		cmocka_unit_test(a_bad_spec_is_explained),
 		cmocka_unit_test(an_endless_spec_is_refused),
-		rig_test(faults_change_while_running),
-		rig_test(a_reordered_frame_is_overtaken_but_never_stranded),
-		rig_test(corruption_always_breaks_the_icrc),
-		rig_test(corruption_spares_a_frame_that_the_sender_keeps),
-		rig_test(a_duplicate_without_an_mbuf_is_counted),
-		rig_test(delayed_frames_come_late_and_in_order),
-		rig_test(a_full_delay_line_pushes_back),
-		rig_test(a_seed_gives_the_same_faults_at_any_burst_size),
-		rig_test(faults_come_at_their_rates_and_add_up),
+		port_test(faults_change_while_running),
+		port_test(a_reordered_frame_is_overtaken_but_never_stranded),
+		port_test(corruption_always_breaks_the_icrc),
+		port_test(corruption_spares_a_frame_that_the_sender_keeps),
+		port_test(a_duplicate_without_an_mbuf_is_counted),
+		port_test(delayed_frames_come_late_and_in_order),
+		port_test(a_full_delay_line_pushes_back),
+		port_test(a_seed_gives_the_same_faults_at_any_burst_size),
+		port_test(faults_come_at_their_rates_and_add_up),
 	};
 
-	return cmocka_run_group_tests_name("faults", tests, rig_start_eal, rig_stop_eal);
+	return cmocka_run_group_tests_name("faults", tests, port_start_eal, port_stop_eal);
 }

@@ -15,21 +15,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include <infiniband/verbs.h>
+#include "../support/verbs.h"
 
 #define SIZE 20000
 #define ADDEND 5
-#define ACCESS                                                                       \
-	(IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ | \
-	 IBV_ACCESS_REMOTE_ATOMIC)
-
-#define CHECK(condition)                                                                  \
-	do {                                                                              \
-		if (!(condition)) {                                                       \
-			fprintf(stderr, "line %d: not true: %s\n", __LINE__, #condition); \
-			exit(EXIT_FAILURE);                                               \
-		}                                                                         \
-	} while (0)
 
 #ifdef LOAD_AT_RUN_TIME
 #define VERB(name, version) ((__typeof__(&name))load(#name, version))
@@ -41,14 +30,14 @@ load(const char *name, const char *version)
 	void *function;
 
 	if (library == NULL && getenv("LOOPBACK_LIBRARY") != NULL)
-		CHECK((library = dlopen(getenv("LOOPBACK_LIBRARY"), RTLD_NOW)) != NULL);
+		REQUIRE((library = dlopen(getenv("LOOPBACK_LIBRARY"), RTLD_NOW)) != NULL);
 	if (library == NULL)
 		library = dlopen("libibverbs.so", RTLD_NOW);
 	if (library == NULL)
 		library = dlopen("libibverbs.so.1", RTLD_NOW);
-	CHECK(library != NULL);
+	REQUIRE(library != NULL);
 	function = dlvsym(library, name, version);
-	CHECK(function != NULL);
+	REQUIRE(function != NULL);
 	return function;
 }
 #else
@@ -77,7 +66,7 @@ find_roce_v2_gid(const char *device)
 		snprintf(path, sizeof(path), "/sys/class/infiniband/%s/ports/1/gid_attrs/types/%d",
 			 device, index);
 		file = fopen(path, "r");
-		CHECK(file != NULL && fgets(type, sizeof(type), file) != NULL);
+		REQUIRE(file != NULL && fgets(type, sizeof(type), file) != NULL);
 		fclose(file);
 		if (strcmp(type, "RoCE v2\n") == 0)
 			return index;
@@ -87,32 +76,11 @@ find_roce_v2_gid(const char *device)
 static void
 connect_to_itself(struct ibv_qp *qp, int gid_index)
 {
-	struct ibv_qp_attr attr = {
-		.qp_state = IBV_QPS_INIT,
-		.port_num = 1,
-		.qp_access_flags = ACCESS,
-		.path_mtu = IBV_MTU_1024,
-		.dest_qp_num = qp->qp_num,
-		.max_dest_rd_atomic = 1,
-		.max_rd_atomic = 1,
-		.timeout = 14,
-		.retry_cnt = 7,
-		.ah_attr = {.is_global = 1,
-			    .port_num = 1,
-			    .grh = {.sgid_index = gid_index, .hop_limit = 1}},
-	};
+	struct ibv_qp_attr attr = usual_qp_attr((union ibv_gid){0}, qp->qp_num);
 
-	CHECK(CALL(ibv_query_gid, qp->context, 1, gid_index, &attr.ah_attr.grh.dgid) == 0);
-	CHECK(CALL(ibv_modify_qp, qp, &attr,
-		   IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS) == 0);
-	attr.qp_state = IBV_QPS_RTR;
-	CHECK(CALL(ibv_modify_qp, qp, &attr,
-		   IBV_QP_STATE | IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
-			   IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER) == 0);
-	attr.qp_state = IBV_QPS_RTS;
-	CHECK(CALL(ibv_modify_qp, qp, &attr,
-		   IBV_QP_STATE | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY |
-			   IBV_QP_SQ_PSN | IBV_QP_MAX_QP_RD_ATOMIC) == 0);
+	attr.ah_attr.grh.sgid_index = gid_index;
+	REQUIRE(CALL(ibv_query_gid, qp->context, 1, gid_index, &attr.ah_attr.grh.dgid) == 0);
+	move_to_rts(VERB(ibv_modify_qp, "IBVERBS_1.1"), qp, attr);
 }
 
 static __attribute__((noinline)) void
@@ -124,7 +92,7 @@ complete(struct ibv_cq *cq)
 	do
 		count = ibv_poll_cq(cq, 1, &wc);
 	while (count == 0);
-	CHECK(count == 1 && wc.status == IBV_WC_SUCCESS);
+	REQUIRE(count == 1 && wc.status == IBV_WC_SUCCESS);
 }
 
 /* As in most programs, the fields that the opcode does not use are left unset. */
@@ -151,7 +119,7 @@ perform(struct ibv_qp *qp, const struct ibv_mr *mr, enum ibv_wr_opcode opcode, v
 		wr.wr.rdma.remote_addr = (uintptr_t)remote;
 		wr.wr.rdma.rkey = mr->rkey;
 	}
-	CHECK(ibv_post_send(qp, &wr, &bad) == 0);
+	REQUIRE(ibv_post_send(qp, &wr, &bad) == 0);
 	complete(qp->send_cq);
 }
 
@@ -165,16 +133,16 @@ exchange(struct ibv_qp *qp, const struct ibv_mr *mr, struct memory *memory)
 	for (int i = 0; i < SIZE; i++)
 		memory->source[i] = i % 251;
 	memory->sum = SIZE;
-	CHECK(ibv_post_recv(qp, &receive, &bad) == 0);
+	REQUIRE(ibv_post_recv(qp, &receive, &bad) == 0);
 	perform(qp, mr, IBV_WR_SEND, memory->source, NULL);
 	complete(qp->recv_cq);
 	perform(qp, mr, IBV_WR_RDMA_WRITE, memory->received, memory->written);
 	perform(qp, mr, IBV_WR_RDMA_READ, memory->read, memory->written);
 	perform(qp, mr, IBV_WR_ATOMIC_FETCH_AND_ADD, &memory->fetched, &memory->sum);
-	CHECK(memcmp(memory->received, memory->source, SIZE) == 0);
-	CHECK(memcmp(memory->written, memory->source, SIZE) == 0);
-	CHECK(memcmp(memory->read, memory->source, SIZE) == 0);
-	CHECK(memory->fetched == SIZE && memory->sum == SIZE + ADDEND);
+	REQUIRE(memcmp(memory->received, memory->source, SIZE) == 0);
+	REQUIRE(memcmp(memory->written, memory->source, SIZE) == 0);
+	REQUIRE(memcmp(memory->read, memory->source, SIZE) == 0);
+	REQUIRE(memory->fetched == SIZE && memory->sum == SIZE + ADDEND);
 }
 
 static void
@@ -186,21 +154,21 @@ use_device(struct ibv_device *device, struct memory *memory)
 	struct ibv_mr *mr;
 	struct ibv_qp *qp;
 
-	CHECK((context = CALL(ibv_open_device, device)) != NULL);
-	CHECK((pd = CALL(ibv_alloc_pd, context)) != NULL);
+	REQUIRE((context = CALL(ibv_open_device, device)) != NULL);
+	REQUIRE((pd = CALL(ibv_alloc_pd, context)) != NULL);
 	mr = VERB(ibv_reg_mr_iova2, "IBVERBS_1.8")(pd, memory, sizeof(*memory), (uintptr_t)memory,
-						   ACCESS | IBV_ACCESS_RELAXED_ORDERING);
-	CHECK(mr != NULL);
-	CHECK((init.send_cq = CALL(ibv_create_cq, context, 2, NULL, NULL, 0)) != NULL);
+						   FULL_ACCESS | IBV_ACCESS_RELAXED_ORDERING);
+	REQUIRE(mr != NULL);
+	REQUIRE((init.send_cq = CALL(ibv_create_cq, context, 2, NULL, NULL, 0)) != NULL);
 	init.recv_cq = init.send_cq;
-	CHECK((qp = CALL(ibv_create_qp, pd, &init)) != NULL);
+	REQUIRE((qp = CALL(ibv_create_qp, pd, &init)) != NULL);
 	connect_to_itself(qp, find_roce_v2_gid(CALL(ibv_get_device_name, device)));
 	exchange(qp, mr, memory);
-	CHECK(CALL(ibv_destroy_qp, qp) == 0);
-	CHECK(CALL(ibv_destroy_cq, init.send_cq) == 0);
-	CHECK(CALL(ibv_dereg_mr, mr) == 0);
-	CHECK(CALL(ibv_dealloc_pd, pd) == 0);
-	CHECK(CALL(ibv_close_device, context) == 0);
+	REQUIRE(CALL(ibv_destroy_qp, qp) == 0);
+	REQUIRE(CALL(ibv_destroy_cq, init.send_cq) == 0);
+	REQUIRE(CALL(ibv_dereg_mr, mr) == 0);
+	REQUIRE(CALL(ibv_dealloc_pd, pd) == 0);
+	REQUIRE(CALL(ibv_close_device, context) == 0);
 }
 
 int
@@ -209,7 +177,7 @@ main(int argc, char **argv)
 	struct memory *memory = malloc(sizeof(*memory));
 	struct ibv_device **devices = CALL(ibv_get_device_list, NULL);
 
-	CHECK(memory != NULL && devices != NULL && devices[0] != NULL);
+	REQUIRE(memory != NULL && devices != NULL && devices[0] != NULL);
 	use_device(devices[0], memory);
 	printf("checked on %s\n", CALL(ibv_get_device_name, devices[0]));
 	CALL(ibv_free_device_list, devices);

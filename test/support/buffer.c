@@ -22,7 +22,7 @@ const char *const memory_names[MEMORY_KINDS] = {
 };
 
 /* What a client and the device would share. */
-struct client {
+struct client_memory {
 	struct lbv_space space;
 	struct lbv_range moved;
 	char guard;
@@ -42,7 +42,7 @@ static void
 move_pages(struct end *end, size_t margin)
 {
 	const size_t size = RTE_ALIGN_CEIL(end->size, PAGE);
-	struct client *client = end->client;
+	struct client_memory *client = end->client;
 	uint8_t *start = &end->buffer[margin];
 
 	if (size <= 2 * margin)
@@ -58,7 +58,7 @@ move_pages(struct end *end, size_t margin)
 static void
 become_client(struct end *end)
 {
-	struct client *client = calloc(1, sizeof(*client));
+	struct client_memory *client = calloc(1, sizeof(*client));
 
 	assert_non_null(client);
 	client->space = (struct lbv_space){.is_client = true,
@@ -112,7 +112,7 @@ end_free_buffer(struct end *end)
 
 /* The moved bytes of a region, from its first whole page on. */
 static struct lbv_range
-moved_part(const struct client *client, const struct lbv_mr_attr *attr)
+moved_part(const struct client_memory *client, const struct lbv_mr_attr *attr)
 {
 	const uint64_t addr = (uintptr_t)attr->addr;
 	const uint64_t start = RTE_MAX(RTE_ALIGN_CEIL(addr, PAGE), client->moved.addr);

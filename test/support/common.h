@@ -8,6 +8,7 @@
 /**
  * @file
  * What any test may use, with a device or without: cmocka, random numbers, pages and deadlines.
+ * Its functions fail by REQUIRE(), so a program without test cases need not link cmocka.
  */
 
 #include <errno.h>
@@ -24,10 +25,27 @@
 #include <cmocka.h>
 #include <rte_common.h>
 
+#include "require.h"
+
+#define TEST(name) static void name(void **state __rte_unused)
+
+#define KIB ((size_t)1 << 10)
+#define MIB ((size_t)1 << 20)
+#define GIB ((size_t)1 << 30)
 #define PAGE ((size_t)getpagesize())
 
 /** How long a test waits for anything. */
 #define DEADLINE_MS 60000
+
+/** The next of a seeded sequence of numbers below @p bound. */
+uint32_t rig_random(uint64_t *seed, uint32_t bound);
+
+/** Fill memory with bytes that depend on their place and on @p seed, or check that it has them. */
+void rig_fill(void *memory, size_t length, uint64_t seed);
+bool rig_is_filled(const void *memory, size_t length, uint64_t seed);
+
+bool is_readable(int fd, int timeout_ms);
+void set_nonblocking(int fd);
 
 uint64_t clock_ns(clockid_t clock);
 

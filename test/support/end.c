@@ -76,22 +76,12 @@ end_open(struct rig *rig, const struct end_options *options)
 	create_cqs(end, options);
 	create_qp(end, options);
 	end->qp_num = lbv_qp_num(end->qp);
-	end->attr = (struct ibv_qp_attr){
-		.path_mtu = RTE_MIN(config->mtu, (enum ibv_mtu)IBV_MTU_1024),
-		.qkey = END_QKEY,
-		.rq_psn = END_PSN,
-		.sq_psn = END_PSN,
-		.qp_access_flags = END_ACCESS,
-		.ah_attr = {.grh = {.dgid = config->gid, .hop_limit = 64},
-			    .is_global = 1,
-			    .port_num = LBV_PORT},
-		.max_rd_atomic = 16,
-		.max_dest_rd_atomic = 16,
-		.min_rnr_timer = 12,
-		.port_num = LBV_PORT,
-		.timeout = 14,
-		.retry_cnt = 7,
-	};
+	end->attr = usual_qp_attr(config->gid, 0);
+	end->attr.path_mtu = RTE_MIN(config->mtu, end->attr.path_mtu);
+	end->attr.rq_psn = END_PSN;
+	end->attr.sq_psn = END_PSN;
+	end->attr.qp_access_flags = END_ACCESS;
+	end->attr.rnr_retry = 0;
 	rig->ends_opened++;
 	return end;
 }
@@ -122,27 +112,6 @@ end_aim(struct end *end, struct end *peer)
 		assert_ok(lbv_ah_create(end->pd, &end->attr.ah_attr, &end->ah));
 }
 
-unsigned int
-end_mask(enum ibv_qp_type type, enum ibv_qp_state state)
-{
-	const unsigned int peer = IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN;
-	bool datagram = type == IBV_QPT_UD, reliable = !datagram && type != IBV_QPT_UC;
-	unsigned int mask = IBV_QP_STATE;
-
-	if (state == IBV_QPS_INIT)
-		mask |= IBV_QP_PKEY_INDEX | IBV_QP_PORT |
-			(datagram ? IBV_QP_QKEY : IBV_QP_ACCESS_FLAGS);
-	if (state == IBV_QPS_RTR && !datagram)
-		mask |= peer;
-	if (state == IBV_QPS_RTR && reliable && type != IBV_QPT_XRC_SEND)
-		mask |= IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER;
-	if (state == IBV_QPS_RTS)
-		mask |= IBV_QP_SQ_PSN | (reliable ? IBV_QP_TIMEOUT : 0);
-	if (state == IBV_QPS_RTS && reliable && type != IBV_QPT_XRC_RECV)
-		mask |= IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC;
-	return mask;
-}
-
 enum ibv_qp_state
 end_state(struct end *end)
 {
@@ -164,7 +133,7 @@ end_move(struct end *end, enum ibv_qp_state state)
 	}
 	while (from++ < state) {
 		end->attr.qp_state = from;
-		assert_ok(lbv_qp_modify(end->qp, &end->attr, end_mask(end->type, from)));
+		assert_ok(lbv_qp_modify(end->qp, &end->attr, qp_mask(end->type, from)));
 	}
 }
 
@@ -182,28 +151,12 @@ end_request(struct end *end, struct request *request, enum ibv_wr_opcode opcode,
 	    size_t offset, uint32_t length)
 {
 	const struct end *peer = end->peer;
-	struct ibv_send_wr *wr = &request->wr;
+	const struct ibv_sge local = {(uintptr_t)&end->buffer[offset], length, end->key};
+	struct ibv_send_wr *wr = request_init(request, opcode, id, local,
+					      (uintptr_t)&peer->buffer[offset], peer->key);
 
-	request->sge = (struct ibv_sge){(uintptr_t)&end->buffer[offset], length, end->key};
-	*wr = (struct ibv_send_wr){.wr_id = id,
-				   .sg_list = &request->sge,
-				   .num_sge = 1,
-				   .opcode = opcode,
-				   .send_flags = IBV_SEND_SIGNALED,
-				   .imm_data = htobe32(id)};
-	if (end->type == IBV_QPT_UD) {
-		wr->wr.ud.ah = lbv_ah_verbs(end->ah);
-		wr->wr.ud.remote_qpn = peer->qp_num;
-		wr->wr.ud.remote_qkey = END_QKEY;
-	} else if (opcode == IBV_WR_ATOMIC_CMP_AND_SWP || opcode == IBV_WR_ATOMIC_FETCH_AND_ADD) {
-		wr->wr.atomic.remote_addr = (uintptr_t)&peer->buffer[offset];
-		wr->wr.atomic.rkey = peer->key;
-		wr->wr.atomic.compare_add = id;
-		wr->wr.atomic.swap = id;
-	} else {
-		wr->wr.rdma.remote_addr = (uintptr_t)&peer->buffer[offset];
-		wr->wr.rdma.rkey = peer->key;
-	}
+	if (end->type == IBV_QPT_UD)
+		request_address(request, lbv_ah_verbs(end->ah), peer->qp_num);
 	if (end->type == IBV_QPT_XRC_SEND)
 		wr->qp_type.xrc.remote_srqn = lbv_srq_num(peer->srq);
 	return wr;
@@ -228,7 +181,7 @@ end_post_receives(struct end *end, struct ibv_recv_wr *wr, struct ibv_recv_wr **
 void
 end_receive(struct end *end, uint64_t id, size_t offset, uint32_t length)
 {
-	uint32_t grh = end->type == IBV_QPT_UD ? END_GRH : 0;
+	uint32_t grh = end->type == IBV_QPT_UD ? GRH_SIZE : 0;
 	struct ibv_sge sge = {(uintptr_t)&end->buffer[offset - grh], length + grh, end->key};
 	struct ibv_recv_wr wr = {.wr_id = id, .sg_list = &sge, .num_sge = 1};
 

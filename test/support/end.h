@@ -12,15 +12,11 @@
  */
 
 #include "rig.h"
+#include "verbs.h"
 
-#define END_ACCESS                                                                   \
-	(IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE | \
-	 IBV_ACCESS_REMOTE_ATOMIC | IBV_ACCESS_MW_BIND)
-#define END_QKEY 0x11223344
+#define END_ACCESS (FULL_ACCESS | IBV_ACCESS_MW_BIND)
 /** The first PSN in each direction, so that it wraps soon. */
 #define END_PSN 0xfffffd
-/** The area before a datagram. */
-#define END_GRH 40
 
 /** The cookies of an end's objects. */
 enum {
@@ -59,16 +55,13 @@ struct end {
 	uint32_t qp_num;
 	struct ibv_qp_cap cap;
 	enum memory_kind memory;
-	struct client *client; /**< NULL with native memory. */
+	struct client_memory *client; /**< NULL with native memory. */
 	uint8_t *buffer;
 	uint8_t *original; /**< What the buffer held at first. */
 	size_t size;
 	struct lbv_mr *mr;
 	uint32_t key; /**< The buffer's lkey and rkey. */
-	/**
-	 * What end_move() sets; change it first. MTU 1024, timeout 14, 7 retries, no RNR retry,
-	 * RNR timer 12, 16 reads, the device's own GID 0.
-	 */
+	/** What end_move() sets; change it first. The usual, to GID 0, but with no RNR retry. */
 	struct ibv_qp_attr attr;
 	struct end *peer;
 	struct lbv_ah *ah; /**< A UD end's way to its peer. */
@@ -87,21 +80,12 @@ struct lbv_mr *end_register_iova(struct end *end, struct lbv_pd *pd,
 /** Aim an end at a peer, which may be on another rig, without changing its state. */
 void end_aim(struct end *end, struct end *peer);
 
-/** The attributes that a QP of @p type needs to enter INIT, RTR or RTS, with IBV_QP_STATE. */
-unsigned int end_mask(enum ibv_qp_type type, enum ibv_qp_state state);
-
 /** Move the QP to @p state; from RESET, INIT or RTR towards RTS, through each state between. */
 void end_move(struct end *end, enum ibv_qp_state state);
 enum ibv_qp_state end_state(struct end *end);
 
 /** Aim two ends at each other and move both to RTS. */
 void end_connect(struct end *a, struct end *b);
-
-/** A signalled request with room for its own scatter list. */
-struct request {
-	struct ibv_send_wr wr;
-	struct ibv_sge sge;
-};
 
 /**
  * Fill in a request between @p offset of the end's buffer and the same offset of its peer's.

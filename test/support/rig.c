@@ -125,27 +125,6 @@ rig_stats(struct rig *rig)
 	return stats;
 }
 
-/* Knuth's 64-bit linear congruential generator; only its high half is any good. */
-uint32_t
-rig_random(uint64_t *seed, uint32_t bound)
-{
-	*seed = *seed * 6364136223846793005 + 1442695040888963407;
-	return (*seed >> 32) * bound >> 32;
-}
-
-void
-rig_fill(void *memory, size_t length, uint64_t seed)
-{
-	for (size_t done = 0; done < length; done += sizeof(uint32_t)) {
-		uint32_t word = rig_random(&seed, UINT32_MAX);
-
-		if (length - done >= sizeof(word))
-			memcpy(RTE_PTR_ADD(memory, done), &word, sizeof(word));
-		else
-			memcpy(RTE_PTR_ADD(memory, done), &word, length - done);
-	}
-}
-
 void
 rig_check_ok(int ret, const char *call, const char *file, int line)
 {

@@ -74,12 +74,6 @@ void rig_advance(struct rig *rig, uint64_t ns);
 
 struct lbv_stats rig_stats(struct rig *rig);
 
-/** The next of a seeded sequence of numbers below @p bound. */
-uint32_t rig_random(uint64_t *seed, uint32_t bound);
-
-/** Fill memory with bytes that depend on their place and on @p seed. */
-void rig_fill(void *memory, size_t length, uint64_t seed);
-
 void rig_check_ok(int ret, const char *call, const char *file, int line);
 void rig_check_refused(int ret, int error, const char *words, const char *call, const char *file,
 		       int line);

@@ -12,8 +12,6 @@
 
 #include <support/end.h>
 
-#define TEST(name) static void name(void **state __rte_unused)
-
 /** How many seeds a comparison with a model runs on. */
 #define SEEDS 8
 

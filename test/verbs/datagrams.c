@@ -27,7 +27,7 @@ gid_of(const char *text)
 static const struct ibv_grh *
 grh_of(const struct end *end)
 {
-	return (const struct ibv_grh *)&end->buffer[AT - END_GRH];
+	return (const struct ibv_grh *)&end->buffer[AT - GRH_SIZE];
 }
 
 static void
@@ -133,15 +133,15 @@ TEST(a_wrong_qkey_is_dropped_and_counted)
 
 	connect_pair(NULL);
 	end_receive(responder, 1, AT, PAYLOAD);
-	send_to(responder->qp_num, END_QKEY + 1);
+	send_to(responder->qp_num, USUAL_QKEY + 1);
 	expect_nothing(responder);
 	expect_untouched(responder, 0, 0);
 	assert_int_equal(qkey_violations(), before + 1);
-	assert_logged(rig, "its qkey is %#x, but QP %u sent %#x", END_QKEY, requester->qp_num,
-		      END_QKEY + 1);
+	assert_logged(rig, "its qkey is %#x, but QP %u sent %#x", USUAL_QKEY, requester->qp_num,
+		      USUAL_QKEY + 1);
 	responder->attr.qkey++;
 	assert_ok(lbv_qp_modify(responder->qp, &responder->attr, IBV_QP_QKEY));
-	send_to(responder->qp_num, END_QKEY + 1);
+	send_to(responder->qp_num, USUAL_QKEY + 1);
 	expect_recv(responder, 1, IBV_WC_SUCCESS);
 }
 
@@ -203,7 +203,7 @@ check_group(const char *address, uint8_t sgid_index)
 	for (size_t i = 0; i < RTE_DIM(members); i++)
 		end_receive(members[i], 1, i == 0 ? 2 * AT : AT, PAYLOAD);
 	aim_at(address, sgid_index);
-	send_to(MULTICAST_QPN, END_QKEY);
+	send_to(MULTICAST_QPN, USUAL_QKEY);
 	for (size_t i = 0; i < RTE_DIM(members); i++) {
 		wc = expect_recv(members[i], 1, IBV_WC_SUCCESS);
 		assert_memory_equal(&members[i]->buffer[i == 0 ? 2 * AT : AT],
@@ -216,9 +216,9 @@ check_group(const char *address, uint8_t sgid_index)
 	assert_refused(lbv_qp_detach_mcast(members[1]->qp, &group), EINVAL, "not in the group");
 	end_receive(members[1], 2, AT, PAYLOAD);
 	end_receive(members[2], 2, AT, PAYLOAD);
-	send_to(members[2]->qp_num, END_QKEY);
+	send_to(members[2]->qp_num, USUAL_QKEY);
 	expect_nothing(members[2]);
-	send_to(MULTICAST_QPN, END_QKEY);
+	send_to(MULTICAST_QPN, USUAL_QKEY);
 	expect_recv(members[2], 2, IBV_WC_SUCCESS);
 	expect_nothing(members[1]);
 	expect_nothing(responder);

@@ -191,7 +191,7 @@ spoil_target(const struct row *row, struct ibv_send_wr *wr)
 static void
 prepare_responder(const struct row *row)
 {
-	uint32_t grh = transport == UD ? END_GRH : 0;
+	uint32_t grh = transport == UD ? GRH_SIZE : 0;
 	struct ibv_sge sge = {address_in(responder, AT - grh), MESSAGE + grh, responder->key};
 	struct ibv_recv_wr receive = {.wr_id = FAULTY, .sg_list = &sge, .num_sge = 1};
 	enum damage damage = row->fault->damage;

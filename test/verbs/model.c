@@ -157,7 +157,7 @@ static struct step
 plan_step(const struct habit *habit)
 {
 	const uint32_t length = is_atomic(habit->opcode) ? sizeof(uint64_t) : habit->length;
-	const uint32_t room = length + (transport == UD ? END_GRH : 0) + below(2) * below(64);
+	const uint32_t room = length + (transport == UD ? GRH_SIZE : 0) + below(2) * below(64);
 	struct step step = {
 		.opcode = habit->opcode,
 		.flags = one_in(3) ? IBV_SEND_SIGNALED : 0,

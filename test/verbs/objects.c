@@ -217,7 +217,7 @@ TEST(a_refused_verb_is_explained_with_its_values)
 	end_move(requester, IBV_QPS_INIT);
 	requester->attr.qp_state = IBV_QPS_RTR;
 	assert_refused(lbv_qp_modify(requester->qp, &requester->attr,
-				     end_mask(RC, IBV_QPS_RTR) & ~IBV_QP_MIN_RNR_TIMER),
+				     qp_mask(RC, IBV_QPS_RTR) & ~IBV_QP_MIN_RNR_TIMER),
 		       EINVAL, "the mask lacks IBV_QP_MIN_RNR_TIMER");
 	assert_logged(rig, "modify QP %u INIT to RTR: the mask lacks IBV_QP_MIN_RNR_TIMER",
 		      requester->qp_num);

@@ -42,7 +42,7 @@ check_arrival(enum ibv_wr_opcode opcode, uint64_t id, uint32_t length)
 
 	assert_int_equal(wc.opcode, is_write ? IBV_WC_RECV_RDMA_WITH_IMM : IBV_WC_RECV);
 	assert_int_equal(wc.qp_num, responder->qp_num);
-	assert_int_equal(wc.byte_len, length + (transport == UD ? END_GRH : 0));
+	assert_int_equal(wc.byte_len, length + (transport == UD ? GRH_SIZE : 0));
 	assert_int_equal(wc.wc_flags, (opcode != IBV_WR_SEND ? IBV_WC_WITH_IMM : 0) |
 					      (transport == UD ? IBV_WC_GRH : 0));
 	if (opcode != IBV_WR_SEND)
@@ -57,7 +57,7 @@ move_once(enum ibv_wr_opcode opcode, enum ibv_wc_opcode completion, uint64_t id,
 	bool is_read = opcode == IBV_WR_RDMA_READ;
 	bool notifies = !is_read && opcode != IBV_WR_RDMA_WRITE;
 	struct end *from = is_read ? responder : requester, *to = from->peer;
-	size_t offset = AT + id % 8, grh = transport == UD ? END_GRH : 0;
+	size_t offset = AT + id % 8, grh = transport == UD ? GRH_SIZE : 0;
 	struct ibv_wc wc;
 
 	/* A write's receive needs no room, and a send leaves spare room alone. */
@@ -216,7 +216,7 @@ gather(uint8_t *to, const struct ibv_sge *sge, int count)
 
 TEST(a_send_gathers_and_scatters)
 {
-	uint32_t grh = transport == UD ? END_GRH : 0;
+	uint32_t grh = transport == UD ? GRH_SIZE : 0;
 	static uint8_t sent[BIG], received[BIG];
 	uint64_t seed = 1;
 

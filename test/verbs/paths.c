@@ -69,7 +69,7 @@ choose_opcode(enum ibv_qp_type type, uint64_t *seed)
 static void
 post_receive(struct end *end, uint64_t id, size_t offset, uint32_t length)
 {
-	uint32_t grh = end->type == UD ? END_GRH : 0;
+	uint32_t grh = end->type == UD ? GRH_SIZE : 0;
 	struct ibv_sge sge = {address_in(end, offset), length + grh, end->key};
 	struct ibv_recv_wr wr = {.wr_id = id, .sg_list = &sge, .num_sge = 1};
 	int ret = end_post_receives(end, &wr, NULL);

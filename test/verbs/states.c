@@ -25,7 +25,7 @@ is_legal(enum ibv_qp_state from, enum ibv_qp_state to)
 static unsigned int
 required_attributes(enum ibv_qp_state from, enum ibv_qp_state to)
 {
-	return to == from + 1 ? end_mask(transport, to) : IBV_QP_STATE;
+	return to == from + 1 ? qp_mask(transport, to) : IBV_QP_STATE;
 }
 
 /* Without those of path migration, which the device does not have. */
@@ -117,20 +117,20 @@ TEST(xrc_halves_take_the_masks_of_rc)
 	for (enum ibv_qp_state to = IBV_QPS_INIT; to <= IBV_QPS_RTS; to++) {
 		requester->attr.qp_state = to;
 		responder->attr.qp_state = to;
-		assert_ok(lbv_qp_modify(requester->qp, &requester->attr, end_mask(RC, to)));
-		assert_ok(lbv_qp_modify(responder->qp, &responder->attr, end_mask(RC, to)));
+		assert_ok(lbv_qp_modify(requester->qp, &requester->attr, qp_mask(RC, to)));
+		assert_ok(lbv_qp_modify(responder->qp, &responder->attr, qp_mask(RC, to)));
 	}
 	exchange(1, 8);
 }
 
-#define assert_value_refused(to, field, value, words)                                          \
-	do {                                                                                   \
-		struct ibv_qp_attr wrong = requester->attr;                                    \
-                                                                                               \
-		wrong.qp_state = to;                                                           \
-		wrong.field = value;                                                           \
-		assert_refused(lbv_qp_modify(requester->qp, &wrong, end_mask(RC, to)), EINVAL, \
-			       words);                                                         \
+#define assert_value_refused(to, field, value, words)                                         \
+	do {                                                                                  \
+		struct ibv_qp_attr wrong = requester->attr;                                   \
+                                                                                              \
+		wrong.qp_state = to;                                                          \
+		wrong.field = value;                                                          \
+		assert_refused(lbv_qp_modify(requester->qp, &wrong, qp_mask(RC, to)), EINVAL, \
+			       words);                                                        \
 	} while (0)
 
 TEST(a_wrong_value_is_named_and_changes_nothing)
@@ -325,7 +325,7 @@ TEST(sqd_finishes_what_was_begun)
 	assert_refused(lbv_qp_modify(requester->qp, &attr, IBV_QP_TIMEOUT), EBUSY,
 		       "still draining");
 	end_receive(responder, 1, AT, 3 * MTU);
-	rig_advance(rig, TIMEOUT_NS);
+	rig_advance(rig, USUAL_TIMEOUT_NS);
 	expect_send(requester, 1, IBV_WC_SUCCESS);
 	expect_event(requester, IBV_EVENT_SQ_DRAINED, END_QP);
 	expect_nothing(requester);

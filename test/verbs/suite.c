@@ -108,7 +108,7 @@ exchange(uint64_t id, uint32_t length)
 	end_post(requester, IBV_WR_SEND, id, AT, length);
 	expect_send(requester, id, IBV_WC_SUCCESS);
 	wc = expect_recv(responder, id, IBV_WC_SUCCESS);
-	assert_int_equal(wc.byte_len, length + (transport == UD ? END_GRH : 0));
+	assert_int_equal(wc.byte_len, length + (transport == UD ? GRH_SIZE : 0));
 	assert_memory_equal(&responder->buffer[AT], &requester->buffer[AT], length);
 	return wc;
 }

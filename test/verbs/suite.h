@@ -26,9 +26,8 @@
 #define SLICE (256 * 1024)
 /** An offset in the ends' buffers with room before it. */
 #define AT 4096
-/** The ends' acknowledgement timeout, and a time in which all their retries run out. */
-#define TIMEOUT_NS (UINT64_C(4096) << 14)
-#define ALL_RETRIES_NS (8 * TIMEOUT_NS)
+/** A time in which all the ends' retries run out. */
+#define ALL_RETRIES_NS (8 * USUAL_TIMEOUT_NS)
 
 extern struct rig *rig;
 extern bool on_wire;
@@ -36,8 +35,6 @@ extern bool on_wire;
 extern enum ibv_qp_type transport;
 /** The ends that open_pair() made last. */
 extern struct end *requester, *responder;
-
-#define TEST(name) static void name(void **state __rte_unused)
 
 /** Entries of a cmocka group, for one transport or several. */
 #define ON(type, test)                                                              \

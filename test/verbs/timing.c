@@ -151,9 +151,9 @@ TEST(a_peer_that_gets_ready_late_is_reached_by_a_retry)
 	end_move(responder, IBV_QPS_INIT);
 	end_receive(responder, 1, AT, 3 * MTU);
 	end_post(requester, IBV_WR_SEND, 1, AT, 3 * MTU);
-	rig_advance(rig, 6 * TIMEOUT_NS);
+	rig_advance(rig, 6 * USUAL_TIMEOUT_NS);
 	end_move(responder, IBV_QPS_RTS);
-	expect_send_after(TIMEOUT_NS, 1, IBV_WC_SUCCESS);
+	expect_send_after(USUAL_TIMEOUT_NS, 1, IBV_WC_SUCCESS);
 	expect_recv(responder, 1, IBV_WC_SUCCESS);
 	assert_memory_equal(&responder->buffer[AT], &requester->buffer[AT], 3 * MTU);
 }
@@ -165,10 +165,10 @@ TEST(progress_renews_the_retries_across_a_port_that_goes_down)
 		lbv_port_set_up(rig->device, false);
 		expect_event(requester, IBV_EVENT_PORT_ERR, 0);
 		end_post(requester, IBV_WR_RDMA_READ, outage, AT, 3 * MTU);
-		rig_advance(rig, 5 * TIMEOUT_NS);
+		rig_advance(rig, 5 * USUAL_TIMEOUT_NS);
 		lbv_port_set_up(rig->device, true);
 		expect_event(requester, IBV_EVENT_PORT_ACTIVE, 0);
-		expect_send_after(TIMEOUT_NS, outage, IBV_WC_SUCCESS);
+		expect_send_after(USUAL_TIMEOUT_NS, outage, IBV_WC_SUCCESS);
 	}
 	assert_memory_equal(&requester->buffer[AT], &responder->buffer[AT], 3 * MTU);
 }

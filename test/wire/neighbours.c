@@ -105,8 +105,8 @@ multicast_reaches_the_link_and_each_member_once(void **state)
 	assert_ok(lbv_ah_create(end->pd, &end->attr.ah_attr, &end->ah));
 	end_move(end, IBV_QPS_RTS);
 	assert_ok(lbv_qp_attach_mcast(end->qp, &group));
-	end_receive(end, 1, END_GRH, 8);
-	end_receive(end, 2, END_GRH, 8);
+	end_receive(end, 1, GRH_SIZE, 8);
+	end_receive(end, 2, GRH_SIZE, 8);
 	end_request(end, &request, IBV_WR_SEND, 3, 64, 8)->wr.ud.remote_qpn = LBV_MULTICAST_QPN;
 	assert_ok(lbv_post_send(end->qp, &request.wr, NULL));
 	length = peer_take(peer);
@@ -133,7 +133,7 @@ a_port_that_takes_nothing_is_a_cut_cable(void **state)
 	while (rte_ring_enqueue(peer->from_device, peer) == 0)
 		;
 	end_post(peer_connect(peer), IBV_WR_SEND, 1, 0, 8);
-	rig_advance(peer->rig, 8 * PEER_TIMEOUT_NS);
+	rig_advance(peer->rig, 8 * USUAL_TIMEOUT_NS);
 	while (rte_ring_dequeue(peer->from_device, &filler) == 0)
 		;
 	expect_send(peer->end, 1, IBV_WC_RETRY_EXC_ERR);
@@ -152,7 +152,7 @@ nothing_passes_while_the_port_is_down(void **state)
 	expect_silence(peer);
 	assert_memory_not_equal(peer->end->buffer, peer->payload, 8);
 	lbv_port_set_up(peer->rig->device, true);
-	rig_advance(peer->rig, PEER_TIMEOUT_NS);
+	rig_advance(peer->rig, USUAL_TIMEOUT_NS);
 	expect_frame(peer, RC_SEND_ONLY, PSN(0));
 }
 

@@ -109,7 +109,7 @@ peer_packet(const struct peer *peer, uint8_t opcode, uint32_t psn, size_t offset
 		.address = (uintptr_t)&peer->end->buffer[offset],
 		.rkey = peer->end->key,
 		.dma_length = length,
-		.qkey = END_QKEY,
+		.qkey = USUAL_QKEY,
 		.src_qpn = PEER_QPN,
 		.swap_add = 1,
 	};

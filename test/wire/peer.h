@@ -21,8 +21,6 @@
 #define PEER_QPN 0x4242
 #define PEER_MTU 256
 #define PEER_RING_FRAMES 1023
-/** The acknowledgement timeout of an end. */
-#define PEER_TIMEOUT_NS (UINT64_C(4096) << 14)
 
 /** Hosts in 192.0.2.0/24. */
 enum {

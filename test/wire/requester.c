@@ -65,7 +65,7 @@ silence_costs_each_try_one_timeout(void **state)
 	end_post(peer_connect(peer), IBV_WR_RDMA_WRITE, 1, 0, 8);
 	for (int tries = 0; tries < 3; tries++) {
 		expect_frame(peer, RC_WRITE_ONLY, PSN(0));
-		rig_advance(peer->rig, PEER_TIMEOUT_NS - 1);
+		rig_advance(peer->rig, USUAL_TIMEOUT_NS - 1);
 		expect_silence(peer);
 		expect_nothing(peer->end);
 		rig_advance(peer->rig, 1);
@@ -83,7 +83,7 @@ the_window_limits_what_is_in_flight(void **state)
 	assert_int_equal(peer_drain(peer), LBV_MAX_WINDOW);
 	peer_acknowledge(peer, PSN(9), SYNDROME_ACK);
 	assert_int_equal(peer_drain(peer), 10);
-	rig_advance(peer->rig, PEER_TIMEOUT_NS);
+	rig_advance(peer->rig, USUAL_TIMEOUT_NS);
 	assert_int_equal(peer_drain(peer), LBV_MAX_WINDOW / 2);
 	/* An answer to the first try overtakes the second. */
 	peer_acknowledge(peer, PSN(LBV_MAX_WINDOW), SYNDROME_ACK);
@@ -208,7 +208,7 @@ draining_finishes_what_was_begun(void **state)
 	post_writes(peer, 1);
 	assert_ok(lbv_qp_modify(end->qp, &drain, IBV_QP_STATE | IBV_QP_EN_SQD_ASYNC_NOTIFY));
 	end_post(end, IBV_WR_SEND, 1, 0, 8);
-	rig_advance(peer->rig, PEER_TIMEOUT_NS);
+	rig_advance(peer->rig, USUAL_TIMEOUT_NS);
 	expect_frame(peer, RC_WRITE_ONLY, PSN(0));
 	expect_silence(peer);
 	expect_nothing(end);

@@ -8,44 +8,44 @@
 
 #include <switch/ring_port.h>
 
-#include "rig.h"
+#include "port.h"
 
 static struct lbv_ring_port *port;
 
 void
-rig_add_port(const char *devargs)
+port_add(const char *devargs)
 {
 	struct lbv_switch_args args;
 
 	assert_int_equal(lbv_switch_parse_devargs(devargs, &args, NULL, 0), 0);
 	port = lbv_ring_port_create("rig", &args);
 	assert_non_null(port);
-	rig_port = lbv_ring_port_id(port);
-	rig_switch = lbv_ring_port_switch(port);
+	port_id = lbv_ring_port_id(port);
+	port_switch = lbv_ring_port_switch(port);
 }
 
 void
-rig_prepare_start(void)
+port_prepare_start(void)
 {
-	assert_int_equal(lbv_ring_port_connect(port, RIG_RING, rig_pool), 0);
+	assert_int_equal(lbv_ring_port_connect(port, PORT_RING, port_pool), 0);
 }
 
 void
-rig_remove_port(void)
+port_remove(void)
 {
-	assert_int_equal(rte_eth_dev_stop(rig_port), 0);
+	assert_int_equal(rte_eth_dev_stop(port_id), 0);
 	lbv_ring_port_destroy(port);
 	assert_int_equal(rte_eth_dev_count_total(), 0);
 }
 
 uint32_t
-rig_count(uint16_t queue)
+port_count(uint16_t queue)
 {
-	return lbv_switch_rx_count(lbv_switch_rx_queue(rig_switch, queue));
+	return lbv_switch_rx_count(lbv_switch_rx_queue(port_switch, queue));
 }
 
 uint64_t
-rig_xstat(const char *name)
+port_xstat(const char *name)
 {
 	for (unsigned int counter = 0; counter < LBV_SWITCH_COUNTERS; counter++) {
 		char known[RTE_ETH_XSTATS_NAME_SIZE] = "";
@@ -53,7 +53,7 @@ rig_xstat(const char *name)
 		if (lbv_switch_counter_exists(counter))
 			lbv_switch_counter_name(counter, known, sizeof(known));
 		if (strcmp(known, name) == 0)
-			return lbv_switch_counter(rig_switch, counter);
+			return lbv_switch_counter(port_switch, counter);
 	}
 	fail_msg("the switch has no counter %s", name);
 	return 0;

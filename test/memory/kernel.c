@@ -6,7 +6,7 @@
 
 #include <seccomp.h>
 
-#include "fixture.h"
+#include "kernel.h"
 
 static void
 refuse_advice(scmp_filter_ctx filter, int advice)
@@ -37,22 +37,4 @@ bool
 kernel_can_fault_in(void)
 {
 	return madvise(NULL, 0, MADV_POPULATE_READ) == 0;
-}
-
-/* A read-only page lies on each side. An inaccessible one would look like a stack's guard. */
-uint8_t *
-map_pages(size_t count)
-{
-	uint8_t *fence = mmap(NULL, (count + 2) * PAGE, PROT_READ,
-			      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-
-	assert_ptr_not_equal(fence, MAP_FAILED);
-	assert_int_equal(mprotect(fence + PAGE, count * PAGE, PROT_READ | PROT_WRITE), 0);
-	return fence + PAGE;
-}
-
-void
-unmap_pages(uint8_t *pages, size_t count)
-{
-	assert_int_equal(munmap(pages - PAGE, (count + 2) * PAGE), 0);
 }

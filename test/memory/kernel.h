@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Copyright(c) 2026 The lbverbs authors
+ */
+
+#ifndef TEST_MEMORY_KERNEL_H
+#define TEST_MEMORY_KERNEL_H
+
+/**
+ * @file
+ * The kernels that the tests of registration run on.
+ */
+
+#include <sys/mman.h>
+
+#include <infiniband/verbs.h>
+
+#include <ibverbs/memory/registration.h>
+#include <support/common.h>
+
+/** Make the kernel refuse what the version that argv[1] names, "6.1" or "5.4", did not have. */
+void imitate_kernel(int argc, char **argv);
+
+bool kernel_can_fault_in(void);
+
+#endif /* TEST_MEMORY_KERNEL_H */
