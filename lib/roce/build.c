@@ -18,12 +18,12 @@ write_network_headers(const struct lbv_roce_template *tmpl, uint8_t *frame, uint
 	struct rte_udp_hdr *udp = (void *)(frame + tmpl->bth_offset - sizeof(*udp));
 
 	if (tmpl->ipv6) {
-		struct rte_ipv6_hdr *ip = (void *)(frame + tmpl->ip_offset);
+		unaligned_ipv6_hdr *ip = (void *)(frame + tmpl->ip_offset);
 
 		memcpy(frame, tmpl->bytes, sizeof(tmpl->bytes));
 		ip->payload_len = rte_cpu_to_be_16(udp_length);
 	} else {
-		struct rte_ipv4_hdr *ip = (void *)(frame + tmpl->ip_offset);
+		unaligned_ipv4_hdr *ip = (void *)(frame + tmpl->ip_offset);
 		rte_be16_t total_length = rte_cpu_to_be_16(udp_length + sizeof(*ip));
 		uint16_t checksum = ~fold_checksum(tmpl->ipv4_sum + total_length);
 

@@ -16,6 +16,10 @@
 #define IP6_VERSION 6
 #define IP6_VERSION_SHIFT 28
 
+/* A frame may lie at any address, but since DPDK 24.11 these headers are aligned to 2 bytes. */
+typedef struct rte_ipv4_hdr unaligned_ipv4_hdr __rte_aligned(1);
+typedef struct rte_ipv6_hdr unaligned_ipv6_hdr __rte_aligned(1);
+
 /* What precedes an IPv4 address in a GID. */
 static const uint8_t mapped_prefix[12] = {[10] = 0xff, [11] = 0xff};
 

@@ -64,7 +64,7 @@ locate_in_udp(const uint8_t *data, size_t length, size_t offset, size_t udp_leng
 static __rte_always_inline enum lbv_roce_result
 locate_in_ipv4(const uint8_t *data, size_t length, size_t offset, struct lbv_roce_layout *layout)
 {
-	const struct rte_ipv4_hdr *ip = (const void *)(data + offset);
+	const unaligned_ipv4_hdr *ip = (const void *)(data + offset);
 	const rte_be16_t fragment = RTE_BE16(RTE_IPV4_HDR_MF_FLAG | RTE_IPV4_HDR_OFFSET_MASK);
 
 	if (unlikely(length < offset + sizeof(*ip)))
@@ -83,7 +83,7 @@ locate_in_ipv4(const uint8_t *data, size_t length, size_t offset, struct lbv_roc
 static __rte_always_inline enum lbv_roce_result
 locate_in_ipv6(const uint8_t *data, size_t length, size_t offset, struct lbv_roce_layout *layout)
 {
-	const struct rte_ipv6_hdr *ip = (const void *)(data + offset);
+	const unaligned_ipv6_hdr *ip = (const void *)(data + offset);
 
 	if (unlikely(length < offset + sizeof(*ip)))
 		return LBV_ROCE_SHORT;
