@@ -11,9 +11,8 @@
 
 #include <support/bursts.h>
 
-#define SIZE (8 * PAGE)
 /* Payloads come from a requester's first half and reads land in its second, so none races. */
-#define HALF (SIZE / 2)
+#define HALF (size / 2)
 #define MOST_REQUESTS 60
 #define MOST_SGES 3
 #define MOST_INLINE 200
@@ -58,6 +57,7 @@ struct pair {
 };
 
 static uint64_t seed;
+static size_t size; /* Of each buffer. */
 
 static uint32_t
 below(uint32_t bound)
@@ -116,6 +116,10 @@ vary(struct habit *habit, uint32_t steadiness)
 								: RTE_DIM(opcodes))];
 	if (one_in(steadiness / 4 + 1))
 		habit->length = one_in(2) ? lengths[below(RTE_DIM(lengths))] : below(MOST_INLINE);
+	if (transport != UD && one_in(16))
+		habit->length = below(HALF);
+	else if (habit->length > 3 * MTU && one_in(2))
+		habit->length = 64;
 	if (one_in(steadiness))
 		habit->is_inline = one_in(3);
 	if (one_in(steadiness))
@@ -133,9 +137,11 @@ vary(struct habit *habit, uint32_t steadiness)
 static size_t
 any_offset(size_t room, uint32_t length)
 {
-	const size_t near_edge = PAGE * (1 + below(room / PAGE - 1)) - below(length + 1);
+	const size_t edge = one_in(2) ? PAGE : room - PAGE, before = below(length + 1);
 
-	return one_in(2) && near_edge + length <= room ? near_edge : below(room - length + 1);
+	return one_in(2) && before <= edge && edge - before + length <= room
+		       ? edge - before
+		       : below(room - length + 1);
 }
 
 static struct list
@@ -163,8 +169,8 @@ plan_step(const struct habit *habit)
 		.flags = one_in(3) ? IBV_SEND_SIGNALED : 0,
 		.local = scatter(habit->sges, length, habit->local_key,
 				 is_answered(habit->opcode) ? HALF : 0, HALF),
-		.remote = {any_offset(SIZE, length), length, habit->remote_key},
-		.receive = scatter(habit->receive_sges, room, habit->remote_key & 1, 0, SIZE),
+		.remote = {any_offset(size, length), length, habit->remote_key},
+		.receive = scatter(habit->receive_sges, room, habit->remote_key & 1, 0, size),
 	};
 
 	if (is_atomic(step.opcode))
@@ -187,7 +193,7 @@ spoil(struct step *step)
 	if (one_in(2))
 		place->key = BAD_KEY;
 	else
-		place->offset = place == step->receive.places ? SIZE : SIZE - place->length + 1;
+		place->offset = place == step->receive.places ? size : size - place->length + 1;
 }
 
 static unsigned int
@@ -195,7 +201,7 @@ plan(struct step *steps, bool with_flaw)
 {
 	const unsigned int count = 1 + below(MOST_REQUESTS);
 	const uint32_t steadiness = 4 << below(4);
-	struct habit habit;
+	struct habit habit = {0};
 
 	vary(&habit, 1);
 	for (unsigned int i = 0; i < count; i++) {
@@ -216,15 +222,15 @@ plan(struct step *steps, bool with_flaw)
 static struct side
 equip(struct end *end, uint64_t contents)
 {
-	struct lbv_mr *second = end_register(end, end->pd, 0, SIZE, END_ACCESS);
+	struct lbv_mr *second = end_register(end, end->pd, 0, size, END_ACCESS);
 	struct side side = {end, {end->key, lbv_mr_verbs(second)->lkey, 0, end->key ^ 1}};
 	const struct ibv_mw_bind bind = {
 		.send_flags = IBV_SEND_SIGNALED,
-		.bind_info = {lbv_mr_verbs(second), address_in(end, 0), SIZE,
+		.bind_info = {lbv_mr_verbs(second), address_in(end, 0), size,
 			      END_ACCESS & ~(IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_MW_BIND)}};
 	struct lbv_mw *mw;
 
-	rig_fill(end->buffer, SIZE, contents);
+	rig_fill(end->buffer, size, contents);
 	if (transport == RC || transport == UC) {
 		assert_ok(lbv_mw_alloc(end->pd, IBV_MW_TYPE_1, &mw));
 		assert_ok(lbv_post_bind(end->qp, mw, &bind));
@@ -237,7 +243,7 @@ equip(struct end *end, uint64_t contents)
 static struct pair
 open_model_pair(enum memory_kind from, enum memory_kind to, bool srq)
 {
-	struct end_options options = {.type = transport, .size = SIZE, .srq = srq};
+	struct end_options options = {.type = transport, .size = size, .srq = srq};
 	const enum memory_kind usual = rig->memory;
 
 	rig->memory = from;
@@ -327,8 +333,8 @@ compare_completions(struct lbv_cq *cq, struct lbv_cq *model)
 static int
 compare(const struct end *end, const struct end *model)
 {
-	if (memcmp(end->buffer, model->buffer, SIZE) != 0)
-		assert_memory_equal(end->buffer, model->buffer, SIZE);
+	if (memcmp(end->buffer, model->buffer, size) != 0)
+		assert_memory_equal(end->buffer, model->buffer, size);
 	return compare_completions(end->send_cq, model->send_cq) +
 	       compare_completions(end->recv_cq, model->recv_cq);
 }
@@ -338,6 +344,16 @@ static enum memory_kind
 any_memory(void)
 {
 	return one_in(4) ? below(MEMORY_KINDS) : rig->memory;
+}
+
+/* A lost NAK would change the status of a faulty request, so these must be sound. */
+static void
+perform_with_losses(const struct pair *pair, const struct step *steps, unsigned int count)
+{
+	assert_ok(lbv_wire_set_faults(rig->device, "drop=0.03,dup=0.03,seed=1"));
+	perform(pair, steps, count, false);
+	rig_advance(rig, 100 * ALL_RETRIES_NS);
+	assert_ok(lbv_wire_set_faults(rig->device, ""));
 }
 
 static void
@@ -353,7 +369,10 @@ try_seed(void)
 		const unsigned int count = plan(steps, round == ROUNDS);
 
 		perform(&model, steps, count, true);
-		perform(&pair, steps, count, false);
+		if (on_wire && is_reliable() && round == ROUNDS - 1)
+			perform_with_losses(&pair, steps, count);
+		else
+			perform(&pair, steps, count, false);
 		assert_int_not_equal(compare(pair.requester.end, model.requester.end), 0);
 		compare(pair.responder.end, model.responder.end);
 	}
@@ -378,6 +397,8 @@ TEST(a_burst_does_what_its_requests_do_one_by_one)
 	longest_bursts = (struct longest_bursts){0};
 	for (seed_under_test = 0; seed_under_test < seeds; seed_under_test++) {
 		seed = (seed_under_test * MEMORY_KINDS + rig->memory) << 8 | transport;
+		/* Some hold messages that are longer than the direct path copies at a time. */
+		size = seed_under_test % 8 == 7 ? 4 * (size_t)SLICE : 8 * PAGE;
 		try_seed();
 	}
 	assert_true(transport == UD || longest_bursts.fetched > 1);

@@ -71,7 +71,7 @@ expect_bytes(size_t count)
 	expect_untouched(target->peer, 0, 0);
 }
 
-/* On the wire a responder takes each read, and each packet of a longer message, by itself. */
+/* On the wire a responder takes each read, and each message of several packets, by itself. */
 static void
 expect_shared_burst(uint32_t count)
 {
