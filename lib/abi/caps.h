@@ -22,6 +22,7 @@
 
 /** The number of the only port. The public headers say the same. */
 #define LBV_PORT 1
+#define LBV_DEFAULT_PKEY 0xffff
 
 /** Slots that each pool has beyond its limit, for the device's own objects. */
 #define LBV_OWN_SLOTS 64

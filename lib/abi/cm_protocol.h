@@ -8,7 +8,7 @@
 /**
  * @file
  * The messages between librdmacm and the device's connection manager: a service in the sense of
- * protocol.h. A process has one such connection. Every request is answered at once, and what
+ * protocol.h. A process has one such connection. Every request gets its reply at once, and what
  * takes time ends in an event.
  *
  * Events wait in the device until they are asked for. A channel's descriptor is a stream socket

@@ -158,6 +158,7 @@ struct lbv_request {
 	 */
 	uint32_t unmapped;
 	union {
+		uint64_t cookie; /**< Comes first in the request for any object that has events. */
 		struct lbv_open_request open;
 		struct lbv_note_request note;
 		uint32_t index;

@@ -27,8 +27,7 @@ enum lbv_bell_mode {
 	LBV_BELL_PARKED,
 	/** The worker looks but may park at any time: fence, then read the mode again. */
 	LBV_BELL_WATCHED,
-	/** Nothing. The worker fences all providers, by membarrier(2), before it leaves this mode.
-	 */
+	/** Nothing. The worker fences all clients, by membarrier(2), before it leaves this mode. */
 	LBV_BELL_POLLED,
 };
 
@@ -77,8 +76,8 @@ struct lbv_wake_word {
 } __rte_cache_aligned;
 
 /**
- * The only memory that all providers share. They map the first half read-only, and any value in
- * the second costs at most a needless wake-up, so no provider's bug can silence another's.
+ * The only memory that all clients share. They map the first half read-only, and any value in
+ * the second costs at most a needless wake-up, so no client's bug can silence another's.
  */
 struct lbv_wake_board {
 	/** Whether each worker is in, or about to enter, its futex wait. The worker; fenced. */
@@ -88,13 +87,12 @@ struct lbv_wake_board {
 	struct lbv_wake_word rings[LBV_MAX_WORKERS];
 };
 
-/** Providers write staged payloads before the WQE's mark, and reuse the room once it is released.
- */
+/** A staged payload is written before its WQE's mark; its room is free once the WQE is released. */
 #define LBV_STAGING_SIZE (8U << 20)
 
 struct lbv_context_layout {
 	uint32_t version;	/**< LBV_SHARED_VERSION */
-	uint32_t device_fences; /**< Whether the device can fence providers by membarrier(2). */
+	uint32_t device_fences; /**< Whether the device can fence clients by membarrier(2). */
 	uint64_t doorbells;	/**< One struct lbv_doorbell for each worker. */
 	uint64_t staging;	/**< LBV_STAGING_SIZE bytes; 0 for none. */
 };

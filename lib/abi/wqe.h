@@ -103,7 +103,7 @@ struct lbv_timed_cqe {
 
 #define LBV_READ_ONCE(field) __atomic_load_n(&(field), __ATOMIC_RELAXED)
 
-/** Copy out of a ring. The provider can change a slot at any time, so each field is read once. */
+/** Copy out of a ring. The client can change a slot at any time, so each field is read once. */
 static __rte_always_inline struct ibv_sge
 lbv_sge_read(const struct ibv_sge *slot)
 {

@@ -25,7 +25,7 @@ lbv_alloc_buf(struct ibv_pd *pd, size_t size, struct lbv_buf **result)
 
 	if (size == 0)
 		return lbv_as_null(
-			LBV_CONTEXT_REFUSE(pd->context, EINVAL, "allocate buffer: the size is 0"));
+			lbv_user_refuse(pd->context, EINVAL, "allocate buffer: the size is 0"));
 	addr = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	if (addr == MAP_FAILED)
 		return NULL;
@@ -52,11 +52,10 @@ lbv_user_check_buffer(struct ibv_pd *pd, const struct lbv_mr_init_attr *attr)
 	const struct lbv_buf *buf = attr->buf;
 
 	if (buf == NULL || buf->pd != pd)
-		return LBV_CONTEXT_REFUSE(
-			pd->context, EINVAL,
-			"register MR: the buffer is NULL or belongs to another PD");
+		return lbv_user_refuse(pd->context, EINVAL,
+				       "register MR: the buffer is NULL or belongs to another PD");
 	if (!lbv_range_covers((uintptr_t)buf->addr, buf->size, (uintptr_t)attr->addr, attr->length))
-		return LBV_CONTEXT_REFUSE(
+		return lbv_user_refuse(
 			pd->context, EINVAL,
 			"register MR: %zu bytes at %p are not within the buffer of %zu at %p",
 			attr->length, attr->addr, buf->size, buf->addr);
@@ -80,6 +79,6 @@ lbv_reg_buf_mr(struct ibv_pd *pd, struct lbv_buf *buf, void *addr, size_t length
 int
 lbv_export_buf_dmabuf_fd(struct lbv_buf *buf)
 {
-	return lbv_as_minus_one(LBV_CONTEXT_REFUSE(buf->pd->context, ENODATA,
-						   "export buffer: it is not a dma-buf"));
+	return lbv_as_minus_one(
+		lbv_user_refuse(buf->pd->context, ENODATA, "export buffer: it is not a dma-buf"));
 }

@@ -6,7 +6,6 @@
 
 #include <inttypes.h>
 #include <sched.h>
-#include <stdlib.h>
 
 #include "user.h"
 
@@ -25,67 +24,53 @@ flags_of(const struct ibv_cq_init_attr_ex *attr)
 }
 
 static int
-check_attr(struct ibv_context *context, struct lbv_link *link,
-	   const struct ibv_cq_init_attr_ex *attr)
+check_attr(struct ibv_context *context, const struct ibv_cq_init_attr_ex *attr)
 {
 	if ((attr->comp_mask & ~KNOWN_MASK) != 0)
-		return lbv_refuse(link, EINVAL, "create CQ: comp_mask %#x is unknown",
-				  attr->comp_mask);
+		return lbv_user_refuse(context, EINVAL, "create CQ: comp_mask %#x is unknown",
+				       attr->comp_mask);
 	if ((flags_of(attr) & ~KNOWN_FLAGS) != 0)
-		return lbv_refuse(link, EOPNOTSUPP, "create CQ: flags %#x are unknown",
-				  attr->flags);
+		return lbv_user_refuse(context, EOPNOTSUPP, "create CQ: flags %#x are unknown",
+				       attr->flags);
 	if ((attr->wc_flags & ~(uint64_t)(IBV_WC_STANDARD_FLAGS | TIME_FIELDS)) != 0)
-		return lbv_refuse(link, EOPNOTSUPP,
-				  "create CQ: wc_flags %#" PRIx64
-				  " ask for more than the standard fields and timestamps",
-				  attr->wc_flags);
+		return lbv_user_refuse(context, EOPNOTSUPP,
+				       "create CQ: wc_flags %#" PRIx64
+				       " ask for more than the standard fields and timestamps",
+				       attr->wc_flags);
 	if (attr->comp_vector >= (uint32_t)context->num_comp_vectors)
-		return lbv_refuse(link, EINVAL, "create CQ: comp_vector %d is not from 0 to %d",
-				  (int)attr->comp_vector, context->num_comp_vectors - 1);
+		return lbv_user_refuse(context, EINVAL,
+				       "create CQ: comp_vector %d is not from 0 to %d",
+				       (int)attr->comp_vector, context->num_comp_vectors - 1);
 	return 0;
-}
-
-static int
-create(struct lbv_user_cq *cq, struct lbv_link *link, const struct ibv_cq_init_attr_ex *attr)
-{
-	struct lbv_object *channel = LBV_OBJECT_OF(channel, attr->channel);
-	struct lbv_request request = LBV_REQUEST(LBV_REQ_CREATE_CQ, lbv_handle_of(channel));
-	struct lbv_reply reply;
-	int ret;
-
-	request.cq.cookie = (uintptr_t)&cq->object;
-	request.cq.entries = attr->cqe;
-	request.cq.timestamps = (attr->wc_flags & TIME_FIELDS) != 0;
-	request.cq.ignore_overrun = (flags_of(attr) & IBV_CREATE_CQ_ATTR_IGNORE_OVERRUN) != 0;
-	cq->object.parents[0] = channel;
-	if ((attr->comp_mask & IBV_CQ_INIT_ATTR_MASK_PD) != 0)
-		cq->object.parents[1] = LBV_OBJECT_OF(pd, attr->parent_domain);
-	ret = lbv_object_create(&cq->object, link, LBV_OBJECT_CQ, &request, &reply);
-	if (ret < 0)
-		return ret;
-	ret = lbv_provider_cq_attach(&cq->queue, &link->provider, &reply.created.cq);
-	if (ret < 0)
-		lbv_object_destroy(&cq->object);
-	return ret;
 }
 
 static struct ibv_cq_ex *
 create_cq_ex(struct ibv_context *context, struct ibv_cq_init_attr_ex *attr)
 {
-	struct lbv_user_cq *cq = lbv_object_alloc(sizeof(*cq));
-	struct lbv_link *link;
-	int ret = cq == NULL ? -ENOMEM : lbv_context_link(context, &link);
+	struct lbv_user_creation creation = {LBV_USER_CQ,
+					     {LBV_USER_OBJECT(channel, attr->channel)},
+					     LBV_REQUEST(LBV_REQ_CREATE_CQ, LBV_NO_HANDLE)};
+	struct lbv_cq_request *request = &creation.request.cq;
+	struct lbv_user_cq *cq;
+	int ret = check_attr(context, attr);
 
-	if (ret == 0)
-		ret = check_attr(context, link, attr);
-	if (ret == 0) {
-		cq->verbs.context = context;
-		cq->verbs.channel = attr->channel;
-		cq->verbs.cq_context = attr->cq_context;
-		ret = create(cq, link, attr);
-	}
+	if (ret < 0)
+		return lbv_as_null(ret);
+	request->entries = attr->cqe;
+	request->timestamps = (attr->wc_flags & TIME_FIELDS) != 0;
+	request->ignore_overrun = (flags_of(attr) & IBV_CREATE_CQ_ATTR_IGNORE_OVERRUN) != 0;
+	if ((attr->comp_mask & IBV_CQ_INIT_ATTR_MASK_PD) != 0)
+		creation.parents[1] = LBV_USER_OBJECT(pd, attr->parent_domain);
+	cq = LBV_USER_CREATE(cq, context, &creation);
+	if (cq == NULL)
+		return NULL;
+	cq->verbs.context = context;
+	cq->verbs.channel = attr->channel;
+	cq->verbs.cq_context = attr->cq_context;
+	ret = lbv_provider_cq_attach(&cq->queue, &cq->object.client->provider,
+				     &creation.reply.created.cq);
 	if (ret < 0) {
-		free(cq);
+		lbv_user_destroy(&cq->object);
 		return lbv_as_null(ret);
 	}
 	cq->verbs.handle = cq->object.handle;
@@ -144,12 +129,12 @@ ibv_resize_cq(struct ibv_cq *verbs, int entries)
 	struct lbv_reply reply;
 	int ret;
 
-	if (cq->object.link->inherited)
-		return lbv_as_errno(lbv_refuse_inherited(cq->object.link));
+	if (cq->object.client->inherited)
+		return lbv_as_errno(lbv_refuse_inherited(cq->object.client));
 	request.cq.entries = entries;
 	lbv_provider_cq_suspend(&cq->queue);
 	let_sends_finish(&cq->queue, entries);
-	ret = lbv_link_resize(cq->object.link, &request, &reply);
+	ret = lbv_client_resize(cq->object.client, &request, &reply);
 	if (ret == 0)
 		verbs->cqe = (int)reply.created.cq.ring.slots - 1;
 	lbv_provider_cq_resume(&cq->queue, ret == 0 ? &reply.created.cq : NULL);
@@ -159,12 +144,7 @@ ibv_resize_cq(struct ibv_cq *verbs, int entries)
 int
 ibv_destroy_cq(struct ibv_cq *verbs)
 {
-	struct lbv_user_cq *cq = LBV_USER(cq, verbs);
-	int ret = lbv_object_destroy(&cq->object);
-
-	if (ret == 0)
-		free(cq);
-	return lbv_as_errno(ret);
+	return lbv_user_destroy(&LBV_USER(cq, verbs)->object);
 }
 
 static int
@@ -178,9 +158,8 @@ static __rte_noinline void
 notify_of_waiting(struct lbv_user_cq *cq)
 {
 	struct lbv_request request = LBV_REQUEST(LBV_REQ_NOTIFY_CQ, cq->object.handle);
-	struct lbv_reply reply;
 
-	lbv_link_call(cq->object.link, &request, &reply);
+	lbv_client_call(cq->object.client, &request, NULL);
 }
 
 static int
@@ -188,8 +167,8 @@ req_notify_cq(struct ibv_cq *verbs, int solicited_only)
 {
 	struct lbv_user_cq *cq = LBV_USER(cq, verbs);
 
-	if (unlikely(cq->object.link->inherited))
-		return lbv_as_errno(lbv_refuse_inherited(cq->object.link));
+	if (unlikely(cq->object.client->inherited))
+		return lbv_as_errno(lbv_refuse_inherited(cq->object.client));
 	if (lbv_provider_arm(&cq->queue, solicited_only != 0) && verbs->channel != NULL)
 		notify_of_waiting(cq);
 	return 0;

@@ -38,14 +38,14 @@ static int
 start_poll(struct ibv_cq_ex *ex, struct ibv_poll_cq_attr *attr)
 {
 	struct lbv_user_cq *cq = user_cq(ex);
-	struct lbv_link *link = cq->object.link;
+	struct lbv_client *client = cq->object.client;
 	int ret;
 
-	if (unlikely(link->inherited))
-		return lbv_as_errno(lbv_refuse_inherited(link));
+	if (unlikely(client->inherited))
+		return lbv_as_errno(lbv_refuse_inherited(client));
 	if (unlikely(attr != NULL && attr->comp_mask != 0))
-		return lbv_as_errno(lbv_refuse(link, EINVAL, "start poll: comp_mask %#x is not 0",
-					       attr->comp_mask));
+		return lbv_as_errno(lbv_client_refuse(
+			client, EINVAL, "start poll: comp_mask %#x is not 0", attr->comp_mask));
 	if (!cq->single_threaded)
 		lbv_lock(&cq->reading);
 	ret = next_poll(ex);

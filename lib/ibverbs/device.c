@@ -34,10 +34,8 @@ ibv_get_device_list(int *num_devices)
 {
 	struct lbv_hold_reply device;
 	struct ibv_device **list;
-	int cancel_state = lbv_links_lock();
-	int ret = lbv_link_probe(&device);
+	int ret = lbv_client_probe(&device);
 
-	lbv_links_unlock(cancel_state);
 	if (num_devices != NULL)
 		*num_devices = 0;
 	if (ret == -EMFILE || ret == -ENFILE || ret == -ENOMEM)
@@ -113,19 +111,17 @@ fill_ops(struct verbs_context *verbs)
 struct ibv_context *
 ibv_open_device(struct ibv_device *device)
 {
+	LBV_LOCKED(&lbv_clients_lock);
 	struct lbv_user_context *context;
 	struct ibv_context *verbs;
-	int cancel_state;
 	int ret;
 
 	if (device != &the_device.verbs)
 		return lbv_as_null(-ENODEV);
-	context = lbv_object_alloc(sizeof(*context));
+	context = calloc(1, sizeof(*context));
 	if (context == NULL)
 		return lbv_as_null(-ENOMEM);
-	cancel_state = lbv_links_lock();
-	ret = lbv_link_open(&context->link);
-	lbv_links_unlock(cancel_state);
+	ret = lbv_client_open(&context->client);
 	if (ret < 0) {
 		free(context);
 		return lbv_as_null(ret);
@@ -133,8 +129,8 @@ ibv_open_device(struct ibv_device *device)
 	fill_ops(&context->verbs);
 	verbs = &context->verbs.context;
 	verbs->device = device;
-	verbs->cmd_fd = context->link->socket;
-	verbs->async_fd = context->link->events_fd;
+	verbs->cmd_fd = context->client->socket;
+	verbs->async_fd = context->client->events_fd;
 	verbs->num_comp_vectors = (int)sysconf(_SC_NPROCESSORS_CONF);
 	pthread_mutex_init(&verbs->mutex, NULL);
 	return verbs;
@@ -143,14 +139,13 @@ ibv_open_device(struct ibv_device *device)
 int
 ibv_close_device(struct ibv_context *verbs)
 {
+	LBV_LOCKED(&lbv_clients_lock);
 	struct lbv_user_context *context = user_context(verbs);
-	int cancel_state = lbv_links_lock();
 
-	lbv_link_close(context->link);
+	lbv_client_close(context->client);
 	close(verbs->async_fd);
-	lbv_user_end_registrations(context->link);
-	lbv_link_put(context->link);
-	lbv_links_unlock(cancel_state);
+	lbv_user_end_registrations(context->client);
+	lbv_client_put(context->client);
 	free(context);
 	return 0;
 }
@@ -161,31 +156,30 @@ reopen_in_child(struct lbv_user_context *context)
 {
 	int async_fd = context->verbs.context.async_fd;
 	int mode = fcntl(async_fd, F_GETFL);
-	struct lbv_link *link;
-	int ret = lbv_link_open(&link);
+	struct lbv_client *client;
+	int ret = lbv_client_open(&client);
 
 	if (ret < 0)
 		return ret;
-	if (mode >= 0 && dup3(link->events_fd, async_fd, O_CLOEXEC) >= 0) {
-		close(link->events_fd);
-		link->events_fd = async_fd;
+	if (mode >= 0 && dup3(client->events_fd, async_fd, O_CLOEXEC) >= 0) {
+		close(client->events_fd);
+		client->events_fd = async_fd;
 		fcntl(async_fd, F_SETFL, mode);
 	}
-	context->verbs.context.cmd_fd = link->socket;
-	context->verbs.context.async_fd = link->events_fd;
-	lbv_link_put(context->link);
-	context->link = link;
+	context->verbs.context.cmd_fd = client->socket;
+	context->verbs.context.async_fd = client->events_fd;
+	lbv_client_put(context->client);
+	context->client = client;
 	return 0;
 }
 
 int
-lbv_context_link(struct ibv_context *verbs, struct lbv_link **link)
+lbv_context_client(struct ibv_context *verbs, struct lbv_client **client)
 {
+	LBV_LOCKED(&lbv_clients_lock);
 	struct lbv_user_context *context = user_context(verbs);
-	int cancel_state = lbv_links_lock();
-	int ret = context->link->inherited ? reopen_in_child(context) : 0;
+	int ret = context->client->inherited ? reopen_in_child(context) : 0;
 
-	*link = context->link;
-	lbv_links_unlock(cancel_state);
+	*client = context->client;
 	return ret;
 }

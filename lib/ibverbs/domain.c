@@ -5,7 +5,6 @@
 /* Protection, parent, thread and XRC domains. */
 
 #include <fcntl.h>
-#include <stdlib.h>
 
 #include "user.h"
 
@@ -15,24 +14,18 @@
 
 struct lbv_user_td {
 	struct ibv_td verbs;
-	struct lbv_object object;
+	struct lbv_user_object object;
 };
 
 struct ibv_pd *
 ibv_alloc_pd(struct ibv_context *context)
 {
-	struct lbv_request request = LBV_REQUEST(LBV_REQ_ALLOC_PD, LBV_NO_HANDLE);
-	struct lbv_user_pd *pd = lbv_object_alloc(sizeof(*pd));
-	struct lbv_reply reply;
-	struct lbv_link *link;
-	int ret = pd == NULL ? -ENOMEM : lbv_context_link(context, &link);
+	struct lbv_user_creation creation = {
+		LBV_USER_PD, .request = LBV_REQUEST(LBV_REQ_ALLOC_PD, LBV_NO_HANDLE)};
+	struct lbv_user_pd *pd = LBV_USER_CREATE(pd, context, &creation);
 
-	if (ret == 0)
-		ret = lbv_object_create(&pd->object, link, LBV_OBJECT_PD, &request, &reply);
-	if (ret < 0) {
-		free(pd);
-		return lbv_as_null(ret);
-	}
+	if (pd == NULL)
+		return NULL;
 	pd->base = pd;
 	pd->verbs = (struct ibv_pd){.context = context, .handle = pd->object.handle};
 	return &pd->verbs;
@@ -41,42 +34,35 @@ ibv_alloc_pd(struct ibv_context *context)
 int
 ibv_dealloc_pd(struct ibv_pd *verbs)
 {
-	struct lbv_user_pd *pd = LBV_USER(pd, verbs);
-	int ret = lbv_object_destroy(&pd->object);
-
-	if (ret == 0)
-		free(pd);
-	return lbv_as_errno(ret);
+	return lbv_user_destroy(&LBV_USER(pd, verbs)->object);
 }
 
 static int
-renew_in_child(struct lbv_user_pd *pd, struct lbv_link *link)
+renew_in_child(struct lbv_user_pd *pd, struct lbv_client *client)
 {
 	struct lbv_request request = LBV_REQUEST(LBV_REQ_ALLOC_PD, LBV_NO_HANDLE);
 	struct lbv_reply reply;
-	int ret = lbv_link_call(link, &request, &reply);
+	int ret = lbv_client_call(client, &request, &reply);
 
 	if (ret < 0)
 		return ret;
-	lbv_object_move(&pd->object, link, reply.created.handle);
+	lbv_user_move(&pd->object, client, reply.created.handle);
 	pd->verbs.handle = reply.created.handle;
 	return 0;
 }
 
 int
-lbv_pd_link(struct ibv_pd *verbs, struct lbv_link **link, uint32_t *handle)
+lbv_pd_client(struct ibv_pd *verbs, struct lbv_client **client, uint32_t *handle)
 {
 	struct lbv_user_pd *pd = LBV_USER(pd, verbs)->base;
-	int ret = lbv_context_link(verbs->context, link);
-	int cancel_state;
+	int ret = lbv_context_client(verbs->context, client);
 
 	if (ret < 0)
 		return ret;
-	cancel_state = lbv_links_lock();
-	if (pd->object.link->inherited)
-		ret = renew_in_child(pd, *link);
+	LBV_LOCKED(&lbv_clients_lock);
+	if (pd->object.client->inherited)
+		ret = renew_in_child(pd, *client);
 	*handle = pd->object.handle;
-	lbv_links_unlock(cancel_state);
 	return ret;
 }
 
@@ -84,46 +70,36 @@ static struct ibv_td *
 alloc_td(struct ibv_context *context, struct ibv_td_init_attr *attr)
 {
 	struct lbv_user_td *td;
-	struct lbv_link *link;
-	int ret = lbv_context_link(context, &link);
 
-	if (ret == 0 && attr->comp_mask != 0)
-		ret = lbv_refuse(link, EINVAL, "create thread domain: comp_mask %#x is not 0",
-				 attr->comp_mask);
-	if (ret < 0)
-		return lbv_as_null(ret);
-	td = lbv_object_alloc(sizeof(*td));
+	if (attr->comp_mask != 0)
+		return lbv_as_null(lbv_user_refuse(context, EINVAL,
+						   "create thread domain: comp_mask %#x is not 0",
+						   attr->comp_mask));
+	td = LBV_USER_CREATE(td, context, &(struct lbv_user_creation){LBV_USER_TD});
 	if (td == NULL)
-		return lbv_as_null(-ENOMEM);
+		return NULL;
 	td->verbs.context = context;
-	lbv_object_add(&td->object, link, LBV_OBJECT_TD);
 	return &td->verbs;
 }
 
 static int
 dealloc_td(struct ibv_td *verbs)
 {
-	struct lbv_user_td *td = LBV_USER(td, verbs);
-	int ret = lbv_object_destroy(&td->object);
-
-	if (ret == 0)
-		free(td);
-	return lbv_as_errno(ret);
+	return lbv_user_destroy(&LBV_USER(td, verbs)->object);
 }
 
 static int
-check_parent_domain(struct ibv_context *context, struct lbv_link *link,
-		    const struct ibv_parent_domain_init_attr *attr)
+check_parent_domain(struct ibv_context *context, const struct ibv_parent_domain_init_attr *attr)
 {
 	if ((attr->comp_mask & ~PARENT_DOMAIN_MASK) != 0)
-		return lbv_refuse(link, EOPNOTSUPP,
-				  "create parent domain: comp_mask bits %#x are not supported",
-				  attr->comp_mask & ~PARENT_DOMAIN_MASK);
+		return lbv_user_refuse(context, EOPNOTSUPP,
+				       "create parent domain: comp_mask bits %#x are not supported",
+				       attr->comp_mask & ~PARENT_DOMAIN_MASK);
 	if (attr->pd == NULL || attr->pd->context != context ||
 	    (attr->td != NULL && attr->td->context != context))
-		return lbv_refuse(link, EINVAL,
-				  "create parent domain: the PD is NULL, or it or the thread "
-				  "domain belongs to another context");
+		return lbv_user_refuse(context, EINVAL,
+				       "create parent domain: the PD is NULL, or it or the thread "
+				       "domain belongs to another context");
 	return 0;
 }
 
@@ -131,62 +107,40 @@ check_parent_domain(struct ibv_context *context, struct lbv_link *link,
 static struct ibv_pd *
 alloc_parent_domain(struct ibv_context *context, struct ibv_parent_domain_init_attr *attr)
 {
-	struct lbv_user_pd *pd;
-	struct lbv_link *link;
-	int ret = lbv_context_link(context, &link);
+	struct lbv_user_creation creation = {
+		LBV_USER_PD, {LBV_USER_OBJECT(pd, attr->pd), LBV_USER_OBJECT(td, attr->td)}};
+	int ret = check_parent_domain(context, attr);
+	struct lbv_user_pd *pd =
+		ret < 0 ? lbv_as_null(ret) : LBV_USER_CREATE(pd, context, &creation);
 
-	if (ret == 0)
-		ret = check_parent_domain(context, link, attr);
-	if (ret < 0)
-		return lbv_as_null(ret);
-	pd = lbv_object_alloc(sizeof(*pd));
 	if (pd == NULL)
-		return lbv_as_null(-ENOMEM);
+		return NULL;
 	pd->verbs = *attr->pd;
 	pd->base = LBV_USER(pd, attr->pd)->base;
-	pd->object.parents[0] = LBV_OBJECT_OF(pd, attr->pd);
-	pd->object.parents[1] = LBV_OBJECT_OF(td, attr->td);
-	lbv_object_add(&pd->object, link, LBV_OBJECT_PD);
 	return &pd->verbs;
-}
-
-static int
-create_xrcd(struct lbv_user_xrcd *xrcd, struct lbv_link *link,
-	    const struct ibv_xrcd_init_attr *attr)
-{
-	struct lbv_request request = LBV_REQUEST(LBV_REQ_OPEN_XRCD, LBV_NO_HANDLE);
-	struct lbv_message_fds file = {0};
-	struct lbv_reply reply;
-
-	if (attr->comp_mask != XRCD_MASK)
-		return lbv_refuse(link, (attr->comp_mask & ~XRCD_MASK) != 0 ? EOPNOTSUPP : EINVAL,
-				  "open XRC domain: comp_mask %#x must name just fd and oflags",
-				  attr->comp_mask);
-	if (attr->fd != -1) {
-		if (fcntl(attr->fd, F_GETFD) < 0)
-			return lbv_refuse(link, EBADF, "open XRC domain: descriptor %d is not open",
-					  attr->fd);
-		file.fd[file.count++] = attr->fd;
-	}
-	request.xrcd.oflags = attr->oflags;
-	request.xrcd.with_file = file.count;
-	return lbv_object_create_fds(&xrcd->object, link, LBV_OBJECT_XRCD, &request, &file, &reply,
-				     NULL);
 }
 
 static struct ibv_xrcd *
 open_xrcd(struct ibv_context *context, struct ibv_xrcd_init_attr *attr)
 {
-	struct lbv_user_xrcd *xrcd = lbv_object_alloc(sizeof(*xrcd));
-	struct lbv_link *link;
-	int ret = xrcd == NULL ? -ENOMEM : lbv_context_link(context, &link);
+	struct lbv_user_creation creation = {
+		LBV_USER_XRCD, .request = LBV_REQUEST(LBV_REQ_OPEN_XRCD, LBV_NO_HANDLE)};
+	struct lbv_user_xrcd *xrcd;
 
-	if (ret == 0)
-		ret = create_xrcd(xrcd, link, attr);
-	if (ret < 0) {
-		free(xrcd);
-		return lbv_as_null(ret);
-	}
+	if (attr->comp_mask != XRCD_MASK)
+		return lbv_as_null(lbv_user_refuse(
+			context, (attr->comp_mask & ~XRCD_MASK) != 0 ? EOPNOTSUPP : EINVAL,
+			"open XRC domain: comp_mask %#x must name just fd and oflags",
+			attr->comp_mask));
+	if (attr->fd != -1 && fcntl(attr->fd, F_GETFD) < 0)
+		return lbv_as_null(lbv_user_refuse(
+			context, EBADF, "open XRC domain: descriptor %d is not open", attr->fd));
+	creation.sent = (struct lbv_message_fds){attr->fd != -1, {attr->fd}};
+	creation.request.xrcd.oflags = attr->oflags;
+	creation.request.xrcd.with_file = creation.sent.count;
+	xrcd = LBV_USER_CREATE(xrcd, context, &creation);
+	if (xrcd == NULL)
+		return NULL;
 	xrcd->verbs.context = context;
 	return &xrcd->verbs;
 }
@@ -194,12 +148,7 @@ open_xrcd(struct ibv_context *context, struct ibv_xrcd_init_attr *attr)
 static int
 close_xrcd(struct ibv_xrcd *verbs)
 {
-	struct lbv_user_xrcd *xrcd = LBV_USER(xrcd, verbs);
-	int ret = lbv_object_destroy(&xrcd->object);
-
-	if (ret == 0)
-		free(xrcd);
-	return lbv_as_errno(ret);
+	return lbv_user_destroy(&LBV_USER(xrcd, verbs)->object);
 }
 
 void

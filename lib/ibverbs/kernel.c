@@ -15,7 +15,7 @@
 #include <rdma/ib_user_sa.h>
 #include <rdma/ib_user_verbs.h>
 
-#include "explain.h"
+#include <provider/dropin.h>
 
 const char *ibv_get_sysfs_path(void);
 int ibv_read_sysfs_file(const char *directory, const char *name, char *text, size_t size);

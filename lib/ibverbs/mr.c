@@ -5,7 +5,6 @@
 /* Memory regions and windows. */
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include <ibverbs/memory/registration.h>
@@ -15,34 +14,36 @@
 
 struct lbv_user_mr {
 	struct ibv_mr verbs;
-	struct lbv_object object;
+	struct lbv_user_object object;
 	struct lbv_registration registration;
 	unsigned int access;
 };
 
 struct lbv_user_mw {
 	struct ibv_mw verbs;
-	struct lbv_object object;
+	struct lbv_user_object object;
 };
 
 /* Check the range and describe it in the request. On success the caller must end it. */
 static int
-begin_registration(struct lbv_link *link, struct lbv_registration *registration, void *addr,
+begin_registration(struct ibv_context *context, struct lbv_registration *registration, void *addr,
 		   size_t length, unsigned int access, struct lbv_mr_request *request)
 {
 	int ret;
 
 	if ((access & IBV_ACCESS_ON_DEMAND) != 0)
-		return lbv_refuse(link, EOPNOTSUPP, "register MR: there is no on-demand paging");
+		return lbv_user_refuse(context, EOPNOTSUPP,
+				       "register MR: there is no on-demand paging");
 	ret = lbv_registration_begin(registration, addr, length, access);
 	if (ret == -EFAULT)
-		return lbv_refuse(link, EFAULT,
-				  "register MR: not all of the %zu bytes at %p are mapped and %s",
-				  length, addr,
-				  (access & LBV_WRITING_ACCESS) != 0 ? "writable" : "readable");
+		return lbv_user_refuse(
+			context, EFAULT,
+			"register MR: not all of the %zu bytes at %p are mapped and %s", length,
+			addr, (access & LBV_WRITING_ACCESS) != 0 ? "writable" : "readable");
 	if (ret < 0)
-		return lbv_refuse(link, -ret, "register MR of %zu bytes at %p: %s", length, addr,
-				  ret == -EINVAL ? "the range wraps around" : strerror(-ret));
+		return lbv_user_refuse(context, -ret, "register MR of %zu bytes at %p: %s", length,
+				       addr,
+				       ret == -EINVAL ? "the range wraps around" : strerror(-ret));
 	request->addr = (uintptr_t)addr;
 	request->length = length;
 	request->access = access;
@@ -57,29 +58,30 @@ offer_for_staging(const struct lbv_user_mr *mr, uint64_t iova)
 {
 	if (mr->registration.mapped_length == 0 && iova == (uintptr_t)mr->verbs.addr &&
 	    (mr->access & IBV_ACCESS_ZERO_BASED) == 0)
-		lbv_staging_add_region(&mr->object.link->provider, mr->verbs.lkey, mr->verbs.addr,
+		lbv_staging_add_region(&mr->object.client->provider, mr->verbs.lkey, mr->verbs.addr,
 				       mr->verbs.length);
 }
 
 struct ibv_mr *
 ibv_reg_mr_iova2(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova, unsigned int access)
 {
-	struct lbv_request request = LBV_REQUEST(LBV_REQ_REG_MR, LBV_NO_HANDLE);
-	struct lbv_user_mr *mr = lbv_object_alloc(sizeof(*mr));
-	struct lbv_reply reply;
-	struct lbv_link *link;
-	int ret = mr == NULL ? -ENOMEM : lbv_pd_link(pd, &link, &request.handle);
+	struct lbv_user_creation creation = {
+		LBV_USER_MR, {LBV_USER_OBJECT(pd, pd)}, LBV_REQUEST(LBV_REQ_REG_MR, LBV_NO_HANDLE)};
+	struct lbv_registration registration;
+	struct lbv_user_mr *mr;
+	int ret = begin_registration(pd->context, &registration, addr, length, access,
+				     &creation.request.mr);
 
-	if (ret == 0)
-		ret = begin_registration(link, &mr->registration, addr, length, access,
-					 &request.mr);
 	if (ret < 0)
-		goto free_mr;
-	request.mr.iova = iova;
-	mr->object.parents[0] = &LBV_USER(pd, pd)->object;
-	ret = lbv_object_create(&mr->object, link, LBV_OBJECT_MR, &request, &reply);
-	if (ret < 0)
-		goto end_registration;
+		return lbv_as_null(ret);
+	creation.request.mr.iova = iova;
+	mr = LBV_USER_CREATE(mr, pd->context, &creation);
+	if (mr == NULL) {
+		ret = -errno;
+		lbv_registration_end(&registration);
+		return lbv_as_null(ret);
+	}
+	mr->registration = registration;
 	mr->access = access;
 	mr->verbs = (struct ibv_mr){
 		.context = pd->context,
@@ -87,17 +89,11 @@ ibv_reg_mr_iova2(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova, un
 		.addr = addr,
 		.length = length,
 		.handle = mr->object.handle,
-		.lkey = reply.created.key,
-		.rkey = reply.created.key,
+		.lkey = creation.reply.created.key,
+		.rkey = creation.reply.created.key,
 	};
 	offer_for_staging(mr, iova);
 	return &mr->verbs;
-
-end_registration:
-	lbv_registration_end(&mr->registration);
-free_mr:
-	free(mr);
-	return lbv_as_null(ret);
 }
 
 struct ibv_mr *
@@ -121,15 +117,14 @@ check_init_attr(struct ibv_pd *pd, const struct lbv_mr_init_attr *attr)
 
 	if (has_address ? (mask & (LBV_REG_MR_MASK_FD | LBV_REG_MR_MASK_FD_OFFSET)) != 0
 			: (mask & (LBV_REG_MR_MASK_FD | LBV_REG_MR_MASK_BUF)) != LBV_REG_MR_MASK_FD)
-		return LBV_CONTEXT_REFUSE(pd->context, EINVAL,
-					  "register MR: comp_mask %#" PRIx64
-					  " must name either an address or a dma-buf",
-					  mask);
+		return lbv_user_refuse(pd->context, EINVAL,
+				       "register MR: comp_mask %#" PRIx64
+				       " must name either an address or a dma-buf",
+				       mask);
 	if ((mask & ~known) != 0)
-		return LBV_CONTEXT_REFUSE(pd->context, EOPNOTSUPP,
-					  "register MR: comp_mask bits %#" PRIx64
-					  " are not supported",
-					  mask & ~known);
+		return lbv_user_refuse(pd->context, EOPNOTSUPP,
+				       "register MR: comp_mask bits %#" PRIx64 " are not supported",
+				       mask & ~known);
 	return (mask & LBV_REG_MR_MASK_BUF) != 0 ? lbv_user_check_buffer(pd, attr) : 0;
 }
 
@@ -151,8 +146,8 @@ check_reregistration(const struct lbv_user_mr *mr, int flags, const struct ibv_p
 {
 	const char *fault = NULL;
 
-	if (mr->object.link->inherited)
-		return lbv_refuse_inherited(mr->object.link);
+	if (mr->object.client->inherited)
+		return lbv_refuse_inherited(mr->object.client);
 	if ((flags & ~IBV_REREG_MR_FLAGS_SUPPORTED) != 0)
 		fault = "a flag is unknown";
 	else if ((flags & IBV_REREG_MR_CHANGE_TRANSLATION) != 0 && (addr == NULL || length == 0))
@@ -164,8 +159,8 @@ check_reregistration(const struct lbv_user_mr *mr, int flags, const struct ibv_p
 		fault = "the new PD is NULL or belongs to another context";
 	if (fault == NULL)
 		return 0;
-	return lbv_refuse(mr->object.link, EINVAL, "reregister MR %#x with flags %#x: %s",
-			  mr->verbs.lkey, flags, fault);
+	return lbv_client_refuse(mr->object.client, EINVAL, "reregister MR %#x with flags %#x: %s",
+				 mr->verbs.lkey, flags, fault);
 }
 
 static int
@@ -174,22 +169,22 @@ reregister(struct lbv_user_mr *mr, int flags, struct ibv_pd *pd, void *addr, siz
 {
 	struct lbv_request request = LBV_REQUEST(LBV_REQ_REREG_MR, mr->object.handle);
 	struct lbv_registration registration;
-	struct lbv_reply reply;
-	struct lbv_link *link;
-	int ret = lbv_pd_link(pd, &link, &request.mr.rereg_pd);
+	struct lbv_client *client;
+	int ret = lbv_pd_client(pd, &client, &request.mr.rereg_pd);
 
 	if (ret == 0)
-		ret = begin_registration(link, &registration, addr, length, access, &request.mr);
+		ret = begin_registration(pd->context, &registration, addr, length, access,
+					 &request.mr);
 	if (ret < 0)
 		return ret;
 	request.mr.iova = (uintptr_t)addr;
 	request.mr.rereg_flags = flags;
-	lbv_staging_remove_region(&link->provider, mr->verbs.lkey);
-	ret = lbv_link_call(link, &request, &reply);
+	lbv_staging_remove_region(&client->provider, mr->verbs.lkey);
+	ret = lbv_client_call(client, &request, NULL);
 	lbv_registration_end(ret == 0 ? &mr->registration : &registration);
 	if (ret < 0)
 		return ret;
-	lbv_object_reparent(&mr->object, &LBV_USER(pd, pd)->object);
+	lbv_user_reparent(&mr->object, &LBV_USER(pd, pd)->object);
 	mr->registration = registration;
 	mr->access = access;
 	mr->verbs.pd = pd;
@@ -223,58 +218,49 @@ int
 ibv_dereg_mr(struct ibv_mr *verbs)
 {
 	struct lbv_user_mr *mr = LBV_USER(mr, verbs);
-	int ret;
+	const struct lbv_registration registration = mr->registration;
+	int error;
 
-	if (!mr->object.link->inherited)
-		lbv_staging_remove_region(&mr->object.link->provider, verbs->lkey);
-	ret = lbv_object_destroy(&mr->object);
-	if (ret < 0)
-		return lbv_as_errno(ret);
-	lbv_registration_end(&mr->registration);
-	free(mr);
-	return 0;
+	if (!mr->object.client->inherited)
+		lbv_staging_remove_region(&mr->object.client->provider, verbs->lkey);
+	error = lbv_user_destroy(&mr->object);
+	if (error == 0)
+		lbv_registration_end(&registration);
+	return error;
 }
 
 void
-lbv_user_end_registrations(struct lbv_link *link)
+lbv_user_end_registrations(struct lbv_client *client)
 {
-	struct lbv_object *object;
+	LBV_LOCKED(&lbv_objects_lock);
+	struct lbv_user_object *object;
 
-	pthread_mutex_lock(&lbv_objects_lock);
-	LIST_FOREACH(object, &link->objects, in_link) {
-		struct lbv_user_mr *mr;
+	LIST_FOREACH(object, &client->objects, in_client) {
+		struct lbv_user_mr *mr = object->owner;
 
-		if (object->kind != LBV_OBJECT_MR)
+		if (object->kind != LBV_USER_MR)
 			continue;
-		mr = container_of(object, struct lbv_user_mr, object);
 		lbv_registration_end(&mr->registration);
 		mr->registration = (struct lbv_registration){0};
 	}
-	pthread_mutex_unlock(&lbv_objects_lock);
 }
 
 static struct ibv_mw *
 alloc_mw(struct ibv_pd *pd, enum ibv_mw_type type)
 {
-	struct lbv_request request = LBV_REQUEST(LBV_REQ_ALLOC_MW, LBV_NO_HANDLE);
-	struct lbv_user_mw *mw = lbv_object_alloc(sizeof(*mw));
-	struct lbv_reply reply;
-	struct lbv_link *link;
-	int ret = mw == NULL ? -ENOMEM : lbv_pd_link(pd, &link, &request.handle);
+	struct lbv_user_creation creation = {LBV_USER_MW,
+					     {LBV_USER_OBJECT(pd, pd)},
+					     LBV_REQUEST(LBV_REQ_ALLOC_MW, LBV_NO_HANDLE)};
+	struct lbv_user_mw *mw;
 
-	if (ret == 0) {
-		request.mw_type = type;
-		mw->object.parents[0] = &LBV_USER(pd, pd)->object;
-		ret = lbv_object_create(&mw->object, link, LBV_OBJECT_MW, &request, &reply);
-	}
-	if (ret < 0) {
-		free(mw);
-		return lbv_as_null(ret);
-	}
+	creation.request.mw_type = type;
+	mw = LBV_USER_CREATE(mw, pd->context, &creation);
+	if (mw == NULL)
+		return NULL;
 	mw->verbs = (struct ibv_mw){
 		.context = pd->context,
 		.pd = pd,
-		.rkey = reply.created.key,
+		.rkey = creation.reply.created.key,
 		.handle = mw->object.handle,
 		.type = type,
 	};
@@ -284,12 +270,7 @@ alloc_mw(struct ibv_pd *pd, enum ibv_mw_type type)
 static int
 dealloc_mw(struct ibv_mw *verbs)
 {
-	struct lbv_user_mw *mw = LBV_USER(mw, verbs);
-	int ret = lbv_object_destroy(&mw->object);
-
-	if (ret == 0)
-		free(mw);
-	return lbv_as_errno(ret);
+	return lbv_user_destroy(&LBV_USER(mw, verbs)->object);
 }
 
 void

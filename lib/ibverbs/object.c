@@ -2,87 +2,112 @@
  * Copyright(c) 2026 The lbverbs authors
  */
 
+/* Creating and destroying objects: their handles, parents and events. */
+
 #include <stdlib.h>
 #include <string.h>
 
-#include "object.h"
+#include "user.h"
 
 static const char *const kind_names[] = {
-	[LBV_OBJECT_PD] = "PD",
-	[LBV_OBJECT_TD] = "thread domain",
-	[LBV_OBJECT_MR] = "MR",
-	[LBV_OBJECT_MW] = "MW",
-	[LBV_OBJECT_CHANNEL] = "completion channel",
-	[LBV_OBJECT_CQ] = "CQ",
-	[LBV_OBJECT_XRCD] = "XRC domain",
-	[LBV_OBJECT_SRQ] = "SRQ",
-	[LBV_OBJECT_QP] = "QP",
-	[LBV_OBJECT_AH] = "AH",
+	[LBV_USER_PD] = "PD",
+	[LBV_USER_TD] = "thread domain",
+	[LBV_USER_MR] = "MR",
+	[LBV_USER_MW] = "MW",
+	[LBV_USER_CHANNEL] = "completion channel",
+	[LBV_USER_CQ] = "CQ",
+	[LBV_USER_XRCD] = "XRC domain",
+	[LBV_USER_SRQ] = "SRQ",
+	[LBV_USER_QP] = "QP",
+	[LBV_USER_AH] = "AH",
 };
 
-void *
-lbv_object_alloc(size_t size)
+uint32_t
+lbv_handle_of(const struct lbv_user_object *object)
 {
-	void *memory = aligned_alloc(RTE_CACHE_LINE_SIZE, RTE_CACHE_LINE_ROUNDUP(size));
-
-	return memory != NULL ? memset(memory, 0, size) : NULL;
+	return object != NULL ? object->handle : LBV_NO_HANDLE;
 }
 
-void
-lbv_object_add(struct lbv_object *object, struct lbv_link *link, enum lbv_object_kind kind)
+static int
+create_in_device(struct lbv_user_object *object, struct lbv_user_creation *creation)
 {
-	object->link = link;
-	object->kind = kind;
-	pthread_mutex_lock(&lbv_objects_lock);
-	link->references++;
-	LIST_INSERT_HEAD(&link->objects, object, in_link);
-	for (unsigned int i = 0; i < LBV_OBJECT_PARENTS; i++)
-		if (object->parents[i] != NULL)
-			object->parents[i]->users++;
-	pthread_mutex_unlock(&lbv_objects_lock);
-}
+	struct lbv_user_object *first = creation->parents[0];
+	struct lbv_request *request = &creation->request;
+	int ret = 0;
 
-int
-lbv_object_create_fds(struct lbv_object *object, struct lbv_link *link, enum lbv_object_kind kind,
-		      struct lbv_request *request, const struct lbv_message_fds *sent,
-		      struct lbv_reply *reply, struct lbv_message_fds *received)
-{
-	int ret;
-
-	for (unsigned int i = 0; i < LBV_OBJECT_PARENTS; i++) {
-		const struct lbv_object *parent = object->parents[i];
-
-		if (lbv_handle_of(parent) != LBV_NO_HANDLE && parent->link != link)
-			return lbv_refuse(link, EINVAL, "create %s: the %s belongs to %s",
-					  kind_names[kind], kind_names[parent->kind],
-					  parent->link->inherited ? "the parent process"
-								  : "another context");
-	}
-	ret = lbv_link_call_fds(link, request, sent, reply, received);
+	if (first != NULL && first->kind == LBV_USER_PD)
+		ret = lbv_pd_client(first->owner, &object->client, &request->handle);
+	else
+		request->handle = lbv_handle_of(first);
 	if (ret < 0)
 		return ret;
-	object->handle = reply->created.handle;
-	lbv_object_add(object, link, kind);
-	return 0;
+	for (unsigned int i = 0; i < LBV_USER_PARENTS; i++) {
+		const struct lbv_user_object *parent = creation->parents[i];
+
+		if (lbv_handle_of(parent) != LBV_NO_HANDLE && parent->client != object->client)
+			return lbv_client_refuse(object->client, EINVAL,
+						 "create %s: the %s belongs to %s",
+						 kind_names[object->kind], kind_names[parent->kind],
+						 parent->client->inherited ? "the parent process"
+									   : "another context");
+	}
+	if (object->kind == LBV_USER_CQ || object->kind == LBV_USER_SRQ ||
+	    object->kind == LBV_USER_QP)
+		request->cookie = (uintptr_t)object;
+	ret = lbv_client_call_fds(object->client, request, &creation->sent, &creation->reply,
+				  &creation->received);
+	object->handle = creation->reply.created.handle;
+	return ret;
+}
+
+void *
+lbv_user_create(struct ibv_context *context, struct lbv_user_creation *creation, size_t size,
+		size_t object_offset)
+{
+	void *owner = aligned_alloc(RTE_CACHE_LINE_SIZE, RTE_CACHE_LINE_ROUNDUP(size));
+	struct lbv_user_object *object;
+	int ret;
+
+	if (owner == NULL)
+		return lbv_as_null(-ENOMEM);
+	object = RTE_PTR_ADD(memset(owner, 0, size), object_offset);
+	*object = (struct lbv_user_object){.owner = owner, .kind = creation->kind};
+	ret = lbv_context_client(context, &object->client);
+	if (ret == 0 && creation->request.head.version != 0)
+		ret = create_in_device(object, creation);
+	if (ret < 0) {
+		free(owner);
+		return lbv_as_null(ret);
+	}
+	pthread_mutex_lock(&lbv_objects_lock);
+	object->client->references++;
+	LIST_INSERT_HEAD(&object->client->objects, object, in_client);
+	for (unsigned int i = 0; i < LBV_USER_PARENTS; i++) {
+		object->parents[i] = creation->parents[i];
+		if (object->parents[i] != NULL)
+			object->parents[i]->users++;
+	}
+	pthread_mutex_unlock(&lbv_objects_lock);
+	return owner;
 }
 
 void
-lbv_object_move(struct lbv_object *object, struct lbv_link *link, uint32_t handle)
+lbv_user_move(struct lbv_user_object *object, struct lbv_client *client, uint32_t handle)
 {
-	struct lbv_link *old = object->link;
+	struct lbv_client *old = object->client;
 
 	pthread_mutex_lock(&lbv_objects_lock);
-	LIST_REMOVE(object, in_link);
-	LIST_INSERT_HEAD(&link->objects, object, in_link);
-	link->references++;
-	object->link = link;
+	LIST_REMOVE(object, in_client);
+	LIST_INSERT_HEAD(&client->objects, object, in_client);
+	client->references++;
+	object->client = client;
 	object->handle = handle;
 	pthread_mutex_unlock(&lbv_objects_lock);
-	lbv_link_put(old);
+	lbv_client_put(old);
 }
 
 void
-lbv_object_reparent(struct lbv_object *object, struct lbv_object *parent)
+lbv_user_reparent(struct lbv_user_object *object, struct lbv_user_object *parent)
 {
 	pthread_mutex_lock(&lbv_objects_lock);
 	object->parents[0]->users--;
@@ -91,20 +116,20 @@ lbv_object_reparent(struct lbv_object *object, struct lbv_object *parent)
 	pthread_mutex_unlock(&lbv_objects_lock);
 }
 
-/* On a link that is down, an event that a reader has not yet counted is dropped. */
+/* On a client that is down, an event that a reader has not yet counted is dropped. */
 static bool
-acks_are_owed(const struct lbv_object *object, uint32_t delivered)
+acks_are_owed(const struct lbv_user_object *object, uint32_t delivered)
 {
-	uint32_t due = object->link->down ? object->events_read : delivered;
+	uint32_t due = object->client->down ? object->events_read : delivered;
 
 	return (int32_t)(due - object->events_acked) > 0;
 }
 
 static void
-wait_for_acks(struct lbv_object *object, uint32_t delivered)
+wait_for_acks(struct lbv_user_object *object, uint32_t delivered)
 {
+	LBV_UNCANCELLABLE;
 	uint32_t acked;
-	int cancel_state;
 	bool owed;
 
 	pthread_mutex_lock(&lbv_objects_lock);
@@ -114,21 +139,19 @@ wait_for_acks(struct lbv_object *object, uint32_t delivered)
 	pthread_mutex_unlock(&lbv_objects_lock);
 	if (!owed)
 		return;
-	if (object->link->explain)
+	if (object->client->explain)
 		lbv_say("destroy %s: waiting, as only %u of the events that were read are "
 			"acknowledged",
 			kind_names[object->kind], acked);
 
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 	pthread_mutex_lock(&lbv_objects_lock);
 	while (acks_are_owed(object, delivered))
 		pthread_cond_wait(&lbv_objects_changed, &lbv_objects_lock);
 	pthread_mutex_unlock(&lbv_objects_lock);
-	pthread_setcancelstate(cancel_state, NULL);
 }
 
 int
-lbv_object_retire(struct lbv_object *object)
+lbv_user_retire(struct lbv_user_object *object)
 {
 	struct lbv_request request = LBV_REQUEST(LBV_REQ_DESTROY, object->handle);
 	struct lbv_reply reply;
@@ -139,12 +162,13 @@ lbv_object_retire(struct lbv_object *object)
 	users = object->users;
 	pthread_mutex_unlock(&lbv_objects_lock);
 	if (users != 0)
-		return lbv_refuse(object->link, EBUSY,
-				  "destroy %s: it still has %u user%s; destroy what uses it first",
-				  kind_names[object->kind], users, users == 1 ? "" : "s");
-	if (object->handle == LBV_NO_HANDLE || object->link->inherited)
+		return lbv_client_refuse(
+			object->client, EBUSY,
+			"destroy %s: it still has %u user%s; destroy what uses it first",
+			kind_names[object->kind], users, users == 1 ? "" : "s");
+	if (object->handle == LBV_NO_HANDLE || object->client->inherited)
 		return 0;
-	ret = lbv_link_call(object->link, &request, &reply);
+	ret = lbv_client_call(object->client, &request, &reply);
 	if (ret < 0 && ret != -EIO)
 		return ret;
 	wait_for_acks(object, ret == 0 ? reply.events_delivered : 0);
@@ -152,29 +176,30 @@ lbv_object_retire(struct lbv_object *object)
 }
 
 void
-lbv_object_remove(struct lbv_object *object)
+lbv_user_remove(struct lbv_user_object *object)
 {
 	pthread_mutex_lock(&lbv_objects_lock);
-	LIST_REMOVE(object, in_link);
-	for (unsigned int i = 0; i < LBV_OBJECT_PARENTS; i++)
+	LIST_REMOVE(object, in_client);
+	for (unsigned int i = 0; i < LBV_USER_PARENTS; i++)
 		if (object->parents[i] != NULL)
 			object->parents[i]->users--;
 	pthread_mutex_unlock(&lbv_objects_lock);
-	lbv_link_put(object->link);
+	lbv_client_put(object->client);
+	free(object->owner);
 }
 
 int
-lbv_object_destroy(struct lbv_object *object)
+lbv_user_destroy(struct lbv_user_object *object)
 {
-	int ret = lbv_object_retire(object);
+	int ret = lbv_user_retire(object);
 
 	if (ret == 0)
-		lbv_object_remove(object);
-	return ret;
+		lbv_user_remove(object);
+	return lbv_as_errno(ret);
 }
 
 void
-lbv_object_ack_events(struct lbv_object *object, unsigned int count)
+lbv_user_ack_events(struct lbv_user_object *object, unsigned int count)
 {
 	pthread_mutex_lock(&lbv_objects_lock);
 	object->events_acked += count;

@@ -9,18 +9,18 @@
 static inline bool
 has_queues(const struct lbv_user_qp *qp)
 {
-	return !qp->object.link->inherited && qp->verbs.qp_type != IBV_QPT_XRC_RECV;
+	return !qp->object.client->inherited && qp->verbs.qp_type != IBV_QPT_XRC_RECV;
 }
 
 static __rte_cold int
 refuse_qp(const struct lbv_user_qp *qp)
 {
-	struct lbv_link *link = qp->object.link;
+	struct lbv_client *client = qp->object.client;
 
-	if (link->inherited)
-		return lbv_as_errno(lbv_refuse_inherited(link));
-	return lbv_as_errno(lbv_refuse(
-		link, EINVAL, "post to QP %u: an XRC_RECV QP has no queues; post to its SRQ",
+	if (client->inherited)
+		return lbv_as_errno(lbv_refuse_inherited(client));
+	return lbv_as_errno(lbv_client_refuse(
+		client, EINVAL, "post to QP %u: an XRC_RECV QP has no queues; post to its SRQ",
 		qp->verbs.qp_num));
 }
 
@@ -36,7 +36,7 @@ post_send(struct ibv_qp *verbs, struct ibv_send_wr *wr, struct ibv_send_wr **bad
 		return refuse_qp(qp);
 	}
 	ret = lbv_provider_send(&qp->queues, wr, bad_wr);
-	return likely(ret == 0) ? 0 : lbv_post_refused(qp->object.link, ret);
+	return likely(ret == 0) ? 0 : lbv_post_refused(qp->object.client, ret);
 }
 
 static int
@@ -51,7 +51,7 @@ post_recv(struct ibv_qp *verbs, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad
 		return refuse_qp(qp);
 	}
 	ret = lbv_provider_recv(&qp->queues, wr, bad_wr);
-	return likely(ret == 0) ? 0 : lbv_post_refused(qp->object.link, ret);
+	return likely(ret == 0) ? 0 : lbv_post_refused(qp->object.client, ret);
 }
 
 static int
@@ -60,13 +60,13 @@ post_srq_recv(struct ibv_srq *verbs, struct ibv_recv_wr *wr, struct ibv_recv_wr 
 	struct lbv_user_srq *srq = LBV_USER(srq, verbs);
 	int ret;
 
-	if (unlikely(srq->object.link->inherited)) {
+	if (unlikely(srq->object.client->inherited)) {
 		if (bad_wr != NULL)
 			*bad_wr = wr;
-		return lbv_as_errno(lbv_refuse_inherited(srq->object.link));
+		return lbv_as_errno(lbv_refuse_inherited(srq->object.client));
 	}
 	ret = lbv_provider_srq_recv(&srq->queue, wr, bad_wr);
-	return likely(ret == 0) ? 0 : lbv_post_refused(srq->object.link, ret);
+	return likely(ret == 0) ? 0 : lbv_post_refused(srq->object.client, ret);
 }
 
 static int
@@ -78,7 +78,7 @@ bind_mw(struct ibv_qp *verbs, struct ibv_mw *mw, struct ibv_mw_bind *bind)
 	if (!has_queues(qp))
 		return refuse_qp(qp);
 	ret = lbv_provider_bind(&qp->queues, mw, bind);
-	return ret == 0 ? 0 : lbv_post_refused(qp->object.link, ret);
+	return ret == 0 ? 0 : lbv_post_refused(qp->object.client, ret);
 }
 
 void

@@ -6,6 +6,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include <rte_bitops.h>
 
@@ -33,44 +34,55 @@ send_ops_of(enum ibv_qp_type type)
 }
 
 static int
-check_support(struct lbv_link *link, const struct ibv_qp_init_attr_ex *attr)
+check_support(struct ibv_context *context, const struct ibv_qp_init_attr_ex *attr)
 {
 	enum ibv_qp_type type = attr->qp_type;
 
 	if ((attr->comp_mask & ~KNOWN_MASK) != 0)
-		return lbv_refuse(link, EOPNOTSUPP,
-				  "create QP: comp_mask bits %#x are not supported",
-				  attr->comp_mask & ~KNOWN_MASK);
+		return lbv_user_refuse(context, EOPNOTSUPP,
+				       "create QP: comp_mask bits %#x are not supported",
+				       attr->comp_mask & ~KNOWN_MASK);
 	if ((attr->comp_mask & IBV_QP_INIT_ATTR_CREATE_FLAGS) != 0 && attr->create_flags != 0)
-		return lbv_refuse(link, EOPNOTSUPP, "create QP: create_flags %#x are not supported",
-				  attr->create_flags);
+		return lbv_user_refuse(context, EOPNOTSUPP,
+				       "create QP: create_flags %#x are not supported",
+				       attr->create_flags);
 	if ((attr->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS) != 0 && type < IBV_QPT_XRC_RECV &&
 	    (attr->send_ops_flags & ~send_ops_of(type)) != 0)
-		return lbv_refuse(link, EOPNOTSUPP,
-				  "create QP: type %s does not take send_ops_flags %#" PRIx64,
-				  lbv_qp_type_name(type),
-				  attr->send_ops_flags & ~send_ops_of(type));
+		return lbv_user_refuse(context, EOPNOTSUPP,
+				       "create QP: type %s does not take send_ops_flags %#" PRIx64,
+				       lbv_qp_type_name(type),
+				       attr->send_ops_flags & ~send_ops_of(type));
 	return 0;
 }
 
-static int
-create_xrc_target(struct lbv_user_qp *qp, struct lbv_link *link, struct ibv_xrcd *xrcd,
-		  enum lbv_request_code code, uint32_t qp_num)
+static struct ibv_qp *
+create(struct ibv_context *context, struct lbv_user_creation *creation, enum ibv_qp_type type,
+       void *qp_context)
 {
-	struct lbv_object *domain = LBV_OBJECT_OF(xrcd, xrcd);
-	struct lbv_request request = LBV_REQUEST(code, lbv_handle_of(domain));
-	struct lbv_reply reply;
-	int ret;
+	struct lbv_user_qp *qp = LBV_USER_CREATE(qp, context, creation);
 
-	if (domain == NULL)
-		return lbv_refuse(link, EINVAL, "create QP: an XRC_RECV QP needs an XRC domain");
-	request.xrc_target.cookie = (uintptr_t)&qp->object;
-	request.xrc_target.qp_num = qp_num;
-	qp->object.parents[0] = domain;
-	ret = lbv_object_create(&qp->object, link, LBV_OBJECT_QP, &request, &reply);
-	if (ret == 0)
-		qp->verbs.qp_num = reply.created.qp.layout.qp_num;
-	return ret;
+	if (qp == NULL)
+		return NULL;
+	qp->verbs.context = context;
+	qp->verbs.qp_type = type;
+	qp->verbs.qp_context = qp_context;
+	qp->verbs.handle = qp->object.handle;
+	qp->verbs.qp_num = creation->reply.created.qp.layout.qp_num;
+	return &qp->verbs;
+}
+
+static struct ibv_qp *
+create_xrc_target(struct ibv_context *context, struct ibv_xrcd *xrcd, enum lbv_request_code code,
+		  uint32_t qp_num, void *qp_context)
+{
+	struct lbv_user_creation creation = {
+		LBV_USER_QP, {LBV_USER_OBJECT(xrcd, xrcd)}, LBV_REQUEST(code, LBV_NO_HANDLE)};
+
+	if (xrcd == NULL)
+		return lbv_as_null(lbv_user_refuse(
+			context, EINVAL, "create QP: an XRC_RECV QP needs an XRC domain"));
+	creation.request.xrc_target.qp_num = qp_num;
+	return create(context, &creation, IBV_QPT_XRC_RECV, qp_context);
 }
 
 static struct lbv_provider_cq *
@@ -80,141 +92,85 @@ queue_of(struct ibv_cq *cq)
 }
 
 static int
-attach_queues(struct lbv_user_qp *qp, const struct lbv_qp_layout *layout, bool extended)
+attach_queues(struct lbv_user_qp *qp, const struct lbv_qp_layout *layout,
+	      const struct ibv_qp_init_attr_ex *attr)
 {
-	if (extended) {
+	if ((attr->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS) != 0) {
 		uint32_t inline_size = RTE_MAX(layout->send.max_inline, sizeof(uint64_t));
 
-		qp->batch = lbv_object_alloc(sizeof(*qp->batch) + inline_size);
+		qp->batch = calloc(1, sizeof(*qp->batch) + inline_size);
 		if (qp->batch == NULL)
 			return -ENOMEM;
 		qp->batch->inline_size = inline_size;
 		lbv_user_wr_ops(&qp->ex);
 	}
-	return lbv_provider_qp_attach(&qp->queues, &qp->object.link->provider, layout,
+	return lbv_provider_qp_attach(&qp->queues, &qp->object.client->provider, layout,
 				      queue_of(qp->verbs.send_cq), queue_of(qp->verbs.recv_cq),
-				      qp->signal_all);
-}
-
-static int
-request_queues(struct lbv_user_qp *qp, const struct ibv_qp_cap *cap, struct lbv_reply *reply)
-{
-	struct lbv_request request = LBV_REQUEST(LBV_REQ_CREATE_QP, LBV_NO_HANDLE);
-	struct lbv_object **parents = qp->object.parents;
-	struct lbv_link *link;
-	int ret = lbv_pd_link(qp->verbs.pd, &link, &request.handle);
-
-	if (ret < 0)
-		return ret;
-	parents[0] = LBV_OBJECT_OF(pd, qp->verbs.pd);
-	parents[1] = LBV_OBJECT_OF(cq, qp->verbs.send_cq);
-	parents[2] = LBV_OBJECT_OF(cq, qp->verbs.recv_cq);
-	parents[3] = LBV_OBJECT_OF(srq, qp->verbs.srq);
-	request.qp.cookie = (uintptr_t)&qp->object;
-	request.qp.cap = *cap;
-	request.qp.type = qp->verbs.qp_type;
-	request.qp.send_cq = lbv_handle_of(parents[1]);
-	request.qp.recv_cq = lbv_handle_of(parents[2]);
-	request.qp.srq = lbv_handle_of(parents[3]);
-	request.qp.signal_all = qp->signal_all;
-	return lbv_object_create(&qp->object, link, LBV_OBJECT_QP, &request, reply);
-}
-
-static int
-create_with_queues(struct lbv_user_qp *qp, struct lbv_link *link, struct ibv_qp_init_attr_ex *attr)
-{
-	struct lbv_reply reply;
-	int ret;
-
-	if ((attr->comp_mask & IBV_QP_INIT_ATTR_PD) == 0 || attr->pd == NULL ||
-	    attr->pd->context != qp->verbs.context)
-		return lbv_refuse(link, EINVAL, "create QP: it needs a PD of its context");
-	qp->verbs.pd = attr->pd;
-	qp->verbs.send_cq = attr->send_cq;
-	if (attr->qp_type != IBV_QPT_XRC_SEND) {
-		qp->verbs.recv_cq = attr->recv_cq;
-		qp->verbs.srq = attr->srq;
-	}
-	qp->signal_all = attr->sq_sig_all != 0;
-	ret = request_queues(qp, &attr->cap, &reply);
-	if (ret < 0)
-		return ret;
-	ret = attach_queues(qp, &reply.created.qp.layout,
-			    (attr->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS) != 0);
-	if (ret < 0) {
-		lbv_object_destroy(&qp->object);
-		return ret;
-	}
-	qp->verbs.qp_num = reply.created.qp.layout.qp_num;
-	attr->cap = reply.created.qp.cap;
-	return 0;
-}
-
-static struct lbv_user_qp *
-alloc_qp(struct ibv_context *context, enum ibv_qp_type type, void *qp_context)
-{
-	struct lbv_user_qp *qp = lbv_object_alloc(sizeof(*qp));
-
-	if (qp != NULL) {
-		qp->verbs.context = context;
-		qp->verbs.qp_type = type;
-		qp->verbs.qp_context = qp_context;
-	}
-	return qp;
-}
-
-static void
-free_qp(struct lbv_user_qp *qp)
-{
-	if (qp != NULL)
-		free(qp->batch);
-	free(qp);
+				      attr->sq_sig_all != 0);
 }
 
 static struct ibv_qp *
-finish_creation(struct lbv_user_qp *qp, int ret)
+create_with_queues(struct ibv_context *context, struct ibv_qp_init_attr_ex *attr)
 {
-	if (ret < 0) {
-		free_qp(qp);
-		return lbv_as_null(ret);
+	struct ibv_cq *recv_cq = attr->qp_type != IBV_QPT_XRC_SEND ? attr->recv_cq : NULL;
+	struct ibv_srq *srq = attr->qp_type != IBV_QPT_XRC_SEND ? attr->srq : NULL;
+	struct lbv_user_creation creation = {
+		LBV_USER_QP,
+		{LBV_USER_OBJECT(pd, attr->pd), LBV_USER_OBJECT(cq, attr->send_cq),
+		 LBV_USER_OBJECT(cq, recv_cq), LBV_USER_OBJECT(srq, srq)},
+		LBV_REQUEST(LBV_REQ_CREATE_QP, LBV_NO_HANDLE)};
+	struct lbv_qp_request *request = &creation.request.qp;
+	struct ibv_qp *qp;
+
+	request->cap = attr->cap;
+	request->type = attr->qp_type;
+	request->send_cq = lbv_handle_of(creation.parents[1]);
+	request->recv_cq = lbv_handle_of(creation.parents[2]);
+	request->srq = lbv_handle_of(creation.parents[3]);
+	request->signal_all = attr->sq_sig_all != 0;
+	qp = create(context, &creation, attr->qp_type, attr->qp_context);
+	if (qp == NULL)
+		return NULL;
+	qp->pd = attr->pd;
+	qp->send_cq = attr->send_cq;
+	qp->recv_cq = recv_cq;
+	qp->srq = srq;
+	if (attach_queues(LBV_USER(qp, qp), &creation.reply.created.qp.layout, attr) < 0) {
+		free(LBV_USER(qp, qp)->batch);
+		lbv_user_destroy(&LBV_USER(qp, qp)->object);
+		return lbv_as_null(-ENOMEM);
 	}
-	qp->verbs.handle = qp->object.handle;
-	return &qp->verbs;
+	attr->cap = creation.reply.created.qp.cap;
+	return qp;
 }
 
 static struct ibv_qp *
 create_qp_ex(struct ibv_context *context, struct ibv_qp_init_attr_ex *attr)
 {
-	struct lbv_user_qp *qp = alloc_qp(context, attr->qp_type, attr->qp_context);
 	struct ibv_xrcd *xrcd = (attr->comp_mask & IBV_QP_INIT_ATTR_XRCD) != 0 ? attr->xrcd : NULL;
-	struct lbv_link *link;
-	int ret = qp == NULL ? -ENOMEM : lbv_context_link(context, &link);
+	int ret = check_support(context, attr);
 
-	if (ret == 0)
-		ret = check_support(link, attr);
-	if (ret == 0 && attr->qp_type == IBV_QPT_XRC_RECV)
-		ret = create_xrc_target(qp, link, xrcd, LBV_REQ_CREATE_XRC_TARGET, 0);
-	else if (ret == 0)
-		ret = create_with_queues(qp, link, attr);
-	return finish_creation(qp, ret);
+	if (ret < 0)
+		return lbv_as_null(ret);
+	if (attr->qp_type == IBV_QPT_XRC_RECV)
+		return create_xrc_target(context, xrcd, LBV_REQ_CREATE_XRC_TARGET, 0,
+					 attr->qp_context);
+	if ((attr->comp_mask & IBV_QP_INIT_ATTR_PD) == 0 || attr->pd == NULL ||
+	    attr->pd->context != context)
+		return lbv_as_null(lbv_user_refuse(context, EINVAL,
+						   "create QP: it needs a PD of its context"));
+	return create_with_queues(context, attr);
 }
 
+/* The extended attributes start with the plain ones. */
 struct ibv_qp *
 ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *attr)
 {
-	struct ibv_qp_init_attr_ex extended = {
-		.qp_context = attr->qp_context,
-		.send_cq = attr->send_cq,
-		.recv_cq = attr->recv_cq,
-		.srq = attr->srq,
-		.cap = attr->cap,
-		.qp_type = attr->qp_type,
-		.sq_sig_all = attr->sq_sig_all,
-		.comp_mask = IBV_QP_INIT_ATTR_PD,
-		.pd = pd,
-	};
-	struct ibv_qp *qp = create_qp_ex(pd->context, &extended);
+	struct ibv_qp_init_attr_ex extended = {.comp_mask = IBV_QP_INIT_ATTR_PD, .pd = pd};
+	struct ibv_qp *qp;
 
+	memcpy(&extended, attr, offsetof(struct ibv_qp_init_attr_ex, comp_mask));
+	qp = create_qp_ex(pd->context, &extended);
 	attr->cap = extended.cap;
 	return qp;
 }
@@ -222,22 +178,17 @@ ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *attr)
 static struct ibv_qp *
 open_qp(struct ibv_context *context, struct ibv_qp_open_attr *attr)
 {
-	void *qp_context =
-		(attr->comp_mask & IBV_QP_OPEN_ATTR_CONTEXT) != 0 ? attr->qp_context : NULL;
-	struct lbv_user_qp *qp = alloc_qp(context, IBV_QPT_XRC_RECV, qp_context);
-	struct lbv_link *link;
-	int ret = qp == NULL ? -ENOMEM : lbv_context_link(context, &link);
+	bool has_context = (attr->comp_mask & IBV_QP_OPEN_ATTR_CONTEXT) != 0;
 
-	if (ret == 0 && ((attr->comp_mask & ~IBV_QP_OPEN_ATTR_CONTEXT) != OPEN_MASK ||
-			 attr->qp_type != IBV_QPT_XRC_RECV))
-		ret = lbv_refuse(link, EINVAL,
-				 "open QP: comp_mask %#x must name the number, the XRC domain and "
-				 "the type, which must be XRC_RECV",
-				 attr->comp_mask);
-	if (ret == 0)
-		ret = create_xrc_target(qp, link, attr->xrcd, LBV_REQ_OPEN_XRC_TARGET,
-					attr->qp_num);
-	return finish_creation(qp, ret);
+	if ((attr->comp_mask & ~IBV_QP_OPEN_ATTR_CONTEXT) != OPEN_MASK ||
+	    attr->qp_type != IBV_QPT_XRC_RECV)
+		return lbv_as_null(lbv_user_refuse(
+			context, EINVAL,
+			"open QP: comp_mask %#x must name the number, the XRC domain and "
+			"the type, which must be XRC_RECV",
+			attr->comp_mask));
+	return create_xrc_target(context, attr->xrcd, LBV_REQ_OPEN_XRC_TARGET, attr->qp_num,
+				 has_context ? attr->qp_context : NULL);
 }
 
 struct ibv_qp_ex *
@@ -253,12 +204,11 @@ ibv_modify_qp(struct ibv_qp *verbs, struct ibv_qp_attr *attr, int mask)
 {
 	struct lbv_user_qp *qp = LBV_USER(qp, verbs);
 	struct lbv_request request = LBV_REQUEST(LBV_REQ_MODIFY_QP, qp->object.handle);
-	struct lbv_reply reply;
 	int ret;
 
 	lbv_copy_qp_attr(&request.modify_qp.attr, attr, mask);
 	request.modify_qp.mask = mask;
-	ret = lbv_link_call(qp->object.link, &request, &reply);
+	ret = lbv_client_call(qp->object.client, &request, NULL);
 	if (ret < 0 || (mask & IBV_QP_STATE) == 0)
 		return lbv_as_errno(ret);
 	__atomic_store_n(&verbs->state, attr->qp_state, __ATOMIC_RELAXED);
@@ -274,7 +224,7 @@ ibv_query_qp(struct ibv_qp *verbs, struct ibv_qp_attr *attr, int mask,
 	struct lbv_user_qp *qp = LBV_USER(qp, verbs);
 	struct lbv_request request = LBV_REQUEST(LBV_REQ_QUERY_QP, qp->object.handle);
 	struct lbv_reply reply;
-	int ret = lbv_link_call(qp->object.link, &request, &reply);
+	int ret = lbv_client_call(qp->object.client, &request, &reply);
 
 	if (ret < 0)
 		return lbv_as_errno(ret);
@@ -288,7 +238,7 @@ ibv_query_qp(struct ibv_qp *verbs, struct ibv_qp_attr *attr, int mask,
 		.srq = verbs->srq,
 		.cap = attr->cap,
 		.qp_type = verbs->qp_type,
-		.sq_sig_all = qp->signal_all,
+		.sq_sig_all = qp->queues.forced_flags != 0,
 	};
 	return 0;
 }
@@ -305,18 +255,18 @@ int
 ibv_destroy_qp(struct ibv_qp *verbs)
 {
 	struct lbv_user_qp *qp = LBV_USER(qp, verbs);
-	int ret = lbv_object_retire(&qp->object);
+	int ret = lbv_user_retire(&qp->object);
 
 	if (ret < 0)
 		return lbv_as_errno(ret);
-	if (qp->object.link->inherited) {
+	if (qp->object.client->inherited) {
 		lbv_user_forget_queue(&qp->queues.send);
 		lbv_user_forget_queue(&qp->queues.recv);
 	} else if (verbs->qp_type != IBV_QPT_XRC_RECV) {
 		lbv_provider_qp_detach(&qp->queues);
 	}
-	lbv_object_remove(&qp->object);
-	free_qp(qp);
+	free(qp->batch);
+	lbv_user_remove(&qp->object);
 	return 0;
 }
 
@@ -325,10 +275,9 @@ change_group(struct ibv_qp *verbs, enum lbv_request_code code, const union ibv_g
 {
 	struct lbv_user_qp *qp = LBV_USER(qp, verbs);
 	struct lbv_request request = LBV_REQUEST(code, qp->object.handle);
-	struct lbv_reply reply;
 
 	request.gid = *gid;
-	return lbv_link_call(qp->object.link, &request, &reply);
+	return lbv_client_call(qp->object.client, &request, NULL);
 }
 
 int

@@ -9,7 +9,6 @@
 
 #include "user.h"
 
-#define DEFAULT_PKEY 0xffff
 /* The port's four lanes of 25 Gb/s, in units of 100 Mb/s. */
 #define PORT_SPEED 1000
 
@@ -28,11 +27,11 @@ query(struct ibv_context *context, enum lbv_request_code code, uint32_t index,
       struct lbv_reply *reply)
 {
 	struct lbv_request request = LBV_REQUEST(code, LBV_NO_HANDLE);
-	struct lbv_link *link;
-	int ret = lbv_context_link(context, &link);
+	struct lbv_client *client;
+	int ret = lbv_context_client(context, &client);
 
 	request.index = index;
-	return ret < 0 ? ret : lbv_link_call(link, &request, reply);
+	return ret < 0 ? ret : lbv_client_call(client, &request, reply);
 }
 
 /* The caller's structure may be older or newer than ours. */
@@ -46,10 +45,10 @@ copy_out(void *theirs, size_t their_size, const void *ours, size_t our_size)
 static int
 check_port(struct ibv_context *context, uint32_t port)
 {
-	if (port == LBV_USER_PORT)
+	if (port == LBV_PORT)
 		return 0;
-	return LBV_CONTEXT_REFUSE(context, EINVAL, "query port %u: the only port is %u", port,
-				  LBV_USER_PORT);
+	return lbv_user_refuse(context, EINVAL, "query port %u: the only port is %u", port,
+			       LBV_PORT);
 }
 
 static int
@@ -60,7 +59,7 @@ query_device_ex(struct ibv_context *context, const struct ibv_query_device_ex_in
 	int ret;
 
 	if (input != NULL && input->comp_mask != 0)
-		return lbv_as_errno(LBV_CONTEXT_REFUSE(
+		return lbv_as_errno(lbv_user_refuse(
 			context, EINVAL, "query device: comp_mask %#x is not 0", input->comp_mask));
 	ret = query(context, LBV_REQ_QUERY_DEVICE, 0, &reply);
 	if (ret == 0)
@@ -146,7 +145,7 @@ check_entry_format(struct ibv_context *context, uint32_t flags, size_t entry_siz
 {
 	if (flags == 0 && entry_size >= sizeof(struct ibv_gid_entry))
 		return 0;
-	return LBV_CONTEXT_REFUSE(
+	return lbv_user_refuse(
 		context, EINVAL,
 		"query GID: flags %#x must be 0, and the entry size %zu at least %zu", flags,
 		entry_size, sizeof(struct ibv_gid_entry));
@@ -188,17 +187,17 @@ _ibv_query_gid_table(struct ibv_context *context, struct ibv_gid_entry *entries,
 	int ret = check_entry_format(context, flags, entry_size);
 
 	if (ret == 0)
-		ret = query(context, LBV_REQ_QUERY_PORT, LBV_USER_PORT, &reply);
+		ret = query(context, LBV_REQ_QUERY_PORT, LBV_PORT, &reply);
 	for (int index = 0; ret == 0 && index < reply.port.gid_tbl_len; index++) {
 		struct ibv_gid_entry entry;
 
-		ret = query_gid_entry(context, LBV_USER_PORT, index, &entry);
+		ret = query_gid_entry(context, LBV_PORT, index, &entry);
 		if (ret == -ENODATA)
 			ret = 0;
 		else if (ret == 0 && count == max_entries)
-			ret = LBV_CONTEXT_REFUSE(context, EINVAL,
-						 "query GID table: %zu entries are too few",
-						 max_entries);
+			ret = lbv_user_refuse(context, EINVAL,
+					      "query GID table: %zu entries are too few",
+					      max_entries);
 		else if (ret == 0)
 			copy_out((char *)entries + count++ * entry_size, entry_size, &entry,
 				 sizeof(entry));
@@ -212,10 +211,10 @@ ibv_query_pkey(struct ibv_context *context, uint8_t port, int index, __be16 *pke
 	int ret = check_port(context, port);
 
 	if (ret == 0 && index != 0)
-		ret = LBV_CONTEXT_REFUSE(context, EINVAL, "query P_Key %d: the only index is 0",
-					 index);
+		ret = lbv_user_refuse(context, EINVAL, "query P_Key %d: the only index is 0",
+				      index);
 	if (ret == 0)
-		*pkey = DEFAULT_PKEY;
+		*pkey = LBV_DEFAULT_PKEY;
 	return lbv_as_minus_one(ret);
 }
 
@@ -224,7 +223,7 @@ ibv_get_pkey_index(struct ibv_context *context, uint8_t port, __be16 pkey)
 {
 	int ret = check_port(context, port);
 
-	return lbv_as_minus_one(ret == 0 && pkey != DEFAULT_PKEY ? -ENOENT : ret);
+	return lbv_as_minus_one(ret == 0 && pkey != LBV_DEFAULT_PKEY ? -ENOENT : ret);
 }
 
 /* As on ConnectX, tv_nsec holds the whole count, in the unit of completion timestamps. */
@@ -232,9 +231,9 @@ static int
 query_rt_values(struct ibv_context *context, struct ibv_values_ex *values)
 {
 	if ((values->comp_mask & ~IBV_VALUES_MASK_RAW_CLOCK) != 0)
-		return lbv_as_errno(LBV_CONTEXT_REFUSE(context, EINVAL,
-						       "query values: comp_mask %#x is unknown",
-						       values->comp_mask));
+		return lbv_as_errno(lbv_user_refuse(context, EINVAL,
+						    "query values: comp_mask %#x is unknown",
+						    values->comp_mask));
 	if (values->comp_mask != 0)
 		values->raw_clock =
 			(struct timespec){.tv_nsec = (long)lbv_clock_ns(CLOCK_MONOTONIC)};

@@ -24,73 +24,53 @@ check_attr(struct ibv_context *context, const struct ibv_srq_init_attr_ex *attr)
 
 	if ((attr->comp_mask & ~KNOWN_MASK) != 0 ||
 	    (type != IBV_SRQT_BASIC && type != IBV_SRQT_XRC))
-		return LBV_CONTEXT_REFUSE(context, EOPNOTSUPP,
-					  "create SRQ of type %u with comp_mask %#x: there are "
-					  "only basic and XRC SRQs",
-					  type, attr->comp_mask);
+		return lbv_user_refuse(context, EOPNOTSUPP,
+				       "create SRQ of type %u with comp_mask %#x: there are "
+				       "only basic and XRC SRQs",
+				       type, attr->comp_mask);
 	if ((attr->comp_mask & IBV_SRQ_INIT_ATTR_PD) == 0 || attr->pd == NULL ||
 	    attr->pd->context != context)
-		return LBV_CONTEXT_REFUSE(context, EINVAL,
-					  "create SRQ: it needs a PD of its context");
+		return lbv_user_refuse(context, EINVAL, "create SRQ: it needs a PD of its context");
 	if (type == IBV_SRQT_XRC &&
 	    ((attr->comp_mask & XRC_MASK) != XRC_MASK || attr->xrcd == NULL || attr->cq == NULL))
-		return LBV_CONTEXT_REFUSE(context, EINVAL,
-					  "create SRQ: an XRC SRQ needs an XRC domain and a CQ");
-	return 0;
-}
-
-static int
-create(struct lbv_user_srq *srq, struct ibv_srq_init_attr_ex *attr)
-{
-	struct lbv_request request = LBV_REQUEST(LBV_REQ_CREATE_SRQ, LBV_NO_HANDLE);
-	struct lbv_object **parents = srq->object.parents;
-	struct lbv_reply reply;
-	struct lbv_link *link;
-	int ret = lbv_pd_link(attr->pd, &link, &request.handle);
-
-	if (ret < 0)
-		return ret;
-	parents[0] = &LBV_USER(pd, attr->pd)->object;
-	if (type_of(attr) == IBV_SRQT_XRC) {
-		srq->xrc_cq = LBV_USER(cq, attr->cq);
-		parents[1] = &LBV_USER(xrcd, attr->xrcd)->object;
-		parents[2] = &srq->xrc_cq->object;
-	}
-	request.srq.cookie = (uintptr_t)&srq->object;
-	request.srq.attr.max_wr = attr->attr.max_wr;
-	request.srq.attr.max_sge = attr->attr.max_sge;
-	request.srq.xrcd = lbv_handle_of(parents[1]);
-	request.srq.cq = lbv_handle_of(parents[2]);
-	ret = lbv_object_create(&srq->object, link, LBV_OBJECT_SRQ, &request, &reply);
-	if (ret < 0)
-		return ret;
-	ret = lbv_provider_srq_attach(&srq->queue, &link->provider, &reply.created.srq.layout);
-	if (ret < 0) {
-		lbv_object_destroy(&srq->object);
-		return ret;
-	}
-	srq->num = reply.created.srq.num;
-	attr->attr.max_wr = reply.created.srq.layout.depth;
-	attr->attr.max_sge = reply.created.srq.layout.max_sge;
+		return lbv_user_refuse(context, EINVAL,
+				       "create SRQ: an XRC SRQ needs an XRC domain and a CQ");
 	return 0;
 }
 
 static struct ibv_srq *
 create_srq_ex(struct ibv_context *context, struct ibv_srq_init_attr_ex *attr)
 {
-	struct lbv_user_srq *srq = lbv_object_alloc(sizeof(*srq));
-	int ret = srq == NULL ? -ENOMEM : check_attr(context, attr);
+	struct lbv_user_creation creation = {
+		LBV_USER_SRQ, .request = LBV_REQUEST(LBV_REQ_CREATE_SRQ, LBV_NO_HANDLE)};
+	const struct lbv_work_queue_layout *layout = &creation.reply.created.srq.layout;
+	struct lbv_srq_request *request = &creation.request.srq;
+	struct lbv_user_srq *srq;
+	int ret = check_attr(context, attr);
 
-	if (ret == 0)
-		ret = create(srq, attr);
+	if (ret < 0)
+		return lbv_as_null(ret);
+	creation.parents[0] = LBV_USER_OBJECT(pd, attr->pd);
+	if (type_of(attr) == IBV_SRQT_XRC) {
+		creation.parents[1] = LBV_USER_OBJECT(xrcd, attr->xrcd);
+		creation.parents[2] = LBV_USER_OBJECT(cq, attr->cq);
+	}
+	request->attr = (struct ibv_srq_attr){attr->attr.max_wr, attr->attr.max_sge};
+	request->xrcd = lbv_handle_of(creation.parents[1]);
+	request->cq = lbv_handle_of(creation.parents[2]);
+	srq = LBV_USER_CREATE(srq, context, &creation);
+	if (srq == NULL)
+		return NULL;
+	ret = lbv_provider_srq_attach(&srq->queue, &srq->object.client->provider, layout);
 	if (ret < 0) {
-		free(srq);
+		lbv_user_destroy(&srq->object);
 		return lbv_as_null(ret);
 	}
-	srq->verbs.context = context;
-	srq->verbs.srq_context = attr->srq_context;
-	srq->verbs.pd = attr->pd;
-	srq->verbs.handle = srq->object.handle;
+	attr->attr.max_wr = layout->depth;
+	attr->attr.max_sge = layout->max_sge;
+	srq->num = creation.reply.created.srq.num;
+	srq->xrc_cq = type_of(attr) == IBV_SRQT_XRC ? &LBV_USER(cq, attr->cq)->queue : NULL;
+	srq->verbs = (struct ibv_srq){context, attr->srq_context, attr->pd, srq->object.handle};
 	return &srq->verbs;
 }
 
@@ -114,23 +94,23 @@ ibv_modify_srq(struct ibv_srq *verbs, struct ibv_srq_attr *attr, int mask)
 {
 	struct lbv_user_srq *srq = LBV_USER(srq, verbs);
 	struct lbv_request request = LBV_REQUEST(LBV_REQ_MODIFY_SRQ, srq->object.handle);
-	struct lbv_link *link = srq->object.link;
+	struct lbv_client *client = srq->object.client;
 	struct lbv_reply reply;
 	int ret;
 
 	request.modify_srq.mask = mask;
 	if ((mask & IBV_SRQ_LIMIT) != 0)
 		request.modify_srq.attr.srq_limit = attr->srq_limit;
-	if ((mask & IBV_SRQ_MAX_WR) == 0 || link->inherited)
-		return lbv_as_errno(lbv_link_call(link, &request, &reply));
+	if ((mask & IBV_SRQ_MAX_WR) == 0 || client->inherited)
+		return lbv_as_errno(lbv_client_call(client, &request, &reply));
 	request.modify_srq.attr.max_wr = attr->max_wr;
 	ret = lbv_provider_srq_suspend(&srq->queue, attr->max_wr);
 	if (ret == 0)
-		ret = lbv_link_resize(link, &request, &reply);
+		ret = lbv_client_resize(client, &request, &reply);
 	if (ret == 0)
 		attr->max_wr = reply.created.srq.layout.depth;
 	lbv_provider_srq_resume(&srq->queue, ret == 0 ? &reply.created.srq.layout : NULL);
-	return ret == 0 ? 0 : lbv_post_refused(link, ret);
+	return ret == 0 ? 0 : lbv_post_refused(client, ret);
 }
 
 int
@@ -139,7 +119,7 @@ ibv_query_srq(struct ibv_srq *verbs, struct ibv_srq_attr *attr)
 	struct lbv_user_srq *srq = LBV_USER(srq, verbs);
 	struct lbv_request request = LBV_REQUEST(LBV_REQ_QUERY_SRQ, srq->object.handle);
 	struct lbv_reply reply;
-	int ret = lbv_link_call(srq->object.link, &request, &reply);
+	int ret = lbv_client_call(srq->object.client, &request, &reply);
 
 	if (ret == 0)
 		*attr = reply.srq_attr;
@@ -157,17 +137,15 @@ int
 ibv_destroy_srq(struct ibv_srq *verbs)
 {
 	struct lbv_user_srq *srq = LBV_USER(srq, verbs);
-	int ret = lbv_object_retire(&srq->object);
+	int ret = lbv_user_retire(&srq->object);
 
 	if (ret < 0)
 		return lbv_as_errno(ret);
-	if (srq->object.link->inherited)
+	if (srq->object.client->inherited)
 		lbv_user_forget_queue(&srq->queue);
 	else
-		lbv_provider_srq_detach(&srq->queue,
-					srq->xrc_cq != NULL ? &srq->xrc_cq->queue : NULL);
-	lbv_object_remove(&srq->object);
-	free(srq);
+		lbv_provider_srq_detach(&srq->queue, srq->xrc_cq);
+	lbv_user_remove(&srq->object);
 	return 0;
 }
 

@@ -69,7 +69,7 @@ static void
 wr_start(struct ibv_qp_ex *ex)
 {
 	struct lbv_user_qp *qp = user_qp(ex);
-	bool inherited = qp->object.link->inherited;
+	bool inherited = qp->object.client->inherited;
 
 	if (likely(!inherited))
 		lbv_provider_batch_begin(&qp->queues);
@@ -82,7 +82,7 @@ wr_abort(struct ibv_qp_ex *ex)
 {
 	struct lbv_user_qp *qp = user_qp(ex);
 
-	if (!qp->object.link->inherited)
+	if (!qp->object.client->inherited)
 		lbv_provider_batch_abort(&qp->queues);
 }
 
@@ -90,7 +90,7 @@ static int
 wr_complete(struct ibv_qp_ex *ex)
 {
 	struct lbv_user_qp *qp = user_qp(ex);
-	struct lbv_link *link = qp->object.link;
+	struct lbv_client *client = qp->object.client;
 	int ret;
 
 	add_gathered(qp);
@@ -100,8 +100,8 @@ wr_complete(struct ibv_qp_ex *ex)
 		return 0;
 	}
 	wr_abort(ex);
-	return link->inherited ? lbv_as_errno(lbv_refuse_inherited(link))
-			       : lbv_post_refused(link, ret);
+	return client->inherited ? lbv_as_errno(lbv_refuse_inherited(client))
+				 : lbv_post_refused(client, ret);
 }
 
 static void

@@ -18,7 +18,7 @@ struct gnu_hash {
 };
 
 struct link_map *
-lbv_object_at(const void *address)
+lbv_dso_at(const void *address)
 {
 	void *object;
 	Dl_info info;
@@ -28,7 +28,7 @@ lbv_object_at(const void *address)
 
 /* Not with dladdr1(): a sanitizer replaces that, and calls our dlsym() before it is ready. */
 struct link_map *
-lbv_own_object(void)
+lbv_own_dso(void)
 {
 	static struct link_map *own; /* Any thread; relaxed. */
 	struct link_map *object = __atomic_load_n(&own, __ATOMIC_RELAXED);

@@ -16,10 +16,10 @@
 #include <link.h>
 
 /** The loaded object that holds an address, or NULL. */
-struct link_map *lbv_object_at(const void *address);
+struct link_map *lbv_dso_at(const void *address);
 
 /** The preloaded library itself. */
-struct link_map *lbv_own_object(void);
+struct link_map *lbv_own_dso(void);
 
 /** The value of the object's first dynamic entry with the tag, or 0. */
 size_t lbv_dynamic_value(const struct link_map *object, ElfW(Sxword) tag);

@@ -25,7 +25,7 @@ static const char *own_path;
 static __attribute__((constructor)) void
 find_own_path(void)
 {
-	own_path = lbv_own_object()->l_name;
+	own_path = lbv_own_dso()->l_name;
 }
 
 /* As for the loader, the last one counts. */

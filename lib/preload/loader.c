@@ -38,7 +38,7 @@ find_by_hand(void **known, const char *name)
 
 	if (function != NULL)
 		return function;
-	for (struct link_map *object = lbv_own_object()->l_next; function == NULL;
+	for (struct link_map *object = lbv_own_dso()->l_next; function == NULL;
 	     object = object->l_next)
 		function = lbv_dynamic_symbol(object, name);
 	__atomic_store_n(known, function, __ATOMIC_RELAXED);
@@ -75,7 +75,7 @@ after_library(const char *name)
 static bool
 lies_in_rdma_core(const void *address)
 {
-	const struct link_map *object = lbv_object_at(address);
+	const struct link_map *object = lbv_dso_at(address);
 	const char *rest;
 	size_t soname;
 
@@ -92,7 +92,7 @@ lbv_stands_in_for(void *handle, const char *name)
 {
 	void *theirs;
 
-	if (lbv_dynamic_symbol(lbv_own_object(), name) == NULL)
+	if (lbv_dynamic_symbol(lbv_own_dso(), name) == NULL)
 		return false;
 	theirs = lbv_next_dlsym(handle, name);
 	/* The library may be older than the function. */
@@ -114,7 +114,7 @@ divert(void *handle, const char *name)
 	}
 	if (!lbv_stands_in_for(handle, name))
 		return NULL;
-	return lbv_next_dlopen(lbv_own_object()->l_name, RTLD_LAZY | RTLD_NOLOAD);
+	return lbv_next_dlopen(lbv_own_dso()->l_name, RTLD_LAZY | RTLD_NOLOAD);
 }
 
 EXPORT(void *, dlsym, (void *handle, const char *name))
@@ -163,7 +163,7 @@ is_missing_rdma_core(const char *file, const void *caller)
 
 	if (rest == NULL || (strcmp(rest, ".so") != 0 && strcmp(rest, ".so.1") != 0))
 		return false;
-	path = search_path_of(lbv_object_at(caller));
+	path = search_path_of(lbv_dso_at(caller));
 	for (unsigned int i = 0; path != NULL && i < path->dls_cnt && !found; i++) {
 		char name[PATH_MAX];
 
@@ -184,8 +184,8 @@ is_missing_rdma_core(const char *file, const void *caller)
 static __rte_noinline bool
 searches_like(const void *caller, const char *file)
 {
-	Dl_serinfo *theirs = search_path_of(lbv_object_at(caller));
-	Dl_serinfo *ours = search_path_of(lbv_own_object());
+	Dl_serinfo *theirs = search_path_of(lbv_dso_at(caller));
+	Dl_serinfo *ours = search_path_of(lbv_own_dso());
 	bool same = strchr(file, '$') == NULL && theirs != NULL && ours != NULL &&
 		    theirs->dls_cnt == ours->dls_cnt;
 
@@ -213,7 +213,7 @@ EXPORT(void *, dlopen, (const char *file, int flags))
 	const void *caller = __builtin_return_address(0);
 
 	if (file != NULL && is_missing_rdma_core(file, caller)) {
-		file = lbv_own_object()->l_name;
+		file = lbv_own_dso()->l_name;
 	} else if (file != NULL && (flags & RTLD_DEEPBIND) != 0) {
 		if (searches_like(caller, file))
 			return open_and_rebind(file, flags);

@@ -15,6 +15,8 @@
 
 #include <rte_common.h>
 
+#include <abi/range.h>
+
 #include "dynamic.h"
 #include "loader.h"
 
@@ -27,7 +29,7 @@ static const ElfW(Phdr) * segment_at(const struct link_map *object, const ElfW(E
 
 	for (unsigned int i = 0; i < header->e_phnum; i++)
 		if (segments[i].p_type == type &&
-		    offset - segments[i].p_vaddr < segments[i].p_memsz)
+		    lbv_range_covers(segments[i].p_vaddr, segments[i].p_memsz, offset, 1))
 			return &segments[i];
 	return NULL;
 }
@@ -57,7 +59,7 @@ static bool
 comes_from_libc(void *handle, const char *name)
 {
 	return strncmp(name, "glob", strlen("glob")) != 0 &&
-	       lbv_object_at(lbv_next_dlsym(handle, name)) == lbv_object_at(gnu_get_libc_version());
+	       lbv_dso_at(lbv_next_dlsym(handle, name)) == lbv_dso_at(gnu_get_libc_version());
 }
 
 /* Each kind of relocation that names a function stores its address. */
@@ -77,7 +79,7 @@ rebind_table(void *handle, const struct link_map *object, const ElfW(Ehdr) * hea
 		if (symbol == symbols || symbol->st_shndx != SHN_UNDEF)
 			continue;
 		name = lbv_dynamic_string(object, symbol->st_name);
-		ours = lbv_dynamic_symbol(lbv_own_object(), name);
+		ours = lbv_dynamic_symbol(lbv_own_dso(), name);
 		if (ours != NULL &&
 		    (comes_from_libc(handle, name) || lbv_stands_in_for(handle, name)))
 			store(object, header, (void **)(object->l_addr + relocations[i].r_offset),

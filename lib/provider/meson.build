@@ -2,7 +2,7 @@
 # Copyright(c) 2026 The lbverbs authors
 
 lbv_provider_lib = static_library('lbv_provider',
-        files('doorbell.c', 'guarded_copy.c', 'poll.c', 'post_recv.c', 'post_send.c', 'provider.c',
+        files('dropin.c', 'guarded_copy.c', 'poll.c', 'post_recv.c', 'post_send.c', 'provider.c',
                 'staging.c'),
         dependencies: [lbv_ipc, threads],
         gnu_symbol_visibility: 'hidden',

@@ -2,7 +2,7 @@
  * Copyright(c) 2026 The lbverbs authors
  */
 
-/* Turning send requests into WQEs. */
+/* Turning send requests into WQEs, and ringing the doorbell. */
 
 #include <inttypes.h>
 #include <string.h>
@@ -10,6 +10,7 @@
 #include <rte_atomic.h>
 
 #include <abi/names.h>
+#include <ipc/doorbell.h>
 
 #include "provider_pvt.h"
 #include "staging.h"
@@ -218,6 +219,22 @@ add_plain_sends(struct lbv_provider_qp *qp, struct ibv_send_wr *wr)
 	}
 	lbv_work_ring_undo(&queue->work, end - index);
 	return wr;
+}
+
+/* Pairs with the worker's fence between parking a QP and its last look at the queues. */
+void
+lbv_provider_ring_if_parked(struct lbv_provider_qp *qp)
+{
+	struct lbv_provider *provider = qp->send.provider;
+	uint32_t parked = LBV_BELL_PARKED;
+
+	rte_atomic_thread_fence(__ATOMIC_SEQ_CST);
+	if (__atomic_load_n(&qp->status->bell, __ATOMIC_RELAXED) != LBV_BELL_PARKED ||
+	    !__atomic_compare_exchange_n(&qp->status->bell, &parked, LBV_BELL_WATCHED, false,
+					 __ATOMIC_SEQ_CST, __ATOMIC_RELAXED))
+		return;
+	lbv_doorbell_set(&provider->doorbells[qp->worker], qp->index);
+	lbv_wake_worker(provider->board, qp->worker);
 }
 
 void

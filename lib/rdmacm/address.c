@@ -10,8 +10,6 @@
 
 #include "id.h"
 
-#define PORT_NUMBER 1
-#define DEFAULT_PKEY 0xffff
 #define SELECTOR_EXACTLY 2
 
 int
@@ -73,10 +71,10 @@ lbv_cma_set_route(struct lbv_cma_id *id, const struct lbv_cm_route *route)
 		show_endpoint(&route->destination, &addr->dst_storage);
 	if (lbv_gid_is_zero(&route->path.local_gid))
 		return;
-	addr->addr.ibaddr =
-		(struct rdma_ib_addr){route->path.local_gid, route->path.remote_gid, DEFAULT_PKEY};
+	addr->addr.ibaddr = (struct rdma_ib_addr){route->path.local_gid, route->path.remote_gid,
+						  LBV_DEFAULT_PKEY};
 	id->base.verbs = lbv_cma.verbs;
-	id->base.port_num = PORT_NUMBER;
+	id->base.port_num = LBV_PORT;
 	if (id->base.pd == NULL)
 		id->base.pd = lbv_cma.pd;
 }
@@ -94,7 +92,7 @@ lbv_cma_publish_path(struct lbv_cma_id *id)
 		.traffic_class = path->traffic_class,
 		.reversible = 1,
 		.numb_path = 1,
-		.pkey = DEFAULT_PKEY,
+		.pkey = LBV_DEFAULT_PKEY,
 		.mtu_selector = SELECTOR_EXACTLY,
 		.mtu = path->mtu,
 		.rate_selector = SELECTOR_EXACTLY,
@@ -116,7 +114,7 @@ lbv_cma_peer_address(const struct lbv_cma_id *id)
 		.grh = {path->remote_gid, path->flow_label, path->gid_index, path->hop_limit,
 			path->traffic_class},
 		.is_global = 1,
-		.port_num = PORT_NUMBER,
+		.port_num = LBV_PORT,
 	};
 }
 
@@ -174,7 +172,7 @@ rdma_bind_addr(struct rdma_cm_id *id, struct sockaddr *addr)
 {
 	LBV_CMA_LOCKED;
 
-	return lbv_cma_result(bind_id(lbv_cma_id(id), addr));
+	return lbv_as_minus_one(bind_id(lbv_cma_id(id), addr));
 }
 
 /* The backlog is a hint, and the device holds more requests than programs ask for. */
@@ -189,7 +187,7 @@ rdma_listen(struct rdma_cm_id *base, int backlog __rte_unused)
 	if (ret == 0)
 		ret = lbv_cma_id_call(id, &request, NULL);
 	id->is_listening |= ret == 0;
-	return lbv_cma_result(ret);
+	return lbv_as_minus_one(ret);
 }
 
 static int

@@ -112,7 +112,7 @@ rdma_accept(struct rdma_cm_id *id, struct rdma_conn_param *conn_param)
 {
 	int ret = accept_request(lbv_cma_id(id), conn_param != NULL ? conn_param : &defaults);
 
-	return lbv_cma_is_datagram(lbv_cma_id(id)) ? lbv_cma_result(ret)
+	return lbv_cma_is_datagram(lbv_cma_id(id)) ? lbv_as_minus_one(ret)
 						   : lbv_cma_complete(id, ret);
 }
 
@@ -130,7 +130,7 @@ rdma_reject(struct rdma_cm_id *id, const void *private_data, uint8_t private_dat
 {
 	LBV_CMA_LOCKED;
 
-	return lbv_cma_result(
+	return lbv_as_minus_one(
 		reject(lbv_cma_id(id), LBV_CM_REJECT_CONSUMER, private_data, private_data_len));
 }
 
@@ -139,8 +139,8 @@ rdma_reject_ece(struct rdma_cm_id *id, const void *private_data, uint8_t private
 {
 	LBV_CMA_LOCKED;
 
-	return lbv_cma_result(reject(lbv_cma_id(id), LBV_CM_REJECT_VENDOR_OPTION, private_data,
-				     private_data_len));
+	return lbv_as_minus_one(reject(lbv_cma_id(id), LBV_CM_REJECT_VENDOR_OPTION, private_data,
+				       private_data_len));
 }
 
 static int
@@ -171,9 +171,9 @@ rdma_establish(struct rdma_cm_id *id)
 	LBV_CMA_LOCKED;
 
 	if (id->qp != NULL)
-		return lbv_cma_result(lbv_cma_refuse(
-			EINVAL, "establish: it is only for an id that has no QP of its own"));
-	return lbv_cma_result(simple_call(lbv_cma_id(id), LBV_CM_ESTABLISH));
+		return lbv_cma_fail(EINVAL,
+				    "establish: it is only for an id that has no QP of its own");
+	return lbv_as_minus_one(simple_call(lbv_cma_id(id), LBV_CM_ESTABLISH));
 }
 
 int
@@ -182,9 +182,8 @@ rdma_notify(struct rdma_cm_id *id, enum ibv_event_type event)
 	LBV_CMA_LOCKED;
 
 	if (event != IBV_EVENT_COMM_EST)
-		return lbv_cma_result(lbv_cma_refuse(
-			EINVAL, "notify: event %d is not IBV_EVENT_COMM_EST", event));
-	return lbv_cma_result(simple_call(lbv_cma_id(id), LBV_CM_NOTIFY));
+		return lbv_cma_fail(EINVAL, "notify: event %d is not IBV_EVENT_COMM_EST", event);
+	return lbv_as_minus_one(simple_call(lbv_cma_id(id), LBV_CM_NOTIFY));
 }
 
 /* Returns 1 if an event is still to come. */
@@ -220,8 +219,8 @@ rdma_set_local_ece(struct rdma_cm_id *base, struct ibv_ece *ece)
 
 	if (base == NULL || base->qp != NULL || ece == NULL || ece->vendor_id == 0 ||
 	    ece->comp_mask != 0)
-		return lbv_cma_result(lbv_cma_refuse(
-			EINVAL, "set ECE: it needs an id without a QP, a vendor and no comp_mask"));
+		return lbv_cma_fail(
+			EINVAL, "set ECE: it needs an id without a QP, a vendor and no comp_mask");
 	id->own.ece_vendor = ece->vendor_id;
 	id->own.ece_options = ece->options;
 	return 0;
@@ -234,8 +233,7 @@ rdma_get_remote_ece(struct rdma_cm_id *base, struct ibv_ece *ece)
 	const struct lbv_cma_id *id = lbv_cma_id(base);
 
 	if (base == NULL || base->qp != NULL || ece == NULL)
-		return lbv_cma_result(
-			lbv_cma_refuse(EINVAL, "get ECE: it needs an id without a QP"));
+		return lbv_cma_fail(EINVAL, "get ECE: it needs an id without a QP");
 	*ece = (struct ibv_ece){id->peer.ece_vendor, id->peer.ece_options};
 	return 0;
 }

@@ -77,7 +77,7 @@ rdma_getaddrinfo(const char *node, const char *service, const struct rdma_addrin
 	int ret = 0;
 
 	if (node == NULL && service == NULL && hints == NULL)
-		return lbv_cma_result(-EINVAL);
+		return lbv_as_minus_one(-EINVAL);
 	if (hints == NULL)
 		hints = &no_hints;
 	info = calloc(1, sizeof(*info));
@@ -128,11 +128,10 @@ lbv_resolve_addrinfo(struct rdma_cm_id *id, const char *node, const char *servic
 	int status;
 
 	if (id == NULL || (node == NULL && service == NULL && hints == NULL))
-		return lbv_cma_result(-EINVAL);
+		return lbv_as_minus_one(-EINVAL);
 	if (hints != NULL && (hints->ai_flags & LBV_RAI_SA) != 0)
-		return lbv_cma_result(lbv_cma_refuse(EOPNOTSUPP,
-						     "resolve address information: RoCE has no "
-						     "subnet administrator; leave out RAI_SA"));
+		return lbv_cma_fail(EOPNOTSUPP, "resolve address information: RoCE has no "
+						"subnet administrator; leave out RAI_SA");
 	status = rdma_getaddrinfo(node, service, hints, &found) == 0 ? 0 : -ENODATA;
 	return lbv_cma_complete(id, announce_addrinfo(lbv_cma_id(id), found, status));
 }
@@ -144,12 +143,12 @@ lbv_query_addrinfo(struct rdma_cm_id *base, struct rdma_addrinfo **info)
 	struct lbv_cma_id *id;
 
 	if (base == NULL || info == NULL)
-		return lbv_cma_result(-EINVAL);
+		return lbv_as_minus_one(-EINVAL);
 	id = lbv_cma_id(base);
 	if (id->resolved == NULL)
-		return lbv_cma_result(lbv_cma_refuse(
+		return lbv_cma_fail(
 			ENOENT,
-			"query address information: there is none; call rdma_resolve_addrinfo"));
+			"query address information: there is none; call rdma_resolve_addrinfo");
 	*info = id->resolved;
 	id->resolved = NULL;
 	return 0;
@@ -226,7 +225,7 @@ rdma_create_ep(struct rdma_cm_id **id, struct rdma_addrinfo *res, struct ibv_pd 
 	if (ret != 0) {
 		ret = -errno;
 		rdma_destroy_ep(endpoint);
-		return lbv_cma_result(ret);
+		return lbv_as_minus_one(ret);
 	}
 	*id = endpoint;
 	return 0;

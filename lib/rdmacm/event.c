@@ -213,12 +213,11 @@ rdma_get_cm_event(struct rdma_event_channel *base, struct rdma_cm_event **event)
 	int ret;
 
 	if (base == NULL || event == NULL)
-		return lbv_cma_result(-EINVAL);
+		return lbv_as_minus_one(-EINVAL);
 	channel = *lbv_cma_channel(base);
 	if (channel.generation != lbv_cma.generation)
-		return lbv_cma_result(lbv_cma_refuse(
-			EINVAL,
-			"get event: the channel is the parent process's; create a new one"));
+		return lbv_cma_fail(
+			EINVAL, "get event: the channel is the parent process's; create a new one");
 	do {
 		char byte;
 		int wait_error =
@@ -230,7 +229,7 @@ rdma_get_cm_event(struct rdma_event_channel *base, struct rdma_cm_event **event)
 		if (ret == -EAGAIN && wait_error != 0)
 			ret = -wait_error;
 	} while (ret == -EAGAIN);
-	return ret == -EBADF ? pause() : lbv_cma_result(ret);
+	return ret == -EBADF ? pause() : lbv_as_minus_one(ret);
 }
 
 int
@@ -250,9 +249,9 @@ lbv_write_cm_event(struct rdma_cm_id *id, unsigned int type, int status, uint64_
 	LBV_CMA_LOCKED;
 
 	if (id == NULL || type != LBV_CM_EVENT_USER)
-		return lbv_cma_result(lbv_cma_refuse(
-			EINVAL, "write event: it needs an id, and the type RDMA_CM_EVENT_USER"));
-	return lbv_cma_result(lbv_cma_write_event(lbv_cma_id(id), type, status, argument));
+		return lbv_cma_fail(EINVAL,
+				    "write event: it needs an id, and the type RDMA_CM_EVENT_USER");
+	return lbv_as_minus_one(lbv_cma_write_event(lbv_cma_id(id), type, status, argument));
 }
 
 static void
@@ -281,7 +280,7 @@ rdma_ack_cm_event(struct rdma_cm_event *event)
 	LBV_CMA_LOCKED;
 
 	if (event == NULL)
-		return lbv_cma_result(-EINVAL);
+		return lbv_as_minus_one(-EINVAL);
 	acknowledge(event);
 	return 0;
 }
@@ -323,11 +322,11 @@ lbv_cma_complete(struct rdma_cm_id *id, int ret)
 	struct rdma_cm_event *event;
 
 	if (ret < 0 || !lbv_cma_id(id)->is_synchronous)
-		return lbv_cma_result(ret);
+		return lbv_as_minus_one(ret);
 	if (rdma_get_cm_event(id->channel, &event) != 0)
 		return -1;
 	keep_event(event);
-	return lbv_cma_result(error_of(event));
+	return lbv_as_minus_one(error_of(event));
 }
 
 static int
@@ -350,16 +349,16 @@ rdma_get_request(struct rdma_cm_id *base, struct rdma_cm_id **id)
 	int ret;
 
 	if (!listener->is_synchronous || !listener->is_listening)
-		return lbv_cma_result(lbv_cma_refuse(
-			EINVAL, "get request: it needs a listening id without an event channel"));
+		return lbv_cma_fail(
+			EINVAL, "get request: it needs a listening id without an event channel");
 	if (rdma_get_cm_event(base->channel, &event) != 0)
 		return -1;
 	child = event->id;
 	keep_event(event);
 	if (event->event != RDMA_CM_EVENT_CONNECT_REQUEST)
-		return lbv_cma_result(error_of(event) != 0 ? error_of(event) : -EINVAL);
+		return lbv_as_minus_one(error_of(event) != 0 ? error_of(event) : -EINVAL);
 	ret = listener->request_qp != NULL ? create_request_qp(listener, child) : 0;
 	if (ret == 0)
 		*id = child;
-	return lbv_cma_result(ret);
+	return lbv_as_minus_one(ret);
 }

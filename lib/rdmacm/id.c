@@ -64,9 +64,8 @@ static void
 destroy_in_device(enum lbv_cm_request_code code, uint32_t handle)
 {
 	const struct lbv_cm_request request = LBV_CM_REQUEST(code, handle);
-	struct lbv_cm_reply reply;
 
-	lbv_cma_call(&request, &reply, NULL);
+	lbv_cma_call(&request, NULL, NULL);
 }
 
 static int
@@ -108,7 +107,7 @@ rdma_create_event_channel(void)
 	LBV_CMA_LOCKED;
 	struct rdma_event_channel *channel = NULL;
 
-	lbv_cma_result(create_channel(&channel));
+	lbv_as_minus_one(create_channel(&channel));
 	return channel;
 }
 
@@ -123,13 +122,11 @@ rdma_destroy_event_channel(struct rdma_event_channel *channel)
 int
 lbv_cma_id_call(struct lbv_cma_id *id, struct lbv_cm_request *request, struct lbv_cm_reply *reply)
 {
-	struct lbv_cm_reply unused;
-
 	if (id->generation != lbv_cma.generation)
 		return refuse_inherited();
 	request->head.version = LBV_PROTOCOL_VERSION;
 	request->handle = id->handle;
-	return lbv_cma_call(request, reply != NULL ? reply : &unused, NULL);
+	return lbv_cma_call(request, reply, NULL);
 }
 
 static struct lbv_cma_id *
@@ -205,16 +202,16 @@ rdma_create_id(struct rdma_event_channel *channel, struct rdma_cm_id **id, void 
 	int ret;
 
 	if (channel != NULL)
-		return lbv_cma_result(create_id(channel, context, ps, id));
+		return lbv_as_minus_one(create_id(channel, context, ps, id));
 	ret = create_channel(&channel);
 	if (ret != 0)
-		return lbv_cma_result(ret);
+		return lbv_as_minus_one(ret);
 	ret = create_id(channel, context, ps, id);
 	if (ret == 0)
 		lbv_cma_id(*id)->is_synchronous = true;
 	else
 		destroy_channel(channel);
-	return lbv_cma_result(ret);
+	return lbv_as_minus_one(ret);
 }
 
 static void
@@ -274,12 +271,11 @@ rdma_migrate_id(struct rdma_cm_id *base, struct rdma_event_channel *channel)
 	int ret;
 
 	if (id->is_synchronous && (channel == NULL || channel == base->channel))
-		return lbv_cma_result(
-			lbv_cma_refuse(EINVAL, "migrate: the id is synchronous already"));
+		return lbv_cma_fail(EINVAL, "migrate: the id is synchronous already");
 	ret = migrate(id, channel);
 	if (ret == 0)
 		await_acknowledgements(id);
-	return lbv_cma_result(ret);
+	return lbv_as_minus_one(ret);
 }
 
 int
@@ -353,8 +349,8 @@ rdma_set_option(struct rdma_cm_id *id, int level, int optname, void *optval, siz
 	LBV_CMA_LOCKED;
 
 	if (level != RDMA_OPTION_ID)
-		return lbv_cma_result(lbv_cma_refuse(
-			ENOSYS, "set option: level %d is not for RoCE; use RDMA_OPTION_ID", level));
-	return lbv_cma_result(
+		return lbv_cma_fail(
+			ENOSYS, "set option: level %d is not for RoCE; use RDMA_OPTION_ID", level);
+	return lbv_as_minus_one(
 		set_option(lbv_cma_id(id), optname, optval, optval != NULL ? optlen : 0));
 }

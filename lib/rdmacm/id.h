@@ -7,13 +7,13 @@
 
 /**
  * @file
- * Channels, ids and events as the library keeps them. link.h's lock guards every field and is
+ * Channels, ids and events as the library keeps them. client.h's lock guards every field and is
  * held for every call here, unless noted. Errors are negative errno.
  */
 
 #include <sys/queue.h>
 
-#include "link.h"
+#include "client.h"
 
 struct lbv_cma_channel {
 	struct rdma_event_channel base;

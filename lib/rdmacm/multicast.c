@@ -80,12 +80,12 @@ rdma_join_multicast_ex(struct rdma_cm_id *id, struct rdma_cm_join_mc_attr_ex *mc
 				: RDMA_MC_JOIN_FLAG_FULLMEMBER;
 
 	if (attr->comp_mask >= RDMA_CM_JOIN_MC_ATTR_RESERVED)
-		return lbv_cma_result(lbv_cma_refuse(
-			EOPNOTSUPP, "join: unknown bits in comp_mask %#x", attr->comp_mask));
+		return lbv_cma_fail(EOPNOTSUPP, "join: unknown bits in comp_mask %#x",
+				    attr->comp_mask);
 	if ((attr->comp_mask & RDMA_CM_JOIN_MC_ATTR_ADDRESS) == 0 ||
 	    mode >= RDMA_MC_JOIN_FLAG_RESERVED)
-		return lbv_cma_result(lbv_cma_refuse(
-			EINVAL, "join: it needs an address, and join_flags that are known"));
+		return lbv_cma_fail(EINVAL,
+				    "join: it needs an address, and join_flags that are known");
 	return lbv_cma_complete(id, join(lbv_cma_id(id), attr->addr,
 					 mode == RDMA_MC_JOIN_FLAG_SENDONLY_FULLMEMBER, context));
 }
@@ -142,11 +142,10 @@ rdma_leave_multicast(struct rdma_cm_id *id, struct sockaddr *addr)
 	int ret = lbv_cma_endpoint_from(addr, &group);
 
 	if (ret != 0)
-		return lbv_cma_result(ret);
+		return lbv_as_minus_one(ret);
 	membership = find_membership(lbv_cma_id(id), &group.ip);
 	if (membership == NULL)
-		return lbv_cma_result(
-			lbv_cma_refuse(EADDRNOTAVAIL, "leave: the id is not in that group"));
+		return lbv_cma_fail(EADDRNOTAVAIL, "leave: the id is not in that group");
 	detach(lbv_cma_id(id), membership);
 	LIST_REMOVE(membership, link);
 	free(membership);

@@ -95,7 +95,7 @@ rdma_init_qp_attr(struct rdma_cm_id *id, struct ibv_qp_attr *qp_attr, int *qp_at
 
 	if (mask >= 0)
 		*qp_attr_mask = mask;
-	return lbv_cma_result(mask);
+	return lbv_as_minus_one(mask);
 }
 
 static int
@@ -234,7 +234,7 @@ rdma_create_qp_ex(struct rdma_cm_id *id, struct ibv_qp_init_attr_ex *qp_init_att
 	int ret;
 
 	if (id->qp != NULL)
-		return lbv_cma_result(lbv_cma_refuse(EINVAL, "create QP: the id has one already"));
+		return lbv_cma_fail(EINVAL, "create QP: the id has one already");
 	if ((attr->comp_mask & IBV_QP_INIT_ATTR_PD) == 0 || attr->pd == NULL)
 		attr->pd = id->pd;
 	attr->comp_mask |= IBV_QP_INIT_ATTR_PD;
@@ -248,7 +248,7 @@ rdma_create_qp_ex(struct rdma_cm_id *id, struct ibv_qp_init_attr_ex *qp_init_att
 		attr->send_cq = send_cq;
 		attr->recv_cq = recv_cq;
 	}
-	return lbv_cma_result(ret);
+	return lbv_as_minus_one(ret);
 }
 
 int
@@ -307,7 +307,7 @@ rdma_create_srq_ex(struct rdma_cm_id *id, struct ibv_srq_init_attr_ex *attr)
 	int ret;
 
 	if (id->srq != NULL)
-		return lbv_cma_result(lbv_cma_refuse(EINVAL, "create SRQ: the id has one already"));
+		return lbv_cma_fail(EINVAL, "create SRQ: the id has one already");
 	if ((attr->comp_mask & IBV_SRQ_INIT_ATTR_PD) == 0 || attr->pd == NULL)
 		attr->pd = id->pd;
 	attr->comp_mask |= IBV_SRQ_INIT_ATTR_PD;
@@ -327,7 +327,7 @@ rdma_create_srq_ex(struct rdma_cm_id *id, struct ibv_srq_init_attr_ex *attr)
 		release_cqs(id);
 	if ((attr->comp_mask & IBV_SRQ_INIT_ATTR_CQ) != 0)
 		attr->cq = cq;
-	return lbv_cma_result(ret);
+	return lbv_as_minus_one(ret);
 }
 
 int

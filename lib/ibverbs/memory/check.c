@@ -19,20 +19,20 @@ struct coverage {
 
 /* Gives -ENOTSUP before Linux 5.14. */
 static int
-fault_in(struct lbv_span pages, bool write)
+fault_in(struct lbv_extent pages, bool write)
 {
 	int advice = write ? MADV_POPULATE_WRITE : MADV_POPULATE_READ;
 
-	if (LBV_RAW(madvise, pages.start, lbv_span_size(pages), advice) == 0)
+	if (LBV_RAW(madvise, pages.start, lbv_extent_size(pages), advice) == 0)
 		return 0;
 	/* EINVAL stands both for a protected page and for unknown advice. */
 	return LBV_RAW(madvise, pages.start, 0L, advice) == 0 ? -EFAULT : -ENOTSUP;
 }
 
 static int
-cover(const struct lbv_mapping *mapping, struct lbv_span part, void *arg)
+cover(const struct lbv_mapping *mapping, struct lbv_extent part, void *arg)
 {
-	struct lbv_span last_page = {part.end - getpagesize(), part.end};
+	struct lbv_extent last_page = {part.end - getpagesize(), part.end};
 	struct coverage *coverage = arg;
 
 	if (part.start != coverage->reached ||
@@ -47,7 +47,7 @@ cover(const struct lbv_mapping *mapping, struct lbv_span part, void *arg)
 
 /* Gives -ENOTSUP without /proc. */
 static int
-check_mappings(struct lbv_span pages, bool write)
+check_mappings(struct lbv_extent pages, bool write)
 {
 	struct coverage coverage = {.reached = pages.start, .write = write};
 	int ret = lbv_maps_walk(pages, cover, &coverage);
@@ -56,16 +56,16 @@ check_mappings(struct lbv_span pages, bool write)
 }
 
 int
-lbv_check_pages(struct lbv_span pages, bool write)
+lbv_check_pages(struct lbv_extent pages, bool write)
 {
-	bool small = lbv_span_size(pages) <= FAULT_IN_MAX;
+	bool small = lbv_extent_size(pages) <= FAULT_IN_MAX;
 	int ret = small ? fault_in(pages, write) : check_mappings(pages, write);
 
 	if (ret == -ENOTSUP)
 		ret = small ? check_mappings(pages, write) : fault_in(pages, write);
 	/* All that can still be learnt is whether the range has a hole. */
 	if (ret == -ENOTSUP)
-		ret = LBV_RAW(msync, pages.start, lbv_span_size(pages), MS_ASYNC) == 0 ? 0
-										       : -EFAULT;
+		ret = LBV_RAW(msync, pages.start, lbv_extent_size(pages), MS_ASYNC) == 0 ? 0
+											 : -EFAULT;
 	return ret;
 }

@@ -10,9 +10,9 @@
  * The range check of a registration. Thread-safe.
  */
 
-#include "span.h"
+#include "extent.h"
 
 /** Give 0 if the program could read, or write, all of @p pages, and -EFAULT if not. */
-int lbv_check_pages(struct lbv_span pages, bool write);
+int lbv_check_pages(struct lbv_extent pages, bool write);
 
 #endif /* LBV_IBVERBS_MEMORY_CHECK_H */

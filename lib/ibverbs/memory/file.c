@@ -117,10 +117,10 @@ transfer(long call, int fd, uintptr_t addr, size_t size, uint64_t offset)
 }
 
 int
-lbv_page_file_share(const struct lbv_page_file *file, struct lbv_span pages)
+lbv_page_file_share(const struct lbv_page_file *file, struct lbv_extent pages)
 {
 	uint64_t signals = set_signal_mask(UINT64_MAX);
-	size_t size = lbv_span_size(pages);
+	size_t size = lbv_extent_size(pages);
 	long ret = is_size_limited()
 			   ? -EFBIG
 			   : transfer(SYS_pwrite64, file->fd, pages.start, size, pages.start);
@@ -140,10 +140,10 @@ lbv_page_file_share(const struct lbv_page_file *file, struct lbv_span pages)
  * meanwhile. So if another thread could look, they are filled elsewhere and then switched in.
  */
 static int
-copy_out(int fd, struct lbv_span part, uint64_t offset, int prot)
+copy_out(int fd, struct lbv_extent part, uint64_t offset, int prot)
 {
 	bool in_place = __libc_single_threaded;
-	size_t size = lbv_span_size(part);
+	size_t size = lbv_extent_size(part);
 	long copy = lbv_raw_map_private(in_place ? part.start : 0, size);
 	long ret;
 
@@ -168,9 +168,9 @@ copy_out(int fd, struct lbv_span part, uint64_t offset, int prot)
 
 int
 lbv_page_file_unshare(const struct lbv_page_file *file, const struct lbv_mapping *mapping,
-		      struct lbv_span part)
+		      struct lbv_extent part)
 {
-	uint64_t offset = mapping->offset + (part.start - mapping->span.start);
+	uint64_t offset = mapping->offset + (part.start - mapping->extent.start);
 	uint64_t signals = set_signal_mask(UINT64_MAX);
 	int ret = copy_out(file->fd, part, offset, mapping->prot);
 
@@ -179,8 +179,8 @@ lbv_page_file_unshare(const struct lbv_page_file *file, const struct lbv_mapping
 }
 
 void
-lbv_page_file_discard(const struct lbv_page_file *file, struct lbv_span pages)
+lbv_page_file_discard(const struct lbv_page_file *file, struct lbv_extent pages)
 {
 	LBV_RAW(fallocate, file->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, pages.start,
-		lbv_span_size(pages));
+		lbv_extent_size(pages));
 }

@@ -33,13 +33,13 @@ void lbv_page_file_close(struct lbv_page_file *file);
 bool lbv_page_file_backs(const struct lbv_page_file *file, const struct lbv_mapping *mapping);
 
 /** Replace private, writable @p pages with the file's, keeping their contents. */
-int lbv_page_file_share(const struct lbv_page_file *file, struct lbv_span pages);
+int lbv_page_file_share(const struct lbv_page_file *file, struct lbv_extent pages);
 
 /** Replace @p part of a mapping of the file with private pages, keeping contents and protection. */
 int lbv_page_file_unshare(const struct lbv_page_file *file, const struct lbv_mapping *mapping,
-			  struct lbv_span part);
+			  struct lbv_extent part);
 
 /** Give the file's memory for @p pages back to the kernel. */
-void lbv_page_file_discard(const struct lbv_page_file *file, struct lbv_span pages);
+void lbv_page_file_discard(const struct lbv_page_file *file, struct lbv_extent pages);
 
 #endif /* LBV_IBVERBS_MEMORY_FILE_H */

@@ -45,8 +45,8 @@ struct reader {
 static bool
 is_guard_of(const struct lbv_mapping *below, const struct lbv_mapping *mapping)
 {
-	return below->span.end == mapping->span.start && below->prot == PROT_NONE &&
-	       below->inode == 0 && lbv_span_size(below->span) <= STACK_GUARD_MAX;
+	return below->extent.end == mapping->extent.start && below->prot == PROT_NONE &&
+	       below->inode == 0 && lbv_extent_size(below->extent) <= STACK_GUARD_MAX;
 }
 
 static int
@@ -56,7 +56,7 @@ query(int fd, uintptr_t addr, struct lbv_mapping *mapping)
 	int ret = (int)LBV_RAW(ioctl, fd, MAP_QUERY, &q);
 
 	*mapping = (struct lbv_mapping){
-		.span = {q.start, q.end},
+		.extent = {q.start, q.end},
 		.prot = (int)(q.flags & MAP_QUERY_PROT),
 		.shared = (q.flags & MAP_QUERY_SHARED) != 0,
 		.device = makedev(q.major, q.minor),
@@ -102,8 +102,8 @@ read_line(struct reader *reader, struct lbv_mapping *mapping)
 	unsigned int major;
 	int c;
 
-	mapping->span.start = read_number(reader, 16);
-	mapping->span.end = read_number(reader, 16);
+	mapping->extent.start = read_number(reader, 16);
+	mapping->extent.end = read_number(reader, 16);
 	mapping->prot = read_char(reader) == 'r' ? PROT_READ : PROT_NONE;
 	mapping->prot |= read_char(reader) == 'w' ? PROT_WRITE : PROT_NONE;
 	mapping->prot |= read_char(reader) == 'x' ? PROT_EXEC : PROT_NONE;
@@ -133,7 +133,7 @@ next_mapping(struct reader *reader, uintptr_t addr, struct lbv_mapping *mapping)
 
 	if (!reader->as_text) {
 		ret = query(reader->fd, addr, mapping);
-		if (ret == 0 && query(reader->fd, mapping->span.start - 1, &below) == 0)
+		if (ret == 0 && query(reader->fd, mapping->extent.start - 1, &below) == 0)
 			mapping->guarded = is_guard_of(&below, mapping);
 		if (ret == 0 || ret == -ENOENT)
 			return ret;
@@ -141,12 +141,12 @@ next_mapping(struct reader *reader, uintptr_t addr, struct lbv_mapping *mapping)
 	}
 	do
 		ret = read_line(reader, mapping);
-	while (ret == 0 && mapping->span.end <= addr);
+	while (ret == 0 && mapping->extent.end <= addr);
 	return ret;
 }
 
 int
-lbv_maps_walk(struct lbv_span span, lbv_mapping_visitor *visit, void *arg)
+lbv_maps_walk(struct lbv_extent extent, lbv_mapping_visitor *visit, void *arg)
 {
 	/* /proc/self lists nothing once the main thread has exited. */
 	struct reader reader = {
@@ -158,12 +158,12 @@ lbv_maps_walk(struct lbv_span span, lbv_mapping_visitor *visit, void *arg)
 
 	if (reader.fd < 0)
 		return -ENOTSUP;
-	while (ret == 0 && span.start < span.end) {
-		ret = next_mapping(&reader, span.start, &mapping);
-		if (ret != 0 || mapping.span.start >= span.end)
+	while (ret == 0 && extent.start < extent.end) {
+		ret = next_mapping(&reader, extent.start, &mapping);
+		if (ret != 0 || mapping.extent.start >= extent.end)
 			break;
-		ret = visit(&mapping, lbv_span_overlap(mapping.span, span), arg);
-		span.start = mapping.span.end;
+		ret = visit(&mapping, lbv_extent_overlap(mapping.extent, extent), arg);
+		extent.start = mapping.extent.end;
 	}
 	LBV_RAW(close, reader.fd);
 	return ret == -ENOENT ? 0 : ret;

@@ -13,35 +13,35 @@
 
 #include <sys/types.h>
 
-#include "span.h"
+#include "extent.h"
 
-#define LBV_ALL_ADDRESSES ((struct lbv_span){0, UINTPTR_MAX})
+#define LBV_ALL_ADDRESSES ((struct lbv_extent){0, UINTPTR_MAX})
 
 struct lbv_mapping {
-	struct lbv_span span;
+	struct lbv_extent extent;
 	int prot; /**< PROT_READ, PROT_WRITE and PROT_EXEC. */
 	bool shared;
 	/** Directly above a small inaccessible mapping, as a thread's stack is. */
 	bool guarded;
 	dev_t device;
 	ino_t inode;	 /**< 0 for anonymous memory. */
-	uint64_t offset; /**< In the file, of span.start. */
+	uint64_t offset; /**< In the file, of extent.start. */
 };
 
 /**
- * Look at @p part, which is what @p mapping has of the span that is being walked. The visitor may
+ * Look at @p part, which is what @p mapping has of the extent that is being walked. The visitor may
  * replace that part. It returns 0 to go on, or a negative errno to end the walk.
  */
-typedef int(lbv_mapping_visitor)(const struct lbv_mapping *mapping, struct lbv_span part,
+typedef int(lbv_mapping_visitor)(const struct lbv_mapping *mapping, struct lbv_extent part,
 				 void *arg);
 
 /**
- * Visit the mappings in @p span in rising order.
+ * Visit the mappings in @p extent in rising order.
  *
  * @return
  *   0, the visitor's error, or -ENOTSUP if the list cannot be read: there is no /proc, or no free
  *   descriptor.
  */
-int lbv_maps_walk(struct lbv_span span, lbv_mapping_visitor *visit, void *arg);
+int lbv_maps_walk(struct lbv_extent extent, lbv_mapping_visitor *visit, void *arg);
 
 #endif /* LBV_IBVERBS_MEMORY_MAPS_H */

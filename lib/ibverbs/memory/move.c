@@ -26,18 +26,18 @@ static struct {
 
 struct move_in {
 	const struct lbv_page_file *file;
-	struct lbv_span run; /* On the file, and ending at the page last looked at. */
-	struct lbv_span longest;
+	struct lbv_extent run; /* On the file, and ending at the page last looked at. */
+	struct lbv_extent longest;
 };
 
 struct move_back {
 	const struct lbv_page_file *file;
-	struct lbv_span pages;
+	struct lbv_extent pages;
 	size_t found; /* Bytes of the pages that are still mapped at their own address. */
 };
 
 static int
-count_mapping(const struct lbv_mapping *mapping __rte_unused, struct lbv_span part __rte_unused,
+count_mapping(const struct lbv_mapping *mapping __rte_unused, struct lbv_extent part __rte_unused,
 	      void *count)
 {
 	++*(size_t *)count;
@@ -66,12 +66,12 @@ budget_allows_move(void)
 
 /* A move makes untouched pages resident, and for a moment needs every page twice. */
 static bool
-fits_in_memory(struct lbv_span pages)
+fits_in_memory(struct lbv_extent pages)
 {
 	struct sysinfo machine;
 
 	return sysinfo(&machine) == 0 &&
-	       lbv_span_size(pages) / machine.mem_unit <= machine.totalram / 4;
+	       lbv_extent_size(pages) / machine.mem_unit <= machine.totalram / 4;
 }
 
 /* Since glibc 2.42 and Linux 6.13, a stack's guard is a page of its own mapping that faults. */
@@ -79,7 +79,7 @@ static bool
 starts_with_guard(const struct lbv_mapping *mapping)
 {
 	char byte;
-	struct iovec to = {&byte, 1}, from = {(void *)mapping->span.start, 1};
+	struct iovec to = {&byte, 1}, from = {(void *)mapping->extent.start, 1};
 
 	return LBV_RAW(process_vm_readv, (long)getpid(), &to, 1L, &from, 1L, 0L) == -EFAULT;
 }
@@ -88,8 +88,8 @@ starts_with_guard(const struct lbv_mapping *mapping)
 static bool
 may_be_stack(const struct lbv_mapping *mapping)
 {
-	return mapping->guarded || lbv_span_holds(mapping->span, getauxval(AT_RANDOM)) ||
-	       lbv_span_holds(mapping->span, (uintptr_t)__builtin_frame_address(0)) ||
+	return mapping->guarded || lbv_extent_holds(mapping->extent, getauxval(AT_RANDOM)) ||
+	       lbv_extent_holds(mapping->extent, (uintptr_t)__builtin_frame_address(0)) ||
 	       starts_with_guard(mapping);
 }
 
@@ -104,22 +104,22 @@ may_move(const struct lbv_mapping *mapping)
 static bool
 is_at_home(const struct lbv_page_file *file, const struct lbv_mapping *mapping)
 {
-	return lbv_page_file_backs(file, mapping) && mapping->offset == mapping->span.start;
+	return lbv_page_file_backs(file, mapping) && mapping->offset == mapping->extent.start;
 }
 
 static void
-note_on_file(struct move_in *move, struct lbv_span pages)
+note_on_file(struct move_in *move, struct lbv_extent pages)
 {
 	lbv_pages_set_moved(pages, true);
 	if (move->run.end != pages.start)
 		move->run.start = pages.start;
 	move->run.end = pages.end;
-	if (lbv_span_size(move->run) > lbv_span_size(move->longest))
+	if (lbv_extent_size(move->run) > lbv_extent_size(move->longest))
 		move->longest = move->run;
 }
 
 static int
-move_part_in(const struct lbv_mapping *mapping, struct lbv_span part, void *arg)
+move_part_in(const struct lbv_mapping *mapping, struct lbv_extent part, void *arg)
 {
 	struct move_in *move = arg;
 
@@ -128,9 +128,9 @@ move_part_in(const struct lbv_mapping *mapping, struct lbv_span part, void *arg)
 	if (!may_move(mapping))
 		return 0;
 	for (;;) {
-		struct lbv_span pages = lbv_pages_find(part, LBV_PAGE_MOVABLE);
+		struct lbv_extent pages = lbv_pages_find(part, LBV_PAGE_MOVABLE);
 
-		if (lbv_span_size(pages) == 0 || !budget_allows_move())
+		if (lbv_extent_size(pages) == 0 || !budget_allows_move())
 			return 0;
 		if (fits_in_memory(pages) && lbv_page_file_share(move->file, pages) == 0) {
 			budget.moves--;
@@ -141,13 +141,13 @@ move_part_in(const struct lbv_mapping *mapping, struct lbv_span part, void *arg)
 }
 
 static bool
-has_page(struct lbv_span pages, enum lbv_page_state state)
+has_page(struct lbv_extent pages, enum lbv_page_state state)
 {
-	return lbv_span_size(lbv_pages_find(pages, state)) != 0;
+	return lbv_extent_size(lbv_pages_find(pages, state)) != 0;
 }
 
-struct lbv_span
-lbv_move_in(const struct lbv_page_file *file, struct lbv_span pages)
+struct lbv_extent
+lbv_move_in(const struct lbv_page_file *file, struct lbv_extent pages)
 {
 	struct move_in move = {.file = file};
 	bool worth_a_walk = has_page(pages, LBV_PAGE_MOVED) ||
@@ -159,37 +159,38 @@ lbv_move_in(const struct lbv_page_file *file, struct lbv_span pages)
 }
 
 static int
-move_part_back(const struct lbv_mapping *mapping, struct lbv_span part, void *arg)
+move_part_back(const struct lbv_mapping *mapping, struct lbv_extent part, void *arg)
 {
 	struct move_back *move = arg;
 
 	if (!is_at_home(move->file, mapping))
 		return 0;
-	move->found += lbv_span_size(part);
+	move->found += lbv_extent_size(part);
 	return lbv_page_file_unshare(move->file, mapping, part);
 }
 
 static int
-move_stray_back(const struct lbv_mapping *mapping, struct lbv_span part, void *arg)
+move_stray_back(const struct lbv_mapping *mapping, struct lbv_extent part, void *arg)
 {
-	struct lbv_span offsets = {mapping->offset, mapping->offset + lbv_span_size(mapping->span)};
+	struct lbv_extent offsets = {mapping->offset,
+				     mapping->offset + lbv_extent_size(mapping->extent)};
 	const struct move_back *move = arg;
 
 	if (!lbv_page_file_backs(move->file, mapping) ||
-	    lbv_span_size(lbv_span_overlap(offsets, move->pages)) == 0)
+	    lbv_extent_size(lbv_extent_overlap(offsets, move->pages)) == 0)
 		return 0;
 	return lbv_page_file_unshare(move->file, mapping, part);
 }
 
 static void
-move_run_back(const struct lbv_page_file *file, struct lbv_span pages)
+move_run_back(const struct lbv_page_file *file, struct lbv_extent pages)
 {
 	struct move_back move = {.file = file, .pages = pages};
 
 	if (!lbv_page_file_is_open(file) || lbv_maps_walk(pages, move_part_back, &move) != 0)
 		return;
 	/* The missing pages were unmapped, or they live on at another address. */
-	if (move.found < lbv_span_size(pages) &&
+	if (move.found < lbv_extent_size(pages) &&
 	    lbv_maps_walk(LBV_ALL_ADDRESSES, move_stray_back, &move) != 0)
 		return;
 	lbv_page_file_discard(file, pages);
@@ -198,12 +199,12 @@ move_run_back(const struct lbv_page_file *file, struct lbv_span pages)
 }
 
 void
-lbv_move_back(const struct lbv_page_file *file, struct lbv_span pages)
+lbv_move_back(const struct lbv_page_file *file, struct lbv_extent pages)
 {
 	for (;;) {
-		struct lbv_span run = lbv_pages_find(pages, LBV_PAGE_ABANDONED);
+		struct lbv_extent run = lbv_pages_find(pages, LBV_PAGE_ABANDONED);
 
-		if (lbv_span_size(run) == 0)
+		if (lbv_extent_size(run) == 0)
 			return;
 		move_run_back(file, run);
 		pages.start = run.end;

@@ -21,13 +21,13 @@
  * @return
  *   The longest run of them that is on the file now.
  */
-struct lbv_span lbv_move_in(const struct lbv_page_file *file, struct lbv_span pages);
+struct lbv_extent lbv_move_in(const struct lbv_page_file *file, struct lbv_extent pages);
 
 /**
  * Move back those of @p pages that no registration holds. A page that cannot move, for want of
  * memory or of a descriptor, stays on the file with its contents.
  */
-void lbv_move_back(const struct lbv_page_file *file, struct lbv_span pages);
+void lbv_move_back(const struct lbv_page_file *file, struct lbv_extent pages);
 
 /** Replace every mapping of the file with a private copy. Gives 0 or a negative errno. */
 int lbv_move_all_back(const struct lbv_page_file *file);

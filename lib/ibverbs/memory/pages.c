@@ -71,30 +71,30 @@ page_at(uintptr_t addr)
 }
 
 int
-lbv_pages_hold(struct lbv_span span)
+lbv_pages_hold(struct lbv_extent extent)
 {
-	uintptr_t last = page_number(span.end - 1) / BLOCK_PAGES;
+	uintptr_t last = page_number(extent.end - 1) / BLOCK_PAGES;
 
-	for (uintptr_t number = page_number(span.start) / BLOCK_PAGES; number <= last; number++) {
+	for (uintptr_t number = page_number(extent.start) / BLOCK_PAGES; number <= last; number++) {
 		if (find_block(number) == NULL && add_block(number) != 0)
 			return -ENOMEM;
 	}
-	for (uintptr_t addr = span.start; addr < span.end; addr += getpagesize())
+	for (uintptr_t addr = extent.start; addr < extent.end; addr += getpagesize())
 		page_at(addr)->holders++;
 	return 0;
 }
 
 void
-lbv_pages_release(struct lbv_span span)
+lbv_pages_release(struct lbv_extent extent)
 {
-	for (uintptr_t addr = span.start; addr < span.end; addr += getpagesize())
+	for (uintptr_t addr = extent.start; addr < extent.end; addr += getpagesize())
 		page_at(addr)->holders--;
 }
 
 void
-lbv_pages_set_moved(struct lbv_span span, bool moved)
+lbv_pages_set_moved(struct lbv_extent extent, bool moved)
 {
-	for (uintptr_t addr = span.start; addr < span.end; addr += getpagesize())
+	for (uintptr_t addr = extent.start; addr < extent.end; addr += getpagesize())
 		page_at(addr)->moved = moved;
 }
 
@@ -112,15 +112,15 @@ is_in_state(const struct page *page, enum lbv_page_state state)
 	return false;
 }
 
-struct lbv_span
-lbv_pages_find(struct lbv_span span, enum lbv_page_state state)
+struct lbv_extent
+lbv_pages_find(struct lbv_extent extent, enum lbv_page_state state)
 {
-	struct lbv_span run = {span.start, span.start};
+	struct lbv_extent run = {extent.start, extent.start};
 
-	while (run.start < span.end && !is_in_state(page_at(run.start), state))
+	while (run.start < extent.end && !is_in_state(page_at(run.start), state))
 		run.start += getpagesize();
 	run.end = run.start;
-	while (run.end < span.end && is_in_state(page_at(run.end), state))
+	while (run.end < extent.end && is_in_state(page_at(run.end), state))
 		run.end += getpagesize();
 	return run;
 }

@@ -7,11 +7,11 @@
 
 /**
  * @file
- * What --map-memory remembers of each page. The cost of a call follows the size of its span,
+ * What --map-memory remembers of each page. The cost of a call follows the size of its extent,
  * not the number of registrations. Spans are page-aligned. The caller serialises all calls.
  */
 
-#include "span.h"
+#include "extent.h"
 
 /** What the registration that is beginning, or has just ended, may do with a page. */
 enum lbv_page_state {
@@ -21,15 +21,15 @@ enum lbv_page_state {
 };
 
 /** Count one more registration on each page. Gives 0 or -ENOMEM. */
-int lbv_pages_hold(struct lbv_span span);
+int lbv_pages_hold(struct lbv_extent extent);
 
 /** Count one fewer. This and the calls below take only pages that have been held. */
-void lbv_pages_release(struct lbv_span span);
+void lbv_pages_release(struct lbv_extent extent);
 
-void lbv_pages_set_moved(struct lbv_span span, bool moved);
+void lbv_pages_set_moved(struct lbv_extent extent, bool moved);
 
-/** The first run of pages in @p span that are in @p state; empty if there is none. */
-struct lbv_span lbv_pages_find(struct lbv_span span, enum lbv_page_state state);
+/** The first run of pages in @p extent that are in @p state; empty if there is none. */
+struct lbv_extent lbv_pages_find(struct lbv_extent extent, enum lbv_page_state state);
 
 /** Forget every page. */
 void lbv_pages_reset(void);

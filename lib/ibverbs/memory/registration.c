@@ -91,23 +91,23 @@ lbv_registration_file(void)
 	return ret;
 }
 
-static struct lbv_span
-span_of(const struct lbv_registration *reg)
+static struct lbv_extent
+extent_of(const struct lbv_registration *reg)
 {
-	return (struct lbv_span){reg->addr, reg->addr + reg->length};
+	return (struct lbv_extent){reg->addr, reg->addr + reg->length};
 }
 
 static int
 hold_and_move(struct lbv_registration *reg)
 {
-	struct lbv_span run;
-	int ret = lbv_pages_hold(lbv_span_touched_pages(span_of(reg)));
+	struct lbv_extent run;
+	int ret = lbv_pages_hold(lbv_extent_touched_pages(extent_of(reg)));
 
 	if (ret != 0)
 		return ret;
-	run = lbv_move_in(&process.file, lbv_span_whole_pages(span_of(reg)));
+	run = lbv_move_in(&process.file, lbv_extent_whole_pages(extent_of(reg)));
 	reg->mapped_addr = run.start;
-	reg->mapped_length = lbv_span_size(run);
+	reg->mapped_length = lbv_extent_size(run);
 	reg->generation = process.generation;
 	return 0;
 }
@@ -116,13 +116,13 @@ int
 lbv_registration_begin(struct lbv_registration *reg, void *addr, size_t length, unsigned int access)
 {
 	bool write = (access & LBV_WRITING_ACCESS) != 0;
-	struct lbv_span pages;
+	struct lbv_extent pages;
 	int ret;
 
 	*reg = (struct lbv_registration){.addr = (uintptr_t)addr, .length = length};
 	if (length == 0)
 		return 0;
-	pages = lbv_span_touched_pages(span_of(reg));
+	pages = lbv_extent_touched_pages(extent_of(reg));
 	if (length > UINTPTR_MAX - reg->addr || pages.end == 0)
 		return -EINVAL;
 
@@ -140,7 +140,7 @@ lbv_registration_begin(struct lbv_registration *reg, void *addr, size_t length, 
 void
 lbv_registration_end(const struct lbv_registration *reg)
 {
-	struct lbv_span pages = lbv_span_touched_pages(span_of(reg));
+	struct lbv_extent pages = lbv_extent_touched_pages(extent_of(reg));
 
 	pthread_mutex_lock(&process.lock);
 	if (reg->generation == process.generation) {

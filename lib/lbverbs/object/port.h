@@ -18,7 +18,6 @@
 #include "lbv_device.h"
 
 #define LBV_GID_TABLE_SIZE 32
-#define LBV_DEFAULT_PKEY 0xffff
 #define LBV_QPN_MASK UINT32_C(0xffffff)
 #define LBV_MULTICAST_QPN LBV_QPN_MASK
 #define LBV_GSI_QPN 1

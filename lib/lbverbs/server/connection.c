@@ -20,7 +20,7 @@ struct lbv_connection {
 	struct lbv_watch socket;
 	/* A pidfd, or -1. A child that was cloned without fork handlers keeps the socket open. */
 	struct lbv_watch process;
-	struct lbv_retirement answer;
+	struct lbv_retirement replying;
 	struct lbv_retirement ending;
 };
 
@@ -59,42 +59,43 @@ lose_client(struct lbv_connection *connection)
 }
 
 static int
-send_answer(int socket, struct lbv_session_reply *answer)
+send_reply(int socket, struct lbv_session_reply *out)
 {
-	int ret = lbv_message_send(socket, &answer->reply, sizeof(answer->reply), &answer->fds, 0);
+	int ret = lbv_message_send(socket, &out->reply, sizeof(out->reply), &out->fds, 0);
 
-	lbv_message_fds_close(&answer->fds);
+	lbv_message_fds_close(&out->fds);
 	return ret;
 }
 
 static void
-answer_after_grace(struct lbv_retirement *retirement)
+reply_after_grace(struct lbv_retirement *retirement)
 {
-	struct lbv_connection *connection = container_of(retirement, struct lbv_connection, answer);
-	struct lbv_session_reply answer;
+	struct lbv_connection *connection =
+		container_of(retirement, struct lbv_connection, replying);
+	struct lbv_session_reply out;
 
 	if (connection->server == NULL)
 		return;
-	lbv_session_finish(&connection->session, &answer);
-	if (send_answer(connection->socket.fd, &answer) < 0)
+	lbv_session_finish(&connection->session, &out);
+	if (send_reply(connection->socket.fd, &out) < 0)
 		lose_client(connection);
 }
 
 /* Returns whether the connection goes on. */
 static bool
-act(struct lbv_connection *connection, enum lbv_outcome outcome, struct lbv_session_reply *answer)
+act(struct lbv_connection *connection, enum lbv_outcome outcome, struct lbv_session_reply *out)
 {
 	switch (outcome) {
 	case LBV_REPLY_NOW:
-		return send_answer(connection->socket.fd, answer) == 0;
+		return send_reply(connection->socket.fd, out) == 0;
 	case LBV_REPLY_AFTER_GRACE:
-		lbv_retire(lbv_control_of(connection->session.device), &connection->answer,
-			   answer_after_grace);
+		lbv_retire(lbv_control_of(connection->session.device), &connection->replying,
+			   reply_after_grace);
 		return true;
 	case LBV_REPLY_NOTHING:
 		return true;
 	default:
-		send_answer(connection->socket.fd, answer);
+		send_reply(connection->socket.fd, out);
 		return false;
 	}
 }
@@ -129,7 +130,7 @@ is_connection(int fd)
 /* After a request has succeeded, do its part for guests. protocol.h describes them. */
 static void
 serve_guests(struct lbv_connection *connection, const void *message, struct lbv_message_fds *fds,
-	     struct lbv_session_reply *answer)
+	     struct lbv_session_reply *out)
 {
 	struct lbv_request_head head;
 
@@ -138,8 +139,8 @@ serve_guests(struct lbv_connection *connection, const void *message, struct lbv_
 	    fcntl(fds->fd[0], F_SETFL, O_NONBLOCK) == 0)
 		lbv_connection_open(connection->server, fds->fd[--fds->count], true);
 	if (head.code == LBV_REQ_UPDATE_SYSFS && connection->is_guest) {
-		answer->fds.fd[0] = lbv_sysfs_open_for_guest(connection->server);
-		answer->fds.count = answer->fds.fd[0] >= 0;
+		out->fds.fd[0] = lbv_sysfs_open_for_guest(connection->server);
+		out->fds.count = out->fds.fd[0] >= 0;
 	}
 }
 
@@ -152,7 +153,7 @@ socket_ready(struct lbv_watch *watch, uint32_t events __rte_unused)
 	bool owned_nothing = session->context == NULL && !session->extended;
 	uint64_t message[LBV_MESSAGE_MAX_SIZE / sizeof(uint64_t)];
 	struct lbv_message_fds fds;
-	struct lbv_session_reply answer;
+	struct lbv_session_reply out;
 	enum lbv_outcome outcome;
 	ssize_t size = lbv_message_receive(watch->fd, message, sizeof(message), &fds);
 
@@ -162,23 +163,23 @@ socket_ready(struct lbv_watch *watch, uint32_t events __rte_unused)
 		lose_client(connection);
 		return;
 	}
-	outcome = lbv_session_serve(session, message, size, &fds, &answer);
-	if (outcome == LBV_REPLY_NOW && answer.reply.head.status == 0)
-		serve_guests(connection, message, &fds, &answer);
+	outcome = lbv_session_serve(session, message, size, &fds, &out);
+	if (outcome == LBV_REPLY_NOW && out.reply.head.status == 0)
+		serve_guests(connection, message, &fds, &out);
 	lbv_message_fds_close(&fds);
 	if (owned_nothing && (session->context != NULL || session->extended))
 		watch_process(connection);
-	if (!act(connection, outcome, &answer))
+	if (!act(connection, outcome, &out))
 		lose_client(connection);
 }
 
 void
 lbv_connection_refuse(int socket, int status)
 {
-	struct lbv_session_reply answer;
+	struct lbv_session_reply out;
 
-	lbv_session_reply_init(&answer, status);
-	send_answer(socket, &answer);
+	lbv_session_reply_init(&out, status);
+	send_reply(socket, &out);
 	close(socket);
 }
 

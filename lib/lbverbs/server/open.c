@@ -7,7 +7,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "request.h"
+#include "session.h"
 
 static int
 duplicate(int fd)
@@ -26,12 +26,11 @@ shows_token(int mem_fd, const struct lbv_open_request *open)
 	       seen == open->token;
 }
 
-/* A descriptor that does not show the client's memory is left out. */
-static int
-take_descriptors(const struct lbv_exchange *exchange, struct lbv_space *space)
+/* A descriptor that does not show the client's memory is left out. False if one is lacking. */
+static bool
+take_descriptors(const struct lbv_open_request *open, const struct lbv_message_fds *fds,
+		 struct lbv_space *space)
 {
-	const struct lbv_open_request *open = &exchange->request->open;
-	const struct lbv_message_fds *fds = exchange->fds;
 	bool with_memory = (open->flags & LBV_OPEN_WITH_MEMORY) != 0;
 	bool with_pages = (open->flags & LBV_OPEN_WITH_PAGES) != 0;
 	bool enough = fds->count == (unsigned int)(with_memory + with_pages);
@@ -44,7 +43,7 @@ take_descriptors(const struct lbv_exchange *exchange, struct lbv_space *space)
 		space->moved_fd = fcntl(fds->fd[with_memory], F_DUPFD_CLOEXEC, 0);
 		enough = space->moved_fd >= 0;
 	}
-	return enough ? 0 : lbv_request_lacks_fd(exchange, EMFILE);
+	return enough;
 }
 
 static int
@@ -64,28 +63,30 @@ choose_copy(struct lbv_device *device, const struct lbv_open_request *open, stru
 }
 
 static int
-describe(struct lbv_exchange *exchange, const struct lbv_context *context)
+describe(const struct lbv_session *session, const struct lbv_context *context,
+	 struct lbv_session_reply *out)
 {
 	/* In the order of enum lbv_open_fd. */
-	int ret = lbv_request_attach(exchange, duplicate(context->queue_memory.arena.fd));
+	int ret = lbv_session_attach(session, out, duplicate(context->queue_memory.arena.fd));
 
 	if (ret == 0)
-		ret = lbv_request_attach(exchange,
-					 duplicate(context->object.device->engine->board_fd));
+		ret = lbv_session_attach(session, out,
+					 duplicate(session->device->engine->board_fd));
 	if (ret == 0)
-		ret = lbv_request_attach(exchange, lbv_event_pipe_open_reader(&context->events));
-	exchange->reply->open = context->layout;
+		ret = lbv_session_attach(session, out,
+					 lbv_event_pipe_open_reader(&context->events));
+	out->reply.open = context->layout;
 	return ret;
 }
 
 int
-lbv_request_open(struct lbv_exchange *exchange)
+lbv_session_open(struct lbv_session *session, const struct lbv_open_request *open,
+		 const struct lbv_message_fds *fds, struct lbv_session_reply *out)
 {
-	struct lbv_session *session = exchange->session;
 	struct lbv_space space = {
 		.is_client = true,
 		.pid = session->pid,
-		.guard = exchange->request->open.guard,
+		.guard = open->guard,
 		.mem_fd = -1,
 		.moved_fd = -1,
 		.socket_fd = session->socket,
@@ -96,9 +97,8 @@ lbv_request_open(struct lbv_exchange *exchange)
 	if (session->context != NULL)
 		return lbv_refuse(session->device, EINVAL,
 				  "open a context: this connection has one already");
-	ret = take_descriptors(exchange, &space);
-	if (ret == 0)
-		ret = choose_copy(session->device, &exchange->request->open, &space);
+	ret = take_descriptors(open, fds, &space) ? choose_copy(session->device, open, &space)
+						  : lbv_session_lacks_fd(session, EMFILE);
 	if (ret < 0) {
 		lbv_space_close(&space);
 		return ret;
@@ -106,7 +106,7 @@ lbv_request_open(struct lbv_exchange *exchange)
 	ret = lbv_context_open_client(session->device, &space, &context);
 	if (ret < 0)
 		return ret;
-	ret = describe(exchange, context);
+	ret = describe(session, context, out);
 	if (ret < 0)
 		lbv_context_close_begin(context);
 	else

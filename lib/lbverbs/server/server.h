@@ -12,9 +12,9 @@
 
 #include "endpoint.h"
 #include "session.h"
-#include "sysfs.h"
 
 struct lbv_connection;
+struct lbv_sysfs;
 
 struct lbv_server {
 	struct lbv_device *device;
@@ -41,5 +41,14 @@ void lbv_server_destroy(struct lbv_engine *engine);
 
 /** Stop the device if it was asked to when unused, and is. */
 void lbv_server_check_use(struct lbv_server *server);
+
+/** Create the tree of abi/sysfs.h, or bring it up to date. Returns 0 or a refusal. */
+int lbv_sysfs_update(struct lbv_server *server);
+
+/** After an update, a new descriptor of the root, which any user may then read; or -1. */
+int lbv_sysfs_open_for_guest(const struct lbv_server *server);
+
+/** Remove the tree, also one that a killed device left. Call it before closing the endpoint. */
+void lbv_sysfs_remove(struct lbv_server *server);
 
 #endif /* LBV_SERVER_SERVER_H */

@@ -7,7 +7,7 @@
 
 /**
  * @file
- * What a connection's requests mean, apart from how they travel: bytes in, an answer out.
+ * What a connection's requests mean, apart from how they travel: bytes in, a reply out.
  * Any bytes are safe. Control only.
  */
 
@@ -38,7 +38,7 @@ struct lbv_session {
 	struct lbv_context *context; /**< NULL until one is opened. */
 	bool extended;		     /**< The connection is the extension's. */
 	void *extension_state;
-	bool answer_is_due; /**< From LBV_REPLY_AFTER_GRACE to lbv_session_finish(). */
+	bool reply_is_due; /**< From LBV_REPLY_AFTER_GRACE to lbv_session_finish(). */
 	struct lbv_event_counts event_counts;
 };
 
@@ -57,15 +57,31 @@ struct lbv_session_reply {
 /** Serve one message. @p fds came with it and stay the caller's. */
 enum lbv_outcome lbv_session_serve(struct lbv_session *session, const void *message, size_t size,
 				   const struct lbv_message_fds *fds,
-				   struct lbv_session_reply *answer);
+				   struct lbv_session_reply *out);
 
-/** Make the answer that had to wait for a grace period. */
-void lbv_session_finish(struct lbv_session *session, struct lbv_session_reply *answer);
+/** Make the reply that had to wait for a grace period. */
+void lbv_session_finish(struct lbv_session *session, struct lbv_session_reply *out);
 
 /** Retire all that the session owns. It and its socket must last until that is done. */
 void lbv_session_end(struct lbv_session *session);
 
-/** Make an answer with @p status; a failed one carries lbv_last_error(). */
-void lbv_session_reply_init(struct lbv_session_reply *answer, int status);
+/** Make a reply with @p status; a failed one carries lbv_last_error(). */
+void lbv_session_reply_init(struct lbv_session_reply *out, int status);
+
+/* For the files that serve requests. Each returns 0, or a negative errno with lbv_last_error(). */
+
+/** Carry out a request whose code is known, and fill in the zeroed @p out. */
+int lbv_request_serve(struct lbv_session *session, const struct lbv_request *request,
+		      const struct lbv_message_fds *fds, struct lbv_session_reply *out);
+
+/** Likewise for LBV_REQ_OPEN. */
+int lbv_session_open(struct lbv_session *session, const struct lbv_open_request *open,
+		     const struct lbv_message_fds *fds, struct lbv_session_reply *out);
+
+/** Refuse a request for want of a descriptor. */
+int lbv_session_lacks_fd(const struct lbv_session *session, int error);
+
+/** Give the client a descriptor, of which a negative errno is the refusal. */
+int lbv_session_attach(const struct lbv_session *session, struct lbv_session_reply *out, int fd);
 
 #endif /* LBV_SERVER_SESSION_H */

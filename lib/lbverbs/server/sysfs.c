@@ -2,6 +2,8 @@
  * Copyright(c) 2026 The lbverbs authors
  */
 
+/* Writing the tree that abi/sysfs.h describes. */
+
 #include <dirent.h>
 #include <fcntl.h>
 #include <inttypes.h>

@@ -22,31 +22,30 @@
 #include <ipc/socket_path.h>
 #include <provider/staging.h>
 
-#include "explain.h"
-#include "link.h"
+#include "client.h"
 
+pthread_mutex_t lbv_clients_lock = PTHREAD_MUTEX_INITIALIZER;
 pthread_mutex_t lbv_objects_lock = PTHREAD_MUTEX_INITIALIZER;
 pthread_cond_t lbv_objects_changed = PTHREAD_COND_INITIALIZER;
 
-static pthread_mutex_t links_lock = PTHREAD_MUTEX_INITIALIZER;
 /* Under lbv_objects_lock. */
-static LIST_HEAD(, lbv_link) links;
+static LIST_HEAD(, lbv_client) clients;
 
 static void
-close_descriptors(struct lbv_link *link)
+close_descriptors(struct lbv_client *client)
 {
-	if (link->socket >= 0)
-		close(link->socket);
-	link->socket = -1;
-	if (link->arena.fd >= 0)
-		close(link->arena.fd);
-	link->arena.fd = -1;
+	if (client->socket >= 0)
+		close(client->socket);
+	client->socket = -1;
+	if (client->arena.fd >= 0)
+		close(client->arena.fd);
+	client->arena.fd = -1;
 }
 
 static void
 before_fork(void)
 {
-	pthread_mutex_lock(&links_lock);
+	pthread_mutex_lock(&lbv_clients_lock);
 	pthread_mutex_lock(&lbv_objects_lock);
 }
 
@@ -54,17 +53,17 @@ static void
 after_fork(void)
 {
 	pthread_mutex_unlock(&lbv_objects_lock);
-	pthread_mutex_unlock(&links_lock);
+	pthread_mutex_unlock(&lbv_clients_lock);
 }
 
 static void
 after_fork_in_child(void)
 {
-	struct lbv_link *link;
+	struct lbv_client *client;
 
-	LIST_FOREACH(link, &links, in_process) {
-		close_descriptors(link);
-		link->inherited = true;
+	LIST_FOREACH(client, &clients, in_process) {
+		close_descriptors(client);
+		client->inherited = true;
 	}
 	pthread_cond_init(&lbv_objects_changed, NULL);
 	after_fork();
@@ -74,38 +73,6 @@ static void
 watch_fork(void)
 {
 	pthread_atfork(before_fork, after_fork, after_fork_in_child);
-}
-
-static int
-lock_uncancellable(pthread_mutex_t *lock)
-{
-	int cancel_state;
-
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-	pthread_mutex_lock(lock);
-	return cancel_state;
-}
-
-static void
-unlock_uncancellable(pthread_mutex_t *lock, int cancel_state)
-{
-	pthread_mutex_unlock(lock);
-	pthread_setcancelstate(cancel_state, NULL);
-}
-
-int
-lbv_links_lock(void)
-{
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
-
-	pthread_once(&once, watch_fork);
-	return lock_uncancellable(&links_lock);
-}
-
-void
-lbv_links_unlock(int cancel_state)
-{
-	unlock_uncancellable(&links_lock, cancel_state);
 }
 
 static int
@@ -127,13 +94,16 @@ connect_device(void)
 }
 
 int
-lbv_link_probe(struct lbv_hold_reply *device)
+lbv_client_probe(struct lbv_hold_reply *device)
 {
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	struct lbv_request request = LBV_REQUEST(LBV_REQ_HOLD, LBV_NO_HANDLE);
 	struct lbv_reply reply;
-	int fd = connect_device();
-	int ret;
+	int fd, ret;
 
+	pthread_once(&once, watch_fork);
+	LBV_LOCKED(&lbv_clients_lock);
+	fd = connect_device();
 	if (fd < 0)
 		return fd;
 	ret = lbv_call(fd, &request, NULL, &reply, NULL);
@@ -154,7 +124,7 @@ lack_resource(int error)
 
 /* The device starts each copy on this page, so none can land in a later owner of the pid. */
 static int
-map_guard(struct lbv_link *link)
+map_guard(struct lbv_client *client)
 {
 	uint64_t random[2];
 	void *page;
@@ -163,13 +133,13 @@ map_guard(struct lbv_link *link)
 		return -ENOSYS;
 	/* The kernel leaves AT_RANDOM's bytes on the main thread's stack. */
 	page = (void *)lbv_guard_address(getauxval(AT_RANDOM), getpagesize(), random[0]);
-	page = mmap(page, sizeof(*link->guard), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
-		    -1, 0);
+	page = mmap(page, sizeof(*client->guard), PROT_READ | PROT_WRITE,
+		    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	if (page == MAP_FAILED)
 		return lack_resource(ENOMEM);
-	madvise(page, sizeof(*link->guard), MADV_DONTFORK);
-	link->guard = page;
-	link->guard->token = random[1];
+	madvise(page, sizeof(*client->guard), MADV_DONTFORK);
+	client->guard = page;
+	client->guard->token = random[1];
 	return 0;
 }
 
@@ -202,15 +172,15 @@ let_device_copy(int socket, int *memory)
 }
 
 static int
-call_open(struct lbv_link *link, int memory, uint32_t flags, struct lbv_reply *reply,
+call_open(struct lbv_client *client, int memory, uint32_t flags, struct lbv_reply *reply,
 	  struct lbv_message_fds *received)
 {
 	struct lbv_request request = LBV_REQUEST(LBV_REQ_OPEN, LBV_NO_HANDLE);
 	struct lbv_message_fds sent = {0};
 	int pages = lbv_registration_file();
 
-	request.open.guard = (uintptr_t)link->guard;
-	request.open.token = link->guard->token;
+	request.open.guard = (uintptr_t)client->guard;
+	request.open.token = client->guard->token;
 	request.open.flags = flags;
 	if (memory >= 0) {
 		request.open.flags |= LBV_OPEN_WITH_MEMORY;
@@ -220,18 +190,19 @@ call_open(struct lbv_link *link, int memory, uint32_t flags, struct lbv_reply *r
 		request.open.flags |= LBV_OPEN_WITH_PAGES;
 		sent.fd[sent.count++] = pages;
 	}
-	return lbv_call(link->socket, &request, &sent, reply, received);
+	return lbv_call(client->socket, &request, &sent, reply, received);
 }
 
 static int
-request_context(struct lbv_link *link, struct lbv_reply *reply, struct lbv_message_fds *received)
+request_context(struct lbv_client *client, struct lbv_reply *reply,
+		struct lbv_message_fds *received)
 {
 	int memory = open_memory();
-	int ret = call_open(link, memory, 0, reply, received);
+	int ret = call_open(client, memory, 0, reply, received);
 
 	if (ret == -EPERM) {
-		let_device_copy(link->socket, &memory);
-		ret = call_open(link, memory, LBV_OPEN_MAY_FALL_BACK, reply, received);
+		let_device_copy(client->socket, &memory);
+		ret = call_open(client, memory, LBV_OPEN_MAY_FALL_BACK, reply, received);
 	}
 	if (memory >= 0)
 		close(memory);
@@ -249,11 +220,11 @@ staging_is_wanted(void)
 }
 
 static int
-open_context(struct lbv_link *link)
+open_context(struct lbv_client *client)
 {
 	struct lbv_message_fds fds;
 	struct lbv_reply reply;
-	int ret = request_context(link, &reply, &fds);
+	int ret = request_context(client, &reply, &fds);
 
 	if (ret < 0)
 		return ret;
@@ -261,46 +232,46 @@ open_context(struct lbv_link *link)
 		lbv_message_fds_close(&fds);
 		return lack_resource(EMFILE);
 	}
-	link->arena.fd = fds.fd[LBV_OPEN_FD_ARENA];
-	link->events_fd = fds.fd[LBV_OPEN_FD_EVENTS];
-	link->board = lbv_wake_board_map(fds.fd[LBV_OPEN_FD_WAKE_BOARD]);
+	client->arena.fd = fds.fd[LBV_OPEN_FD_ARENA];
+	client->events_fd = fds.fd[LBV_OPEN_FD_EVENTS];
+	client->board = lbv_wake_board_map(fds.fd[LBV_OPEN_FD_WAKE_BOARD]);
 	close(fds.fd[LBV_OPEN_FD_WAKE_BOARD]);
-	ret = link->board == NULL ? -ENOMEM
-				  : lbv_provider_attach(&link->provider, &link->arena, link->board,
-							&reply.open);
+	ret = client->board == NULL ? -ENOMEM
+				    : lbv_provider_attach(&client->provider, &client->arena,
+							  client->board, &reply.open);
 	if (ret < 0) {
-		close(link->events_fd);
+		close(client->events_fd);
 		return lack_resource(-ret);
 	}
 	if (staging_is_wanted())
-		lbv_staging_start(&link->provider, &reply.open);
+		lbv_staging_start(&client->provider, &reply.open);
 	return 0;
 }
 
 static void
-free_link(struct lbv_link *link)
+free_client(struct lbv_client *client)
 {
-	lbv_provider_detach(&link->provider);
+	lbv_provider_detach(&client->provider);
 	/* In a forked child, something else may have these addresses by now. */
-	if (!link->inherited) {
-		lbv_arena_close(&link->arena);
-		if (link->board != NULL)
-			lbv_wake_board_unmap(link->board);
-		if (link->guard != NULL)
-			munmap(link->guard, sizeof(*link->guard));
+	if (!client->inherited) {
+		lbv_arena_close(&client->arena);
+		if (client->board != NULL)
+			lbv_wake_board_unmap(client->board);
+		if (client->guard != NULL)
+			munmap(client->guard, sizeof(*client->guard));
 	}
-	free(link);
+	free(client);
 }
 
 int
-lbv_link_open(struct lbv_link **result)
+lbv_client_open(struct lbv_client **result)
 {
-	struct lbv_link *link = malloc(sizeof(*link));
+	struct lbv_client *client = malloc(sizeof(*client));
 	int ret;
 
-	if (link == NULL)
+	if (client == NULL)
 		return -ENOMEM;
-	*link = (struct lbv_link){
+	*client = (struct lbv_client){
 		.provider.explain = lbv_explain_queue,
 		.explain = lbv_explain_is_wanted(),
 		.call_lock = PTHREAD_MUTEX_INITIALIZER,
@@ -308,82 +279,80 @@ lbv_link_open(struct lbv_link **result)
 		.arena.fd = -1,
 		.references = 1,
 	};
-	ret = link->socket < 0 ? link->socket : map_guard(link);
+	ret = client->socket < 0 ? client->socket : map_guard(client);
 	if (ret == 0)
-		ret = open_context(link);
+		ret = open_context(client);
 	if (ret < 0) {
-		close_descriptors(link);
-		free_link(link);
+		close_descriptors(client);
+		free_client(client);
 		return ret == -ENOENT || ret == -ECONNREFUSED ? -ENODEV : ret;
 	}
 	pthread_mutex_lock(&lbv_objects_lock);
-	LIST_INSERT_HEAD(&links, link, in_process);
+	LIST_INSERT_HEAD(&clients, client, in_process);
 	pthread_mutex_unlock(&lbv_objects_lock);
-	*result = link;
+	*result = client;
 	return 0;
 }
 
-/* Returns whether the link was up. */
+/* Returns whether the client was up. */
 static bool
-take_down(struct lbv_link *link, bool closing)
+take_down(struct lbv_client *client, bool closing)
 {
-	bool was_up;
+	LBV_LOCKED(&lbv_objects_lock);
+	bool was_up = !client->down;
 
-	pthread_mutex_lock(&lbv_objects_lock);
-	was_up = !link->down;
-	link->down = true;
-	link->closed |= closing;
-	lbv_provider_orphan(&link->provider);
+	client->down = true;
+	client->closed |= closing;
+	lbv_provider_orphan(&client->provider);
 	pthread_cond_broadcast(&lbv_objects_changed);
-	pthread_mutex_unlock(&lbv_objects_lock);
 	return was_up;
 }
 
 void
-lbv_link_lose_device(struct lbv_link *link)
+lbv_client_lose_device(struct lbv_client *client)
 {
-	if (take_down(link, false) && link->explain)
+	if (take_down(client, false) && client->explain)
 		lbv_say("the device has ended, or has cut this context off; its requests are "
 			"flushed");
 }
 
 void
-lbv_link_close(struct lbv_link *link)
+lbv_client_close(struct lbv_client *client)
 {
 	char byte;
 
-	if (link->inherited)
+	if (client->inherited)
 		return;
-	take_down(link, true);
-	pthread_mutex_lock(&link->call_lock);
-	shutdown(link->socket, SHUT_WR);
-	while (TEMP_FAILURE_RETRY(recv(link->socket, &byte, sizeof(byte), 0)) > 0)
+	take_down(client, true);
+	pthread_mutex_lock(&client->call_lock);
+	shutdown(client->socket, SHUT_WR);
+	while (TEMP_FAILURE_RETRY(recv(client->socket, &byte, sizeof(byte), 0)) > 0)
 		;
-	close_descriptors(link);
-	pthread_mutex_unlock(&link->call_lock);
+	close_descriptors(client);
+	pthread_mutex_unlock(&client->call_lock);
 }
 
 void
-lbv_link_get(struct lbv_link *link)
+lbv_client_get(struct lbv_client *client)
 {
 	pthread_mutex_lock(&lbv_objects_lock);
-	link->references++;
+	client->references++;
 	pthread_mutex_unlock(&lbv_objects_lock);
 }
 
 void
-lbv_link_put(struct lbv_link *link)
+lbv_client_put(struct lbv_client *client)
 {
 	bool last;
 
 	pthread_mutex_lock(&lbv_objects_lock);
-	last = --link->references == 0;
+	last = --client->references == 0;
 	if (last)
-		LIST_REMOVE(link, in_process);
+		LIST_REMOVE(client, in_process);
 	pthread_mutex_unlock(&lbv_objects_lock);
 	/* Outside the lock: a library that hooks munmap() may deregister memory from there. */
 	if (last)
-		free_link(link);
+		free_client(client);
 }
 
 /* No change to the program helps against a limit of the host, so the first is always told. */
@@ -397,58 +366,66 @@ is_first_limit(const char *reason)
 }
 
 int
-lbv_link_call_fds(struct lbv_link *link, struct lbv_request *request,
-		  const struct lbv_message_fds *sent, struct lbv_reply *reply,
-		  struct lbv_message_fds *received)
+lbv_client_call_fds(struct lbv_client *client, struct lbv_request *request,
+		    const struct lbv_message_fds *sent, struct lbv_reply *reply,
+		    struct lbv_message_fds *received)
 {
-	int cancel_state;
+	LBV_UNCANCELLABLE;
+	struct lbv_reply unwanted;
 	int ret = -EPIPE;
 
-	if (link->inherited)
-		return lbv_refuse_inherited(link);
-	cancel_state = lock_uncancellable(&link->call_lock);
-	if (link->socket >= 0)
-		ret = lbv_call(link->socket, request, sent, reply, received);
-	unlock_uncancellable(&link->call_lock, cancel_state);
+	if (client->inherited)
+		return lbv_refuse_inherited(client);
+	if (reply == NULL)
+		reply = &unwanted;
+	pthread_mutex_lock(&client->call_lock);
+	if (client->socket >= 0)
+		ret = lbv_call(client->socket, request, sent, reply, received);
+	pthread_mutex_unlock(&client->call_lock);
 	if (ret == -EPIPE) {
-		lbv_link_lose_device(link);
+		lbv_client_lose_device(client);
 		return -EIO;
 	}
 	/* Neither an empty GID slot nor a resize that is to be repeated is a refusal. */
 	if (ret < 0 && ret != -ENODATA && ret != -EAGAIN &&
-	    (link->explain || is_first_limit(reply->reason)))
+	    (client->explain || is_first_limit(reply->reason)))
 		lbv_say("%s", reply->reason);
 	return ret;
 }
 
 int
-lbv_link_resize(struct lbv_link *link, struct lbv_request *request, struct lbv_reply *reply)
+lbv_client_call(struct lbv_client *client, struct lbv_request *request, struct lbv_reply *reply)
+{
+	return lbv_client_call_fds(client, request, NULL, reply, NULL);
+}
+
+int
+lbv_client_resize(struct lbv_client *client, struct lbv_request *request, struct lbv_reply *reply)
 {
 	for (;;) {
 		uint64_t start;
 		int ret;
 
-		request->unmapped = lbv_arena_unmapped(&link->arena);
-		ret = lbv_link_call(link, request, reply);
+		request->unmapped = lbv_arena_unmapped(&client->arena);
+		ret = lbv_client_call(client, request, reply);
 		if (ret != -EAGAIN)
 			return ret;
 		start = lbv_arena_segment_start(rte_bsf32(request->unmapped));
-		if (lbv_arena_at(&link->arena, start) == NULL)
-			return lbv_refuse(link, ENOMEM, "resize a queue: cannot map its memory%s",
-					  lbv_limit_advice(ENOMEM).text);
+		if (lbv_arena_at(&client->arena, start) == NULL)
+			return lbv_client_refuse(client, ENOMEM,
+						 "resize a queue: cannot map its memory%s",
+						 lbv_limit_advice(ENOMEM).text);
 	}
 }
 
 void
-lbv_link_check(struct lbv_link *link)
+lbv_client_check(struct lbv_client *client)
 {
-	struct pollfd socket = {.fd = link->socket, .events = POLLRDHUP};
+	LBV_UNCANCELLABLE;
+	struct pollfd socket = {.fd = client->socket, .events = POLLRDHUP};
 	int saved_errno = errno;
-	int cancel_state;
 
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 	if (poll(&socket, 1, 0) > 0)
-		lbv_link_lose_device(link);
-	pthread_setcancelstate(cancel_state, NULL);
+		lbv_client_lose_device(client);
 	errno = saved_errno;
 }

@@ -3,16 +3,14 @@
  */
 
 #include <limits.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include <ipc/socket_path.h>
 
-#include "link.h"
+#include "client.h"
 
-struct lbv_cma_link lbv_cma = {
+struct lbv_cma_client lbv_cma = {
 	.lock = PTHREAD_MUTEX_INITIALIZER,
 	.acknowledged = PTHREAD_COND_INITIALIZER,
 	.socket = -1,
@@ -33,38 +31,6 @@ after_fork_in_child(void)
 static void __attribute__((constructor)) watch_fork(void)
 {
 	pthread_atfork(NULL, NULL, after_fork_in_child);
-}
-
-int
-lbv_cma_lock(void)
-{
-	int cancel_state;
-
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-	pthread_mutex_lock(&lbv_cma.lock);
-	return cancel_state;
-}
-
-void
-lbv_cma_unlock(const int *cancel_state)
-{
-	pthread_mutex_unlock(&lbv_cma.lock);
-	pthread_setcancelstate(*cancel_state, NULL);
-}
-
-void
-lbv_cma_explain(const char *format, ...)
-{
-	const char *wanted = getenv("LBVERBS_EXPLAIN");
-	char line[2 * LBV_REASON_SIZE];
-	va_list args;
-
-	if (wanted == NULL || strcmp(wanted, "1") != 0)
-		return;
-	va_start(args, format);
-	vsnprintf(line, sizeof(line), format, args);
-	va_end(args);
-	fprintf(stderr, "lbverbs: %s\n", line);
 }
 
 static int
@@ -149,6 +115,7 @@ receive_reply(struct lbv_cm_reply *reply, int *fd)
 int
 lbv_cma_call(const struct lbv_cm_request *request, struct lbv_cm_reply *reply, int *fd)
 {
+	struct lbv_cm_reply unwanted;
 	int ret;
 
 	if (lbv_cma.device_is_gone)
@@ -159,6 +126,8 @@ lbv_cma_call(const struct lbv_cm_request *request, struct lbv_cm_reply *reply, i
 	ret = lbv_message_send(lbv_cma.socket, request, sizeof(*request), NULL, 0);
 	if (ret < 0 && ret != -EPIPE && ret != -ECONNRESET)
 		return ret;
+	if (reply == NULL)
+		reply = &unwanted;
 	ret = receive_reply(reply, fd);
 	if (ret < 0 && !lbv_cma.device_is_gone && request->head.code != LBV_CM_GET_EVENT)
 		lbv_cma_explain("%s", reply->reason);
@@ -171,7 +140,7 @@ rdma_get_devices(int *num_devices)
 	LBV_CMA_LOCKED;
 	struct ibv_context **list = NULL;
 
-	if (lbv_cma_result(lbv_cma_open_device()) == 0)
+	if (lbv_as_minus_one(lbv_cma_open_device()) == 0)
 		list = calloc(2, sizeof(struct ibv_context *));
 	if (list != NULL)
 		list[0] = lbv_cma.verbs;

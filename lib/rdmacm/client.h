@@ -2,25 +2,23 @@
  * Copyright(c) 2026 The lbverbs authors
  */
 
-#ifndef LBV_RDMACM_LINK_H
-#define LBV_RDMACM_LINK_H
+#ifndef LBV_RDMACM_CLIENT_H
+#define LBV_RDMACM_CLIENT_H
 
 /**
  * @file
  * The process's one connection to the connection manager, and its one context.
  *
- * A single lock guards all of the library's state. It is held across requests, which the device
- * answers at once, and never across a wait for an event. Call everything here with it held, unless
+ * A single lock guards all of the library's state. It is held across requests, to which the device
+ * replies at once, and never across a wait for an event. Call everything here with it held, unless
  * noted. Errors are negative errno.
  */
 
-#include <errno.h>
-#include <pthread.h>
-
 #include <abi/cm_protocol.h>
 #include <ipc/message.h>
+#include <provider/dropin.h>
 
-struct lbv_cma_link {
+struct lbv_cma_client {
 	pthread_mutex_t lock;
 	pthread_cond_t acknowledged; /**< Signalled when an event is. */
 	/** Counts forks. What was made in another generation is the parent process's. */
@@ -34,36 +32,22 @@ struct lbv_cma_link {
 	uint32_t max_rd_atomic;
 };
 
-extern struct lbv_cma_link lbv_cma;
+extern struct lbv_cma_client lbv_cma;
 
-/** Take the lock and hold off cancellation. Give the result to the unlock. */
-int lbv_cma_lock(void);
-void lbv_cma_unlock(const int *cancel_state);
-
-/** Hold the lock to the end of the block. */
-#define LBV_CMA_LOCKED \
-	const int cancel_state __attribute__((cleanup(lbv_cma_unlock), unused)) = lbv_cma_lock()
+#define LBV_CMA_LOCKED LBV_LOCKED(&lbv_cma.lock)
 
 /** Set lbv_cma.verbs and lbv_cma.pd, unless that is done. -ENODEV if there is no device. */
 int lbv_cma_open_device(void);
 
-/** Make a request, and explain a failure. -ENODEV once the device is gone. @p fd may be NULL. */
+/** Make a request, and explain a failure. -ENODEV once the device is gone. Results may be NULL. */
 int lbv_cma_call(const struct lbv_cm_request *request, struct lbv_cm_reply *reply, int *fd);
 
 /** Print one line on standard error, under lbverbs-run --explain. Needs no lock. */
-void lbv_cma_explain(const char *format, ...) __rte_format_printf(1, 2) __rte_cold;
+#define lbv_cma_explain(...) (lbv_explain_is_wanted() ? lbv_say(__VA_ARGS__) : (void)0)
 
 /** Explain a refusal; the value is the negated @p error. */
 #define lbv_cma_refuse(error, ...) (lbv_cma_explain(__VA_ARGS__), -(error))
+/** Likewise, as the API's -1 with errno. */
+#define lbv_cma_fail(error, ...) lbv_as_minus_one(lbv_cma_refuse(error, __VA_ARGS__))
 
-/** Convert to the API's 0, or -1 with errno. */
-static inline int
-lbv_cma_result(int ret)
-{
-	if (ret >= 0)
-		return 0;
-	errno = -ret;
-	return -1;
-}
-
-#endif /* LBV_RDMACM_LINK_H */
+#endif /* LBV_RDMACM_CLIENT_H */
