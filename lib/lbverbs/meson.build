@@ -81,7 +81,6 @@ lbverbs_sources = files(
         'transport/responder.c',
         'transport/transport.c',
         'transport/window.c',
-        'wait_list.c',
 )
 lbverbs_headers = files('lbverbs.h', 'lbv_device.h', 'lbv_inspect.h',
         'lbv_memory.h', 'lbv_queues.h', 'lbv_stats.h', 'lbv_wire.h')

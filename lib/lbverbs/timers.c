@@ -2,70 +2,76 @@
  * Copyright(c) 2026 The lbverbs authors
  */
 
-#include <errno.h>
-#include <stdlib.h>
-
 #include "timers.h"
 
-int
-lbv_timers_init(struct lbv_timers *timers, uint32_t nb_indices)
-{
-	timers->count = 0;
-	timers->heap = calloc(nb_indices + 1, sizeof(*timers->heap));
-	timers->positions = calloc(nb_indices, sizeof(*timers->positions));
-	return timers->heap != NULL && timers->positions != NULL ? 0 : -ENOMEM;
-}
-
-void
-lbv_timers_fini(struct lbv_timers *timers)
-{
-	free(timers->heap);
-	free(timers->positions);
-}
-
 static void
-place(struct lbv_timers *timers, uint32_t position, struct lbv_timer timer)
+attach(struct lbv_timer **link, struct lbv_timer *timer)
 {
-	timers->heap[position] = timer;
-	timers->positions[timer.index] = position;
+	*link = timer;
+	if (timer != NULL)
+		timer->link = link;
 }
 
-/* Move a hole up or down to where the timer belongs. */
-static void
-settle(struct lbv_timers *timers, uint32_t hole, struct lbv_timer timer)
+/* Join two heaps, either of which may be empty. The caller attaches the result. */
+static struct lbv_timer *
+meld(struct lbv_timer *a, struct lbv_timer *b)
 {
-	const struct lbv_timer *heap = timers->heap;
+	struct lbv_timer *root = a == NULL || (b != NULL && b->deadline < a->deadline) ? b : a;
+	struct lbv_timer *later = root == a ? b : a;
 
-	for (; hole > 1 && heap[hole / 2].deadline > timer.deadline; hole /= 2)
-		place(timers, hole, heap[hole / 2]);
-	for (uint32_t child = 2 * hole; child <= timers->count; child = 2 * hole) {
-		if (child < timers->count && heap[child + 1].deadline < heap[child].deadline)
-			child++;
-		if (heap[child].deadline >= timer.deadline)
-			break;
-		place(timers, hole, heap[child]);
-		hole = child;
+	if (later != NULL) {
+		attach(&later->sibling, root->child);
+		attach(&root->child, later);
 	}
-	place(timers, hole, timer);
+	if (root != NULL)
+		root->sibling = NULL;
+	return root;
+}
+
+/* Siblings are joined in pairs, and then the pairs from the last to the first. */
+static struct lbv_timer *
+meld_siblings(struct lbv_timer *next)
+{
+	struct lbv_timer *pairs = NULL, *pair, *root = NULL;
+
+	while ((pair = next) != NULL) {
+		next = pair->sibling != NULL ? pair->sibling->sibling : NULL;
+		pair = meld(pair, pair->sibling);
+		pair->sibling = pairs;
+		pairs = pair;
+	}
+	while ((pair = pairs) != NULL) {
+		pairs = pair->sibling;
+		root = meld(pair, root);
+	}
+	return root;
 }
 
 void
-lbv_timers_set(struct lbv_timers *timers, uint32_t index, uint64_t deadline)
+lbv_timers_cancel(struct lbv_timers *timers, struct lbv_timer *timer)
 {
-	uint32_t position = timers->positions[index];
-
-	settle(timers, position != 0 ? position : ++timers->count,
-	       (struct lbv_timer){deadline, index});
-}
-
-void
-lbv_timers_cancel(struct lbv_timers *timers, uint32_t index)
-{
-	uint32_t position = timers->positions[index];
-
-	if (position == 0)
+	if (timer->link == NULL)
 		return;
-	timers->positions[index] = 0;
-	if (position != timers->count--)
-		settle(timers, position, timers->heap[timers->count + 1]);
+	attach(timer->link, timer->sibling);
+	attach(&timers->first, meld(timers->first, meld_siblings(timer->child)));
+	timer->link = NULL;
+}
+
+void
+lbv_timers_set(struct lbv_timers *timers, struct lbv_timer *timer, uint64_t deadline)
+{
+	lbv_timers_cancel(timers, timer);
+	*timer = (struct lbv_timer){deadline};
+	attach(&timers->first, meld(timers->first, timer));
+}
+
+struct lbv_timer *
+lbv_timers_take_due(struct lbv_timers *timers, uint64_t now)
+{
+	struct lbv_timer *first = timers->first;
+
+	if (first == NULL || first->deadline > now)
+		return NULL;
+	lbv_timers_cancel(timers, first);
+	return first;
 }

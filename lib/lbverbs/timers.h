@@ -7,35 +7,30 @@
 
 /**
  * @file
- * The deadlines of a worker's parked QPs: a binary heap, by QP index. It runs on the device's
- * clock, which rte_timer cannot. One thread only.
+ * Deadlines, earliest first: a pairing heap, which allocates nothing. They are on the device's
+ * clock, which rte_timer cannot use. A heap belongs to one thread, and zeros are an empty one.
  */
 
+#include <stddef.h>
 #include <stdint.h>
 
+/** Zeros are a stopped timer. */
 struct lbv_timer {
 	uint64_t deadline;
-	uint32_t index;
+	struct lbv_timer *child;
+	struct lbv_timer *sibling;
+	struct lbv_timer **link; /**< What points to it; NULL while it is stopped. */
 };
 
 struct lbv_timers {
-	struct lbv_timer *heap; /**< From position 1. */
-	uint32_t *positions;	/**< By index; 0 if it has no timer. */
-	uint32_t count;
+	struct lbv_timer *first; /**< To expire; NULL if none runs. */
 };
 
-int lbv_timers_init(struct lbv_timers *timers, uint32_t nb_indices);
-void lbv_timers_fini(struct lbv_timers *timers);
+/** Start or move a timer. */
+void lbv_timers_set(struct lbv_timers *timers, struct lbv_timer *timer, uint64_t deadline);
+void lbv_timers_cancel(struct lbv_timers *timers, struct lbv_timer *timer);
 
-/** Start or move the timer of an index. */
-void lbv_timers_set(struct lbv_timers *timers, uint32_t index, uint64_t deadline);
-void lbv_timers_cancel(struct lbv_timers *timers, uint32_t index);
-
-/** The timer that expires first. There must be one. */
-static inline const struct lbv_timer *
-lbv_timers_first(const struct lbv_timers *timers)
-{
-	return &timers->heap[1];
-}
+/** Stop and return the first timer if it is due at @p now; else NULL. */
+struct lbv_timer *lbv_timers_take_due(struct lbv_timers *timers, uint64_t now);
 
 #endif /* LBV_TIMERS_H */

@@ -8,7 +8,7 @@
 /**
  * @file
  * QPs that wait for something, oldest first, each once. They are known by pool index, so that of
- * a destroyed QP just leads nowhere. A list belongs to one thread.
+ * a destroyed QP just leads nowhere. A list belongs to one thread, and zeros are an empty one.
  */
 
 #include <stdbool.h>
@@ -17,25 +17,16 @@
 #include <abi/caps.h>
 
 /** A power of two that can hold every QP index. */
-#define LBV_WAIT_LIST_SLOTS 65536
+#define LBV_WAIT_LIST_SLOTS (UINT16_MAX + 1)
+
+_Static_assert(LBV_WAIT_LIST_SLOTS >= LBV_QP_SLOTS, "every QP can wait");
 
 struct lbv_wait_list {
-	uint32_t *queue;
-	bool *member; /**< By QP index. */
 	uint32_t head;
 	uint32_t count;
+	uint16_t queue[LBV_WAIT_LIST_SLOTS];
+	bool member[LBV_QP_SLOTS]; /**< By QP index. */
 };
-
-/** Returns 0 or -ENOMEM. After a failure, or on zeros, it can still be undone. */
-int lbv_wait_list_init(struct lbv_wait_list *list);
-void lbv_wait_list_fini(struct lbv_wait_list *list);
-
-/** The index that is @p place from the front. */
-static inline uint32_t *
-lbv_wait_list_at(const struct lbv_wait_list *list, uint32_t place)
-{
-	return &list->queue[(list->head + place) % LBV_WAIT_LIST_SLOTS];
-}
 
 /** Join the end of the list. Returns false if the QP is on it already. */
 static inline bool
@@ -44,7 +35,7 @@ lbv_wait_list_add(struct lbv_wait_list *list, uint32_t qp_index)
 	if (list->member[qp_index])
 		return false;
 	list->member[qp_index] = true;
-	*lbv_wait_list_at(list, list->count++) = qp_index;
+	list->queue[(list->head + list->count++) % LBV_WAIT_LIST_SLOTS] = qp_index;
 	return true;
 }
 
@@ -52,7 +43,7 @@ lbv_wait_list_add(struct lbv_wait_list *list, uint32_t qp_index)
 static inline uint32_t
 lbv_wait_list_take(struct lbv_wait_list *list)
 {
-	uint32_t qp_index = *lbv_wait_list_at(list, 0);
+	uint32_t qp_index = list->queue[list->head % LBV_WAIT_LIST_SLOTS];
 
 	list->member[qp_index] = false;
 	/* Starting over keeps a short list in one cache line. */

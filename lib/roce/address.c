@@ -4,8 +4,6 @@
 
 /* The addresses of a parsed frame, in the forms that verbs uses. */
 
-#include <string.h>
-
 #include "ip_pvt.h"
 #include "parse.h"
 

@@ -16,11 +16,6 @@
  * Any number of threads may build from one template.
  */
 
-#include <stdbool.h>
-#include <stdint.h>
-
-#include "headers.h"
-#include "opcode.h"
 #include "packet.h"
 #include "psn.h"
 

@@ -11,13 +11,9 @@
  *
  *     Ethernet [VLAN] IPv4|IPv6 UDP BTH [extension headers] [payload] [padding] ICRC
  *
- * The extension headers are declared in the order in which they follow the BTH.
+ * packet.h has the extension headers.
  */
 
-#include <stdint.h>
-
-#include <rte_byteorder.h>
-#include <rte_common.h>
 #include <rte_ether.h>
 #include <rte_ip.h>
 #include <rte_udp.h>
@@ -47,44 +43,6 @@ struct __rte_packed_begin lbv_roce_bth {
 #define LBV_ROCE_BTH_BECN UINT32_C(0x40000000)
 #define LBV_ROCE_BTH_ACK_REQUEST UINT32_C(0x80000000)
 
-/** Datagram extended transport header. */
-struct __rte_packed_begin lbv_roce_deth {
-	rte_be32_t qkey;
-	rte_be32_t src_qpn;
-} __rte_packed_end;
-
-/** XRC extended transport header. */
-struct __rte_packed_begin lbv_roce_xrceth {
-	rte_be32_t srqn;
-} __rte_packed_end;
-
-/** Flush extended transport header. */
-struct __rte_packed_begin lbv_roce_feth {
-	rte_be32_t type; /**< Selectivity level in bits 5 and 4, placement type below. */
-} __rte_packed_end;
-
-/** RDMA extended transport header. */
-struct __rte_packed_begin lbv_roce_reth {
-	rte_be64_t address;
-	rte_be32_t rkey;
-	rte_be32_t dma_length;
-} __rte_packed_end;
-
-/** Atomic extended transport header. */
-struct __rte_packed_begin lbv_roce_atomiceth {
-	rte_be64_t address;
-	rte_be32_t rkey;
-	rte_be64_t swap_add;
-	rte_be64_t compare;
-} __rte_packed_end;
-
-/** Acknowledge extended transport header. */
-struct __rte_packed_begin lbv_roce_aeth {
-	rte_be32_t syndrome_msn; /**< The syndrome is the top byte. */
-} __rte_packed_end;
-
-#define LBV_ROCE_AETH_SYNDROME_SHIFT 24
-
 /** A syndrome is a kind ORed with a value: credits, an RNR timer code or a NAK code. */
 #define LBV_ROCE_SYNDROME_KIND_MASK 0x60
 #define LBV_ROCE_SYNDROME_VALUE_MASK 0x1f
@@ -101,26 +59,6 @@ enum lbv_roce_nak {
 	LBV_ROCE_NAK_REMOTE_ACCESS = 2,
 	LBV_ROCE_NAK_REMOTE_OPERATION = 3,
 };
-
-/** Atomic acknowledge extended transport header. */
-struct __rte_packed_begin lbv_roce_atomicacketh {
-	rte_be64_t original;
-} __rte_packed_end;
-
-/** Immediate data. */
-struct __rte_packed_begin lbv_roce_immdt {
-	rte_be32_t data;
-} __rte_packed_end;
-
-/** Invalidate extended transport header. */
-struct __rte_packed_begin lbv_roce_ieth {
-	rte_be32_t rkey;
-} __rte_packed_end;
-
-/** What follows the BTH of a congestion notification packet. */
-struct __rte_packed_begin lbv_roce_cnp {
-	uint8_t reserved[16];
-} __rte_packed_end;
 
 #define LBV_ROCE_ICRC_LENGTH 4
 

@@ -7,11 +7,7 @@
 
 /* What the parser and the builder both know of IP. */
 
-#include <stdbool.h>
-#include <stdint.h>
-#include <string.h>
-
-#include "headers.h"
+#include "packet.h"
 
 #define IP6_VERSION 6
 #define IP6_VERSION_SHIFT 28

@@ -2,12 +2,7 @@
  * Copyright(c) 2026 The lbverbs authors
  */
 
-#include <string.h>
-
-#include <rte_common.h>
-
-#include "headers.h"
-#include "opcode.h"
+#include "packet.h"
 
 /* An opcode's top three bits name the service, and the rest the kind of packet. */
 #define BASE_RC 0x00
@@ -32,26 +27,11 @@
 #define HAS(part) LBV_ROCE_HAS_##part
 
 /* clang-format off */
-#define LENGTH_IF(flags, part, type) (((flags) & HAS(part)) ? sizeof(struct lbv_roce_##type) : 0)
-
-#define HEADER_LENGTH(flags) (sizeof(struct lbv_roce_bth) + \
-	LENGTH_IF(flags, DETH, deth) + \
-	LENGTH_IF(flags, XRCETH, xrceth) + \
-	LENGTH_IF(flags, FETH, feth) + \
-	LENGTH_IF(flags, RETH, reth) + \
-	LENGTH_IF(flags, ATOMICETH, atomiceth) + \
-	LENGTH_IF(flags, AETH, aeth) + \
-	LENGTH_IF(flags, ATOMICACKETH, atomicacketh) + \
-	LENGTH_IF(flags, IMMDT, immdt) + \
-	LENGTH_IF(flags, IETH, ieth) + \
-	LENGTH_IF(flags, CNP, cnp))
-
 #define ENTRY(t, code, text, op, bits) [BASE_##t | (code)] = { \
 	.name = PREFIX_##t text, \
 	.flags = (bits), \
 	.service = LBV_SERVICE_##t, \
 	.operation = LBV_OP_##op, \
-	.header_length = HEADER_LENGTH(bits), \
 }
 
 #define REQUEST(t, code, text, op, bits) \
@@ -96,7 +76,7 @@
 	REQUEST(t, 0x1d, "atomic_write", ATOMIC_WRITE, IS(ONLY) | HAS(RETH) | HAS(PAYLOAD))
 /* clang-format on */
 
-const struct lbv_roce_opcode_info lbv_roce_opcodes[LBV_ROCE_OPCODES] = {
+struct lbv_roce_opcode_info lbv_roce_opcodes[LBV_ROCE_OPCODES] = {
 	RELIABLE_OPCODES(RC),
 	CONNECTED_OPCODES(UC),
 	DATAGRAM_OPCODES(UD),
@@ -110,10 +90,15 @@ RTE_INIT(index_opcodes)
 {
 	memset(lbv_roce_opcode_index, LBV_ROCE_NO_OPCODE, sizeof(lbv_roce_opcode_index));
 	for (unsigned int opcode = 0; opcode < LBV_ROCE_OPCODES; opcode++) {
-		const struct lbv_roce_opcode_info *info = &lbv_roce_opcodes[opcode];
+		struct lbv_roce_opcode_info *info = &lbv_roce_opcodes[opcode];
 		unsigned int variant = info->flags & LBV_ROCE_VARIANT_MASK;
 
-		if (info->name != NULL)
-			lbv_roce_opcode_index[info->service][info->operation][variant] = opcode;
+		if (info->name == NULL)
+			continue;
+		lbv_roce_opcode_index[info->service][info->operation][variant] = opcode;
+		info->header_length = sizeof(struct lbv_roce_bth);
+		for (size_t i = 0; i < RTE_DIM(lbv_roce_fields); i++)
+			if ((info->flags & lbv_roce_fields[i].header) != 0)
+				info->header_length += lbv_roce_fields[i].size;
 	}
 }

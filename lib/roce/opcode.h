@@ -81,7 +81,7 @@ struct lbv_roce_opcode_info {
 #define LBV_ROCE_NO_OPCODE 0xff
 
 /** Indexed by opcode. */
-extern const struct lbv_roce_opcode_info lbv_roce_opcodes[LBV_ROCE_OPCODES];
+extern struct lbv_roce_opcode_info lbv_roce_opcodes[LBV_ROCE_OPCODES];
 
 /** The inverse of lbv_roce_opcodes. Read it through lbv_roce_opcode(). */
 extern uint8_t lbv_roce_opcode_index[LBV_SERVICES][LBV_OPERATIONS][LBV_ROCE_VARIANT_MASK + 1];

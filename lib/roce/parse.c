@@ -3,32 +3,12 @@
  */
 
 #include <netinet/in.h>
-#include <string.h>
-
-#include <rte_branch_prediction.h>
 
 #include "ip_pvt.h"
 #include "parse.h"
-#include "psn.h"
 
 #define MIN_UDP_LENGTH \
 	(sizeof(struct rte_udp_hdr) + sizeof(struct lbv_roce_bth) + LBV_ROCE_ICRC_LENGTH)
-
-const char *
-lbv_roce_result_name(enum lbv_roce_result result)
-{
-	static const char *const names[LBV_ROCE_RESULTS] = {
-		[LBV_ROCE_GOOD] = "good",
-		[LBV_ROCE_NOT_ROCE] = "not_roce",
-		[LBV_ROCE_SHORT] = "short",
-		[LBV_ROCE_MALFORMED] = "malformed",
-		[LBV_ROCE_BAD_IP_CHECKSUM] = "bad_ip_checksum",
-		[LBV_ROCE_BAD_ICRC] = "bad_icrc",
-		[LBV_ROCE_UNKNOWN_OPCODE] = "unknown_opcode",
-	};
-
-	return names[result];
-}
 
 /* DPDK's Ethernet header must be aligned, which a frame need not be. */
 static inline rte_be16_t
@@ -146,74 +126,6 @@ check_integrity(const uint8_t *data, const struct lbv_roce_layout *layout)
 	return likely(lbv_roce_icrc_is_good(data, layout)) ? LBV_ROCE_GOOD : LBV_ROCE_BAD_ICRC;
 }
 
-/* Step over the header at the cursor, and return it. */
-static inline const void *
-take(const uint8_t **cursor, size_t size)
-{
-	*cursor += size;
-	return *cursor - size;
-}
-
-/* The headers that say where a request goes. */
-static __rte_always_inline void
-read_target_headers(const uint8_t **cursor, unsigned int flags, struct lbv_roce_packet *packet)
-{
-	if (flags & LBV_ROCE_HAS_DETH) {
-		const struct lbv_roce_deth *deth = take(cursor, sizeof(*deth));
-
-		packet->qkey = rte_be_to_cpu_32(deth->qkey);
-		packet->src_qpn = rte_be_to_cpu_32(deth->src_qpn) & LBV_ROCE_NUMBER_MASK;
-	}
-	if (flags & LBV_ROCE_HAS_XRCETH) {
-		const struct lbv_roce_xrceth *xrceth = take(cursor, sizeof(*xrceth));
-
-		packet->srqn = rte_be_to_cpu_32(xrceth->srqn) & LBV_ROCE_NUMBER_MASK;
-	}
-	if (flags & LBV_ROCE_HAS_FETH) {
-		const struct lbv_roce_feth *feth = take(cursor, sizeof(*feth));
-
-		packet->flush_type = rte_be_to_cpu_32(feth->type);
-	}
-	if (flags & LBV_ROCE_HAS_RETH)
-		lbv_roce_read_reth(take(cursor, sizeof(struct lbv_roce_reth)), packet);
-	if (flags & LBV_ROCE_HAS_ATOMICETH) {
-		const struct lbv_roce_atomiceth *atomiceth = take(cursor, sizeof(*atomiceth));
-
-		packet->address = rte_be_to_cpu_64(atomiceth->address);
-		packet->rkey = rte_be_to_cpu_32(atomiceth->rkey);
-		packet->swap_add = rte_be_to_cpu_64(atomiceth->swap_add);
-		packet->compare = rte_be_to_cpu_64(atomiceth->compare);
-	}
-}
-
-/* The headers that end up in a completion, on either side. */
-static inline void
-read_completion_headers(const uint8_t **cursor, unsigned int flags, struct lbv_roce_packet *packet)
-{
-	if (flags & LBV_ROCE_HAS_AETH) {
-		const struct lbv_roce_aeth *aeth = take(cursor, sizeof(*aeth));
-		uint32_t word = rte_be_to_cpu_32(aeth->syndrome_msn);
-
-		packet->syndrome = word >> LBV_ROCE_AETH_SYNDROME_SHIFT;
-		packet->msn = word & LBV_ROCE_NUMBER_MASK;
-	}
-	if (flags & LBV_ROCE_HAS_ATOMICACKETH) {
-		const struct lbv_roce_atomicacketh *ack = take(cursor, sizeof(*ack));
-
-		packet->original = rte_be_to_cpu_64(ack->original);
-	}
-	if (flags & LBV_ROCE_HAS_IMMDT) {
-		const struct lbv_roce_immdt *immdt = take(cursor, sizeof(*immdt));
-
-		packet->immediate = immdt->data;
-	}
-	if (flags & LBV_ROCE_HAS_IETH) {
-		const struct lbv_roce_ieth *ieth = take(cursor, sizeof(*ieth));
-
-		packet->invalidate_rkey = rte_be_to_cpu_32(ieth->rkey);
-	}
-}
-
 /* Check and read the @p length bytes between UDP and the ICRC, which hold at least a BTH. */
 static inline enum lbv_roce_result
 read_transport(const uint8_t *cursor, uint32_t length, struct lbv_roce_frame *frame)
@@ -245,12 +157,10 @@ read_transport(const uint8_t *cursor, uint32_t length, struct lbv_roce_frame *fr
 	lbv_roce_read_psn_word(&bth, packet);
 	packet->payload_length = padded_length - padding;
 	cursor += sizeof(bth);
-	if ((flags & LBV_ROCE_RARE_HEADERS) == 0) {
-		read_target_headers(&cursor, flags & LBV_ROCE_HAS_RETH, packet);
-	} else {
-		read_target_headers(&cursor, flags, packet);
-		read_completion_headers(&cursor, flags, packet);
-	}
+	if ((flags & LBV_ROCE_RARE_HEADERS) == 0)
+		lbv_roce_read_extensions(cursor, flags & LBV_ROCE_HAS_RETH, packet);
+	else
+		lbv_roce_read_extensions(cursor, flags, packet);
 	return LBV_ROCE_GOOD;
 }
 

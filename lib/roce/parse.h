@@ -12,14 +12,7 @@
  * payload's length suit the receiver is for the caller to judge.
  */
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
-#include <string.h>
-
-#include "headers.h"
 #include "icrc.h"
-#include "opcode.h"
 #include "packet.h"
 #include "psn.h"
 
@@ -34,9 +27,6 @@ enum lbv_roce_result {
 	LBV_ROCE_UNKNOWN_OPCODE,
 	LBV_ROCE_RESULTS
 };
-
-/** A result in lower case with underscores, fit to name a counter. */
-const char *lbv_roce_result_name(enum lbv_roce_result result);
 
 /** Where the layers of a frame lie, in bytes from its start. */
 struct lbv_roce_layout {
@@ -92,14 +82,6 @@ lbv_roce_read_psn_word(const struct lbv_roce_bth *bth, struct lbv_roce_packet *p
 {
 	packet->ack_request = rte_be_to_cpu_32(bth->psn) & LBV_ROCE_BTH_ACK_REQUEST;
 	packet->psn = rte_be_to_cpu_32(bth->psn) & LBV_PSN_MASK;
-}
-
-static inline void
-lbv_roce_read_reth(const struct lbv_roce_reth *reth, struct lbv_roce_packet *packet)
-{
-	packet->address = rte_be_to_cpu_64(reth->address);
-	packet->rkey = rte_be_to_cpu_32(reth->rkey);
-	packet->dma_length = rte_be_to_cpu_32(reth->dma_length);
 }
 
 /** The sender's address as a GID. */

@@ -11,8 +11,6 @@
  * follows from those bytes for the model holds for a repeat too. Any thread may call these.
  */
 
-#include <string.h>
-
 #include "build.h"
 #include "parse.h"
 
@@ -49,7 +47,6 @@ static __rte_always_inline bool
 lbv_roce_parse_repeat(const uint8_t *data, size_t length, struct lbv_roce_frame *frame)
 {
 	const struct lbv_roce_bth *bth = (const void *)(data + frame->layout.bth_offset);
-	const struct lbv_roce_reth *reth = (const void *)&bth[1];
 	const unsigned int flags = frame->info->flags;
 	struct lbv_roce_packet *packet = &frame->packet;
 
@@ -60,8 +57,7 @@ lbv_roce_parse_repeat(const uint8_t *data, size_t length, struct lbv_roce_frame 
 	frame->payload = data + (frame->payload - frame->data);
 	frame->data = data;
 	lbv_roce_read_psn_word(bth, packet);
-	if ((flags & LBV_ROCE_HAS_RETH) != 0)
-		lbv_roce_read_reth(reth, packet);
+	lbv_roce_read_extensions((const uint8_t *)&bth[1], flags & LBV_ROCE_HAS_RETH, packet);
 	return true;
 }
 
@@ -79,13 +75,11 @@ lbv_roce_build_repeat(const struct lbv_roce_template *tmpl, const struct lbv_roc
 		      const uint8_t *model, uint32_t length, uint8_t *frame)
 {
 	struct lbv_roce_bth *bth = (struct lbv_roce_bth *)(frame + tmpl->bth_offset);
-	struct lbv_roce_reth *reth = (struct lbv_roce_reth *)&bth[1];
 
-	memcpy(frame, model,
-	       RTE_ALIGN_CEIL(LBV_ROCE_MAX_NETWORK_HEADERS + sizeof(*bth) + sizeof(*reth), 16));
-	/* Without a RETH, these land on the payload and its padding. */
-	reth->address = rte_cpu_to_be_64(packet->address);
-	reth->rkey = rte_cpu_to_be_32(packet->rkey);
+	/* Any network headers, a BTH and a RETH, in whole vectors. */
+	memcpy(frame, model, 96);
+	/* Without a RETH, this lands on the payload and its padding. */
+	lbv_roce_write_extensions((uint8_t *)&bth[1], LBV_ROCE_HAS_RETH, packet);
 	bth->psn = lbv_roce_psn_word(packet);
 	memset(frame + length - LBV_ROCE_ICRC_LENGTH - lbv_roce_padding(packet->payload_length), 0,
 	       LBV_ROCE_ICRC_LENGTH);

@@ -16,6 +16,16 @@
 #define UDP 34
 #define BTH 42
 
+static const char *const result_names[LBV_ROCE_RESULTS] = {
+	[LBV_ROCE_GOOD] = "good",
+	[LBV_ROCE_NOT_ROCE] = "not_roce",
+	[LBV_ROCE_SHORT] = "short",
+	[LBV_ROCE_MALFORMED] = "malformed",
+	[LBV_ROCE_BAD_IP_CHECKSUM] = "bad_ip_checksum",
+	[LBV_ROCE_BAD_ICRC] = "bad_icrc",
+	[LBV_ROCE_UNKNOWN_OPCODE] = "unknown_opcode",
+};
+
 static uint8_t *guard_page;
 
 static int
@@ -124,7 +134,7 @@ each_defect_has_its_cause(void **state __rte_unused)
 		if (cases[i].carrier == OVER_IPV4)
 			fix_ipv4_checksum(bytes);
 		lbv_roce_seal(bytes, length);
-		result = lbv_roce_result_name(judge(bytes, length));
+		result = result_names[judge(bytes, length)];
 		if (strcmp(result, cases[i].result) != 0)
 			fail_msg("%s: %s, not %s", cases[i].defect, result, cases[i].result);
 	}

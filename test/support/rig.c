@@ -88,10 +88,11 @@ first_deadline(const struct lbv_worker *worker)
 	const struct lbv_wait_list *ready = &worker->ready;
 	uint64_t first = UINT64_MAX;
 
-	if (worker->timers.count != 0)
-		first = lbv_timers_first(&worker->timers)->deadline;
+	if (worker->timers.first != NULL)
+		first = worker->timers.first->deadline;
 	for (uint32_t i = 0; i < ready->count; i++) {
-		const struct lbv_qp *qp = lbv_qp_at(worker->engine, *lbv_wait_list_at(ready, i));
+		const struct lbv_qp *qp = lbv_qp_at(
+			worker->engine, ready->queue[(ready->head + i) % LBV_WAIT_LIST_SLOTS]);
 
 		if (qp != NULL && qp->requester.deadline_ns != 0)
 			first = RTE_MIN(first, qp->requester.deadline_ns);

@@ -168,9 +168,9 @@ TEST(queued_copies_share_their_calls_and_end_at_the_first_fault)
 TEST(without_its_guard_page_a_process_gets_no_byte)
 {
 	assert_int_equal(mprotect(guard, PAGE, PROT_NONE), 0);
-	assert_int_equal(lbv_space_write(&space,
-					 &(struct lbv_piece){source, (uintptr_t)target, PAGE}, 1,
-					 &calls),
+	assert_int_equal(lbv_space_copy(&space,
+					&(struct lbv_piece){source, (uintptr_t)target, PAGE}, 1,
+					true, &calls),
 			 0);
 	assert_true(lbv_space_is_lost(&space));
 	assert_memory_equal(target, target + PAGE, PAGE);

@@ -12,34 +12,36 @@ static void
 compare_timers_with_model(uint64_t seed)
 {
 	uint64_t deadlines[INDICES] = {0};
-	struct lbv_timers timers;
+	struct lbv_timer all[INDICES] = {0};
+	struct lbv_timers timers = {0};
 
-	assert_int_equal(lbv_timers_init(&timers, INDICES), 0);
 	for (int step = 0; step < 5000; step++) {
-		uint32_t choice = rig_random(&seed, 4), index = rig_random(&seed, INDICES),
-			 count = 0;
+		uint32_t choice = rig_random(&seed, 4), index = rig_random(&seed, INDICES);
 		uint64_t first = UINT64_MAX;
 
-		if (choice == 0 && timers.count != 0)
-			index = lbv_timers_first(&timers)->index;
+		if (choice == 0 && timers.first != NULL) {
+			index = timers.first - all;
+			assert_null(lbv_timers_take_due(&timers, deadlines[index] - 1));
+			assert_ptr_equal(lbv_timers_take_due(&timers, deadlines[index]),
+					 &all[index]);
+		}
 		/* Few enough values that some are equal, and beyond 32 bits. */
 		deadlines[index] = choice < 2 ? 0 : (uint64_t)(1 + rig_random(&seed, 100)) << 31;
 		if (deadlines[index] == 0)
-			lbv_timers_cancel(&timers, index);
+			lbv_timers_cancel(&timers, &all[index]);
 		else
-			lbv_timers_set(&timers, index, deadlines[index]);
+			lbv_timers_set(&timers, &all[index], deadlines[index]);
 		for (int i = 0; i < INDICES; i++) {
-			count += deadlines[i] != 0;
+			assert_int_equal(all[i].link != NULL, deadlines[i] != 0);
 			if (deadlines[i] != 0)
 				first = RTE_MIN(first, deadlines[i]);
 		}
-		assert_int_equal(timers.count, count);
-		if (count != 0) {
-			assert_int_equal(lbv_timers_first(&timers)->deadline, first);
-			assert_int_equal(deadlines[lbv_timers_first(&timers)->index], first);
+		assert_int_equal(timers.first != NULL, first != UINT64_MAX);
+		if (timers.first != NULL) {
+			assert_int_equal(timers.first->deadline, first);
+			assert_int_equal(deadlines[timers.first - all], first);
 		}
 	}
-	lbv_timers_fini(&timers);
 }
 
 TEST(timers_behave_as_their_model)

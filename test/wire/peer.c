@@ -211,7 +211,7 @@ peer_check_frame(struct peer *peer, uint8_t opcode, uint32_t psn, const char *fi
 	enum lbv_roce_result result = lbv_roce_parse(peer->bytes, length, &peer->frame);
 
 	if (result != LBV_ROCE_GOOD)
-		print_error("%s frame", length == 0 ? "no" : lbv_roce_result_name(result));
+		print_error("%u bytes that parse with result %d", length, result);
 	else if (packet->opcode != opcode || packet->psn != psn || packet->dest_qpn != PEER_QPN)
 		print_error("%s with PSN %#x for QP %#x", peer->frame.info->name, packet->psn,
 			    packet->dest_qpn);

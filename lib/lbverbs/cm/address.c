@@ -167,7 +167,7 @@ lbv_cm_bind(struct lbv_cm_id *id, const struct lbv_cm_endpoint *source, uint32_t
 void
 lbv_cm_unbind(struct lbv_cm_id *id)
 {
-	lbv_cm_timer_stop(&id->resolve_timer);
+	lbv_timers_cancel(&id->cm->timers, &id->resolve_timer.timer);
 	if (id->stage == LBV_CM_LISTENING)
 		vacate(id->cm, id->route.source.port);
 	if (id->holds_port)

@@ -8,7 +8,6 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
-#include <rte_bitops.h>
 #include <rte_cycles.h>
 
 #include "connection.h"
@@ -26,59 +25,25 @@ ring_by(struct lbv_cm *cm, uint64_t deadline_ns, uint64_t now_ns)
 }
 
 void
-lbv_cm_timer_stop(struct lbv_cm_timer *timer)
-{
-	if (timer->list != NULL)
-		TAILQ_REMOVE(timer->list, timer, link);
-	timer->list = NULL;
-}
-
-void
 lbv_cm_timer_start(struct lbv_cm *cm, struct lbv_cm_timer *timer, uint64_t delay_ns)
 {
 	uint64_t now = lbv_device_time_ns(cm->device);
-	struct lbv_cm_timer *earlier;
 
-	lbv_cm_timer_stop(timer);
-	timer->deadline_ns = now + delay_ns;
-	timer->list = &cm->timers[rte_fls_u64(delay_ns) - 1];
-	earlier = TAILQ_LAST(timer->list, lbv_cm_timers);
-	while (earlier != NULL && earlier->deadline_ns > timer->deadline_ns)
-		earlier = TAILQ_PREV(earlier, lbv_cm_timers, link);
-	if (earlier != NULL)
-		TAILQ_INSERT_AFTER(timer->list, earlier, timer, link);
-	else
-		TAILQ_INSERT_HEAD(timer->list, timer, link);
-	ring_by(cm, timer->deadline_ns, now);
-}
-
-static struct lbv_cm_timer *
-first_timer(const struct lbv_cm *cm)
-{
-	struct lbv_cm_timer *first = NULL;
-
-	for (unsigned int i = 0; i < LBV_CM_TIMER_LISTS; i++) {
-		struct lbv_cm_timer *timer = TAILQ_FIRST(&cm->timers[i]);
-
-		if (timer != NULL && (first == NULL || timer->deadline_ns < first->deadline_ns))
-			first = timer;
-	}
-	return first;
+	lbv_timers_set(&cm->timers, &timer->timer, now + delay_ns);
+	ring_by(cm, now + delay_ns, now);
 }
 
 void
 lbv_cm_run_timers(struct lbv_cm *cm)
 {
 	uint64_t now = lbv_device_time_ns(cm->device);
-	struct lbv_cm_timer *first;
+	struct lbv_cm_timer *due;
 
 	cm->alarm_ns = UINT64_MAX;
-	while ((first = first_timer(cm)) != NULL && first->deadline_ns <= now) {
-		lbv_cm_timer_stop(first);
-		first->expired(first);
-	}
-	if (first != NULL)
-		ring_by(cm, first->deadline_ns, now);
+	while ((due = (struct lbv_cm_timer *)lbv_timers_take_due(&cm->timers, now)) != NULL)
+		due->expired(due);
+	if (cm->timers.first != NULL)
+		ring_by(cm, cm->timers.first->deadline, now);
 }
 
 static void
@@ -117,8 +82,6 @@ lbv_cm_start(struct lbv_device *device)
 	device->cm = cm;
 	cm->device = device;
 	cm->alarm_ns = UINT64_MAX;
-	for (unsigned int i = 0; i < LBV_CM_TIMER_LISTS; i++)
-		TAILQ_INIT(&cm->timers[i]);
 	choose_numbers(cm);
 	cm->alarm = (struct lbv_watch){timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK),
 				       alarm_rang};

@@ -16,16 +16,13 @@
  */
 
 #include "gsi.h"
+#include "timers.h"
 
 #define LBV_CM_BUCKETS 4096
-#define LBV_CM_TIMER_LISTS 64
 #define LBV_CM_VACATED_PORTS 256
 
-/** A deadline on the device's clock. */
 struct lbv_cm_timer {
-	TAILQ_ENTRY(lbv_cm_timer) link;
-	struct lbv_cm_timers *list; /**< NULL while it is stopped. */
-	uint64_t deadline_ns;
+	struct lbv_timer timer;
 	void (*expired)(struct lbv_cm_timer *timer);
 };
 
@@ -35,8 +32,7 @@ struct lbv_cm {
 	uint64_t guid;
 	struct lbv_watch alarm; /**< A timerfd, which rings no later than the first timer. */
 	uint64_t alarm_ns;	/**< When it rings, or UINT64_MAX. */
-	/** By the delay's highest bit, so that a new timer belongs near the end; earliest first. */
-	TAILQ_HEAD(lbv_cm_timers, lbv_cm_timer) timers[LBV_CM_TIMER_LISTS];
+	struct lbv_timers timers;
 
 	/* These three go round, so a stale number does not hit a fresh object. */
 	uint32_t last_comm_id;
@@ -69,7 +65,6 @@ void lbv_cm_destroy(struct lbv_device *device);
 
 /** Start a timer, or start it again. The delay is not 0. */
 void lbv_cm_timer_start(struct lbv_cm *cm, struct lbv_cm_timer *timer, uint64_t delay_ns);
-void lbv_cm_timer_stop(struct lbv_cm_timer *timer);
 
 /** Run the timers that are due. Control's turns do; so may a test that moves the clock. */
 void lbv_cm_run_timers(struct lbv_cm *cm);

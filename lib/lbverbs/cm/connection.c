@@ -58,8 +58,8 @@ lbv_cm_connection_new(struct lbv_cm *cm, enum lbv_cm_state state)
 void
 lbv_cm_connection_free(struct lbv_cm_connection *connection)
 {
-	lbv_cm_timer_stop(&connection->timer);
-	lbv_cm_timer_stop(&connection->drain_timer);
+	lbv_timers_cancel(&connection->cm->timers, &connection->timer.timer);
+	lbv_timers_cancel(&connection->cm->timers, &connection->drain_timer.timer);
 	LIST_REMOVE(connection, by_local_id);
 	if (connection->is_passive)
 		LIST_REMOVE(connection, by_remote_id);
@@ -71,7 +71,7 @@ void
 lbv_cm_connection_enter(struct lbv_cm_connection *connection, enum lbv_cm_state state)
 {
 	connection->state = state;
-	lbv_cm_timer_stop(&connection->timer);
+	lbv_timers_cancel(&connection->cm->timers, &connection->timer.timer);
 	if (state == LBV_CM_TIME_WAIT)
 		lbv_cm_timer_start(connection->cm, &connection->timer,
 				   lbv_cm_timeout_ns(TIME_WAIT_TIMEOUT));

@@ -80,9 +80,10 @@ run_queue(struct lbv_copier *copier)
 	uint32_t read = copier->count, written;
 
 	if (copier->from != NULL)
-		read = lbv_space_read(copier->from, copier->reads, read, copier->system_calls);
+		read = lbv_space_copy(copier->from, copier->reads, read, false,
+				      copier->system_calls);
 	if (copier->to != NULL) {
-		written = lbv_space_write(copier->to, writes, read, copier->system_calls);
+		written = lbv_space_copy(copier->to, writes, read, true, copier->system_calls);
 	} else {
 		for (written = 0; written < read; written++)
 			if (writes[written].tail_last)

@@ -112,9 +112,9 @@ copy_by_vector(struct lbv_space *space, const struct lbv_piece *pieces, unsigned
 	return (int)whole;
 }
 
-static unsigned int
-copy_pieces(struct lbv_space *space, const struct lbv_piece *pieces, unsigned int count,
-	    bool writes, uint64_t *system_calls)
+unsigned int
+lbv_space_copy(struct lbv_space *space, const struct lbv_piece *pieces, unsigned int count,
+	       bool writes, uint64_t *system_calls)
 {
 	if (count == 0 || lbv_space_is_lost(space))
 		return 0;
@@ -138,18 +138,4 @@ copy_pieces(struct lbv_space *space, const struct lbv_piece *pieces, unsigned in
 			return i;
 	}
 	return count;
-}
-
-unsigned int
-lbv_space_read(struct lbv_space *space, const struct lbv_piece *pieces, unsigned int count,
-	       uint64_t *system_calls)
-{
-	return copy_pieces(space, pieces, count, false, system_calls);
-}
-
-unsigned int
-lbv_space_write(struct lbv_space *space, const struct lbv_piece *pieces, unsigned int count,
-		uint64_t *system_calls)
-{
-	return copy_pieces(space, pieces, count, true, system_calls);
 }

@@ -71,9 +71,7 @@ struct lbv_piece {
  * @param system_calls Their counter, which is the calling thread's.
  * @return How many arrived whole. The next faulted; the space is lost if that was the cause.
  */
-unsigned int lbv_space_read(struct lbv_space *space, const struct lbv_piece *pieces,
-			    unsigned int count, uint64_t *system_calls);
-unsigned int lbv_space_write(struct lbv_space *space, const struct lbv_piece *pieces,
-			     unsigned int count, uint64_t *system_calls);
+unsigned int lbv_space_copy(struct lbv_space *space, const struct lbv_piece *pieces,
+			    unsigned int count, bool writes, uint64_t *system_calls);
 
 #endif /* LBV_MEM_SPACE_H */

@@ -4,19 +4,12 @@
 
 #include <abi/gid.h>
 
-#include "ah.h"
-
-static void
-cleanup_ah(struct lbv_object *object)
-{
-	lbv_object_unuse(((struct lbv_ah *)object)->pd);
-}
+#include "context.h"
 
 const struct lbv_object_class lbv_ah_class = {
 	.name = "address handle",
 	.size = sizeof(struct lbv_ah),
 	.limit = LBV_MAX_AH,
-	.cleanup = cleanup_ah,
 };
 
 int
@@ -34,11 +27,8 @@ lbv_ah_create(struct lbv_pd *pd, const struct ibv_ah_attr *attr, struct lbv_ah *
 		return -ENOMEM;
 	ah->provider.address = address;
 	ah->provider.verbs.handle = lbv_object_handle(&ah->object);
-	ah->pd = pd;
-	lbv_object_use(pd);
-	lbv_object_publish(&ah->object);
-	*result = ah;
-	return 0;
+	lbv_object_hold(&ah->object, pd);
+	return lbv_object_finish(&ah->object, 0, result);
 }
 
 int

@@ -114,15 +114,10 @@ open_context(struct lbv_device *device, struct lbv_space space, unsigned int fla
 		return -ENOMEM;
 	}
 	context->space = space;
-	ret = build_context(context, flags);
-	if (ret < 0) {
-		lbv_object_discard(&context->object);
-		return ret;
-	}
-	lbv_object_publish(&context->object);
-	set_live(context, true);
-	*result = context;
-	return 0;
+	ret = lbv_object_finish(&context->object, build_context(context, flags), result);
+	if (ret == 0)
+		set_live(context, true);
+	return ret;
 }
 
 int
@@ -175,6 +170,20 @@ lbv_context_close(struct lbv_context *context)
 }
 
 int
+lbv_context_alloc_block(struct lbv_context *context, const char *verb, size_t size,
+			uint32_t entries, uint32_t unmapped, struct lbv_block **block)
+{
+	*block = lbv_block_alloc(&context->queue_memory, size);
+	if (*block == NULL)
+		return lbv_refuse(context->object.device, ENOMEM,
+				  "%s: no queue memory is left for %u entries", verb, entries);
+	if ((unmapped >> lbv_arena_segment_of((*block)->offset) & 1) == 0)
+		return 0;
+	lbv_block_free(&context->queue_memory, *block);
+	return lbv_fail(EAGAIN, "%s: the client must map more memory first", verb);
+}
+
+int
 lbv_context_event_fd(const struct lbv_context *context)
 {
 	return context->events.watch.fd;
@@ -197,12 +206,9 @@ int
 lbv_pd_alloc(struct lbv_context *context, struct lbv_pd **pd)
 {
 	LBV_AS_CONTROL(context->object.device);
+	struct lbv_object *object = lbv_object_new_in(context, LBV_OBJECT_PD);
 
-	*pd = lbv_object_new_in(context, LBV_OBJECT_PD);
-	if (*pd == NULL)
-		return -ENOMEM;
-	lbv_object_publish(&(*pd)->object);
-	return 0;
+	return object != NULL ? lbv_object_finish(object, 0, pd) : -ENOMEM;
 }
 
 int

@@ -38,6 +38,12 @@ struct lbv_pd {
 	struct lbv_object object;
 };
 
+/** A request copies the address, so workers never see one. */
+struct lbv_ah {
+	struct lbv_object object;
+	struct lbv_provider_ah provider; /**< A client needs its address. */
+};
+
 /**
  * Open a context on a client's address space. The context takes over the space's owned
  * descriptors, on failure too. The client needs context->layout, context->queue_memory.arena.fd,
@@ -48,6 +54,13 @@ int lbv_context_open_client(struct lbv_device *device, const struct lbv_space *s
 
 /** Open a context for the device's own objects, which control alone uses. */
 int lbv_context_open_own(struct lbv_device *device, struct lbv_context **context);
+
+/**
+ * Get queue memory for a ring of so many @p entries. @p verb starts the explanation of a refusal.
+ * -EAGAIN if the block would lie in one of the segments that a client has left @p unmapped.
+ */
+int lbv_context_alloc_block(struct lbv_context *context, const char *verb, size_t size,
+			    uint32_t entries, uint32_t unmapped, struct lbv_block **block);
 
 /** Retire all that the context owns, then the context. Keep its socket open until then. */
 void lbv_context_close_begin(struct lbv_context *context);

@@ -33,13 +33,7 @@ lbv_channel_create(struct lbv_context *context, struct lbv_channel **result)
 	if (channel == NULL)
 		return -ENOMEM;
 	ret = lbv_device_open_event_pipe(context->object.device, &channel->events);
-	if (ret < 0) {
-		lbv_object_discard(&channel->object);
-		return ret;
-	}
-	lbv_object_publish(&channel->object);
-	*result = channel;
-	return 0;
+	return lbv_object_finish(&channel->object, ret, result);
 }
 
 int
@@ -74,7 +68,6 @@ cleanup_cq(struct lbv_object *object)
 		cq->events -= lbv_event_pipe_purge(&cq->channel->events, lbv_object_source(object));
 	if (object->event_counts != NULL)
 		object->event_counts->completion = cq->events;
-	lbv_object_unuse(cq->channel);
 	lbv_block_free(&object->context->queue_memory, cq->block);
 }
 
@@ -109,13 +102,14 @@ stride_of(const struct lbv_cq *cq)
 						    : sizeof(struct lbv_cqe);
 }
 
-static struct lbv_block *
-alloc_block(struct lbv_cq *cq, uint32_t entries)
+static int
+alloc_block(struct lbv_cq *cq, const char *verb, uint32_t entries, uint32_t unmapped,
+	    struct lbv_block **block)
 {
 	size_t size =
 		sizeof(struct lbv_cq_status) + lbv_fifo_size(capacity_for(entries), stride_of(cq));
 
-	return lbv_block_alloc(&cq->object.context->queue_memory, size);
+	return lbv_context_alloc_block(cq->object.context, verb, size, entries, unmapped, block);
 }
 
 static void
@@ -153,21 +147,14 @@ lbv_cq_create_sized(struct lbv_context *context, const struct lbv_cq_init_attr *
 		return -ENOMEM;
 	cq->object.cookie = attr->cookie;
 	cq->flags = attr->flags;
-	block = alloc_block(cq, attr->entries);
-	if (block == NULL) {
-		lbv_object_discard(&cq->object);
-		return lbv_refuse(device, ENOMEM,
-				  "create CQ: no queue memory is left for %u entries",
-				  attr->entries);
-	}
+	cq->channel = lbv_object_hold(&cq->object, attr->channel);
+	ret = alloc_block(cq, "create CQ", attr->entries, 0, &block);
+	if (ret < 0)
+		return lbv_object_finish(&cq->object, ret, result);
 	use_block(cq, block, attr->entries, device->config.first_ring_index);
 	if (lbv_context_is_native(context))
 		lbv_provider_cq_attach(&cq->provider, &context->provider, &cq->layout);
-	cq->channel = attr->channel;
-	lbv_object_use(cq->channel);
-	lbv_object_publish(&cq->object);
-	*result = cq;
-	return 0;
+	return lbv_object_finish(&cq->object, 0, result);
 }
 
 int
@@ -185,17 +172,13 @@ lbv_cq_resize_mapped(struct lbv_cq *cq, uint32_t entries, uint32_t unmapped)
 	struct lbv_block *block;
 	uint32_t count;
 
+	if (ret == 0)
+		ret = alloc_block(cq, "resize CQ", entries, unmapped, &block);
 	if (ret < 0)
 		return ret;
-	block = alloc_block(cq, entries);
-	if (block == NULL)
-		return lbv_refuse(device, ENOMEM,
-				  "resize CQ: no queue memory is left for %u entries", entries);
-	if ((unmapped >> lbv_arena_segment_of(block->offset) & 1) != 0)
-		ret = lbv_fail(EAGAIN, "resize CQ: the client must map more memory first");
 	lbv_lock(&cq->lock);
 	count = lbv_fifo_count_unconsumed(&cq->fifo);
-	if (ret == 0 && count <= entries) {
+	if (count <= entries) {
 		struct lbv_block *old_block = cq->block;
 		const struct lbv_fifo old = cq->fifo;
 		uint32_t arm = __atomic_load_n(&cq->status->arm, __ATOMIC_RELAXED);
@@ -211,7 +194,7 @@ lbv_cq_resize_mapped(struct lbv_cq *cq, uint32_t entries, uint32_t unmapped)
 		return lbv_refuse(device, EINVAL,
 				  "resize CQ to %u: it holds %u completions; poll them first",
 				  entries, count);
-	return ret;
+	return 0;
 }
 
 int

@@ -143,14 +143,11 @@ lbv_mr_register_moved(struct lbv_pd *pd, const struct lbv_mr_attr *attr,
 		return -ENOMEM;
 	mr->region = new_region(mr, pd, attr, moved);
 	if (mr->region == NULL || lbv_table_attach(&device->key_table, &mr->region->mkey.entry,
-						   device->next_tag++, true) < 0) {
-		lbv_object_discard(&mr->object);
-		return lbv_refuse(device, ENOMEM, "register MR: the device is out of memory");
-	}
-	describe(mr);
-	lbv_object_publish(&mr->object);
-	*result = mr;
-	return 0;
+						   device->next_tag++, true) < 0)
+		ret = lbv_refuse(device, ENOMEM, "register MR: the device is out of memory");
+	else
+		describe(mr);
+	return lbv_object_finish(&mr->object, ret, result);
 }
 
 int

@@ -50,7 +50,6 @@ struct lbv_mr {
 
 struct lbv_mw {
 	struct lbv_object object;
-	struct lbv_pd *pd;
 	struct ibv_mw verbs;
 	enum ibv_mw_type type;
 	/** Held across each run of copies through the window, so an invalidation waits for them. */

@@ -15,11 +15,9 @@ cleanup_mw(struct lbv_object *object)
 {
 	struct lbv_mw *mw = (struct lbv_mw *)object;
 
-	if (mw->pd == NULL)
-		return;
-	lbv_table_release(&object->device->key_table, &mw->mkey.entry);
+	if (mw->verbs.rkey != 0)
+		lbv_table_release(&object->device->key_table, &mw->mkey.entry);
 	lbv_object_unuse(mw->mr);
-	lbv_object_unuse(mw->pd);
 }
 
 const struct lbv_object_class lbv_mw_class = {
@@ -45,21 +43,18 @@ lbv_mw_alloc(struct lbv_pd *pd, enum ibv_mw_type type, struct lbv_mw **result)
 		return -ENOMEM;
 	mw->type = type;
 	mw->mkey.is_window = true;
-	mw->mkey.pd = pd;
-	if (lbv_table_attach(&device->key_table, &mw->mkey.entry, device->next_tag++, false) < 0) {
-		lbv_object_discard(&mw->object);
-		return lbv_refuse(device, ENOMEM, "allocate window: the device is out of memory");
-	}
+	mw->mkey.pd = lbv_object_hold(&mw->object, pd);
+	if (lbv_table_attach(&device->key_table, &mw->mkey.entry, device->next_tag++, false) < 0)
+		return lbv_object_finish(
+			&mw->object,
+			lbv_refuse(device, ENOMEM, "allocate window: the device is out of memory"),
+			result);
 	mw->verbs = (struct ibv_mw){
 		.rkey = lbv_table_entry_key(&mw->mkey.entry),
 		.handle = lbv_object_handle(&mw->object),
 		.type = type,
 	};
-	mw->pd = pd;
-	lbv_object_use(pd);
-	lbv_object_publish(&mw->object);
-	*result = mw;
-	return 0;
+	return lbv_object_finish(&mw->object, 0, result);
 }
 
 int

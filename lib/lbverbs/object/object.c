@@ -30,6 +30,8 @@ cleanup_entry(struct lbv_pool_entry *entry)
 		object->event_counts->async = events;
 	if (classes[object->type]->cleanup != NULL)
 		classes[object->type]->cleanup(object);
+	for (size_t i = 0; i < RTE_DIM(object->uses); i++)
+		lbv_object_unuse(object->uses[i]);
 	object->device->nb_objects[object->type] -= !entry->is_own;
 	free(object);
 }
@@ -85,20 +87,37 @@ lbv_object_new_in(struct lbv_context *context, enum lbv_object_type type)
 	return lbv_object_new(context->object.device, context, type, context->object.entry.is_own);
 }
 
-void
-lbv_object_publish(struct lbv_object *object)
+void *
+lbv_object_hold(struct lbv_object *object, void *other)
 {
+	size_t i = 0;
+
+	while (object->uses[i] != NULL)
+		RTE_VERIFY(++i < RTE_DIM(object->uses));
+	lbv_object_use(other);
+	return object->uses[i] = other;
+}
+
+static struct lbv_pool *
+pool_of(const struct lbv_object *object)
+{
+	return &object->device->engine->pools[object->type];
+}
+
+int
+lbv_object_finish(struct lbv_object *object, int ret, void *result)
+{
+	if (ret < 0) {
+		lbv_pool_free(pool_of(object), &object->entry);
+		return ret;
+	}
 	if (object->context != NULL) {
 		LIST_INSERT_HEAD(&object->context->objects[object->type], object, link);
 		object->context->nb_objects[object->type]++;
 	}
-	lbv_pool_publish(&object->device->engine->pools[object->type], &object->entry);
-}
-
-void
-lbv_object_discard(struct lbv_object *object)
-{
-	lbv_pool_free(&object->device->engine->pools[object->type], &object->entry);
+	lbv_pool_publish(pool_of(object), &object->entry);
+	memcpy(result, &object, sizeof(void *));
+	return 0;
 }
 
 void *
@@ -127,13 +146,15 @@ lbv_object_next(const struct lbv_device *device, enum lbv_object_type type, uint
 static void
 finish_retirement(struct lbv_retirement *retirement)
 {
-	lbv_object_discard(container_of(retirement, struct lbv_object, retirement));
+	struct lbv_object *object = container_of(retirement, struct lbv_object, retirement);
+
+	lbv_pool_free(pool_of(object), &object->entry);
 }
 
 void
 lbv_object_retire(struct lbv_object *object)
 {
-	lbv_pool_withdraw(&object->device->engine->pools[object->type], &object->entry);
+	lbv_pool_withdraw(pool_of(object), &object->entry);
 	if (object->context != NULL) {
 		LIST_REMOVE(object, link);
 		object->context->nb_objects[object->type]--;

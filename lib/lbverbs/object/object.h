@@ -52,7 +52,8 @@ struct lbv_object {
 	struct lbv_device *device;
 	struct lbv_context *context;
 	uint64_t cookie;
-	uint32_t async_events; /**< Any thread; relaxed increment. */
+	struct lbv_object *uses[4]; /**< It holds a reference to each, to its end. Or NULL. */
+	uint32_t async_events;	    /**< Any thread; relaxed increment. */
 	struct lbv_event_counts *event_counts;
 	LIST_ENTRY(lbv_object) link;
 	struct lbv_retirement retirement;
@@ -78,15 +79,19 @@ void lbv_object_pools_fini(struct lbv_engine *engine);
 
 /**
  * A zeroed object that is counted but cannot be found yet, or NULL with the refusal (ENOMEM)
- * explained. Publish it or discard it. @p context is NULL for a context.
+ * explained. Finish it. @p context is NULL for a context.
  */
 void *lbv_object_new(struct lbv_device *device, struct lbv_context *context,
 		     enum lbv_object_type type, bool is_own);
 
 /** Likewise, counted as the device's own if the context is. */
 void *lbv_object_new_in(struct lbv_context *context, enum lbv_object_type type);
-void lbv_object_publish(struct lbv_object *object);
-void lbv_object_discard(struct lbv_object *object);
+
+/** Let @p object use another, or NULL, for as long as it lives. Returns the other. */
+void *lbv_object_hold(struct lbv_object *object, void *other);
+
+/** Discard a new object if @p ret is an error; else publish it, and set *result. Returns @p ret. */
+int lbv_object_finish(struct lbv_object *object, int ret, void *result);
 
 /** The object with that handle, if @p context owns it; else NULL. Any handle is safe. */
 void *lbv_object_find(const struct lbv_context *context, enum lbv_object_type type,

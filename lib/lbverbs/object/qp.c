@@ -33,10 +33,6 @@ cleanup_qp(struct lbv_object *object)
 	if (qp->entry.key != 0)
 		lbv_table_release(&object->device->qp_table, &qp->entry);
 	lbv_block_free(&object->context->queue_memory, qp->block);
-	lbv_object_unuse(qp->srq);
-	lbv_object_unuse(qp->recv_cq);
-	lbv_object_unuse(qp->send_cq);
-	lbv_object_unuse(qp->pd);
 }
 
 const struct lbv_object_class lbv_qp_class = {
@@ -222,13 +218,10 @@ publish_qp(struct lbv_qp *qp, int ret, struct lbv_qp **result)
 		ret = lbv_table_attach_at(&device->qp_table, &qp->entry, qp->num, true);
 	if (ret < 0) {
 		qp->entry.key = 0;
-		lbv_object_discard(&qp->object);
-		return lbv_refuse(device, -ret,
-				  "create QP: the device has no memory or number left for it");
+		ret = lbv_refuse(device, -ret,
+				 "create QP: the device has no memory or number left for it");
 	}
-	lbv_object_publish(&qp->object);
-	*result = qp;
-	return 0;
+	return lbv_object_finish(&qp->object, ret, result);
 }
 
 static int
@@ -291,16 +284,12 @@ lbv_qp_create_sized(struct lbv_pd *pd, struct lbv_qp_init_attr *given, struct lb
 	qp->object.cookie = attr->cookie;
 	qp->type = attr->type;
 	qp->service = service_of(attr->type);
-	qp->pd = pd;
-	qp->send_cq = attr->send_cq;
+	qp->pd = lbv_object_hold(&qp->object, pd);
+	qp->send_cq = lbv_object_hold(&qp->object, attr->send_cq);
 	if (attr->type != IBV_QPT_XRC_SEND) {
-		qp->recv_cq = attr->recv_cq;
-		qp->srq = attr->srq;
+		qp->recv_cq = lbv_object_hold(&qp->object, attr->recv_cq);
+		qp->srq = lbv_object_hold(&qp->object, attr->srq);
 	}
-	lbv_object_use(qp->pd);
-	lbv_object_use(qp->send_cq);
-	lbv_object_use(qp->recv_cq);
-	lbv_object_use(qp->srq);
 	ret = publish_qp(qp, build_qp(qp, attr), result);
 	if (ret == 0)
 		given->cap = caps_of(qp);

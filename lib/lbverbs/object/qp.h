@@ -126,6 +126,15 @@ struct lbv_qp {
 int lbv_qp_create_xrc_receiver(struct lbv_device *device, struct lbv_xrc_domain *domain,
 			       struct lbv_qp **qp);
 
+/**
+ * Check a modification of a QP that is in state @p from, by qp_rules.c. Control only.
+ * @param mask In and out: the bits that mean nothing to the QP's type are cleared.
+ * @param address Receives the path, if the mask has IBV_QP_AV.
+ */
+int lbv_qp_check_modify(const struct lbv_qp *qp, enum ibv_qp_state from,
+			const struct ibv_qp_attr *attr, unsigned int *mask,
+			struct lbv_address *address);
+
 /** Hold off every worker, or let them go on. Control only. */
 void lbv_qp_lock(struct lbv_qp *qp);
 void lbv_qp_unlock(struct lbv_qp *qp);

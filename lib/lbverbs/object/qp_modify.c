@@ -7,7 +7,7 @@
 #include <ipc/attr.h>
 #include <roce/psn.h>
 
-#include "qp_rules.h"
+#include "qp.h"
 
 void
 lbv_qp_return_receive(struct lbv_qp *qp)

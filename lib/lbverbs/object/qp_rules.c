@@ -2,6 +2,8 @@
  * Copyright(c) 2026 The lbverbs authors
  */
 
+/* The QP state table, and the values that each attribute may take. */
+
 #include <stdio.h>
 
 #include <rte_bitops.h>
@@ -11,7 +13,7 @@
 #include <abi/newer_verbs.h>
 #include <ipc/attr.h>
 
-#include "qp_rules.h"
+#include "qp.h"
 
 #define STATES (IBV_QPS_ERR + 1)
 #define QP_ACCESS                                                                    \

@@ -17,9 +17,6 @@ cleanup_srq(struct lbv_object *object)
 		lbv_provider_srq_detach(&srq->provider,
 					srq->cq != NULL ? &srq->cq->provider : NULL);
 	lbv_block_free(&object->context->queue_memory, srq->block);
-	lbv_object_unuse(srq->cq);
-	lbv_object_unuse(srq->xrcd);
-	lbv_object_unuse(srq->pd);
 }
 
 const struct lbv_object_class lbv_srq_class = {
@@ -57,38 +54,41 @@ check_init_attr(const struct lbv_pd *pd, const struct lbv_srq_init_attr *attr)
 	return check_depth(device, "create", attr->attr.max_wr);
 }
 
-static struct lbv_block *
-alloc_block(struct lbv_srq *srq, uint32_t depth)
-{
-	return lbv_block_alloc(&srq->object.context->queue_memory,
-			       lbv_fifo_size(depth, lbv_recv_stride(srq->max_sge)));
-}
-
-static void
-use_block(struct lbv_srq *srq, struct lbv_block *block, uint32_t depth, uint32_t first_index)
-{
-	srq->block = block;
-	srq->layout = (struct lbv_work_queue_layout){.ring.offset = block->offset,
-						     .id = srq->queue_id,
-						     .depth = depth,
-						     .max_sge = srq->max_sge};
-	lbv_fifo_init(&srq->fifo, block->memory, depth, lbv_recv_stride(srq->max_sge), first_index,
-		      &srq->layout.ring);
-	lbv_fifo_set_name(&srq->fifo, "srq", lbv_srq_num(srq));
-}
-
+/* Give the SRQ a new ring. Posting is held off, so the requests that no QP has taken can move. */
 static int
-build_srq(struct lbv_srq *srq, uint32_t depth)
+move_requests(struct lbv_srq *srq, const char *verb, uint32_t depth, uint32_t unmapped)
 {
 	struct lbv_context *context = srq->object.context;
-	struct lbv_block *block = alloc_block(srq, depth);
+	const uint32_t stride = lbv_recv_stride(srq->max_sge);
+	struct lbv_block *block;
+	uint32_t count;
+	int ret = lbv_context_alloc_block(context, verb, lbv_fifo_size(depth, stride), depth,
+					  unmapped, &block);
 
-	if (block == NULL)
-		return -ENOMEM;
-	use_block(srq, block, depth, srq->object.device->config.first_ring_index);
-	if (!lbv_context_is_native(context))
-		return 0;
-	return lbv_provider_srq_attach(&srq->provider, &context->provider, &srq->layout);
+	if (ret < 0)
+		return ret;
+	lbv_lock(&srq->lock);
+	count = srq->block != NULL ? lbv_fifo_count(&srq->fifo) : 0;
+	if (count <= depth) {
+		const struct lbv_fifo old = srq->fifo;
+
+		srq->layout = (struct lbv_work_queue_layout){.ring.offset = block->offset,
+							     .id = srq->queue_id,
+							     .depth = depth,
+							     .max_sge = srq->max_sge};
+		lbv_fifo_init(&srq->fifo, block->memory, depth, stride, old.head,
+			      &srq->layout.ring);
+		lbv_fifo_set_name(&srq->fifo, "srq", lbv_srq_num(srq));
+		if (count != 0)
+			lbv_fifo_move(&srq->fifo, &old);
+		RTE_SWAP(srq->block, block);
+	}
+	lbv_unlock(&srq->lock);
+	lbv_block_free(&context->queue_memory, block);
+	if (count > depth)
+		return lbv_refuse(srq->object.device, EINVAL, "%s to %u: it holds %u requests",
+				  verb, depth, count);
+	return 0;
 }
 
 int
@@ -98,70 +98,36 @@ lbv_srq_create_sized(struct lbv_pd *pd, struct lbv_srq_init_attr *given, struct 
 	LBV_AS_CONTROL(pd->object.device);
 	const struct lbv_srq_init_attr *attr = LBV_COPY_IN(lbv_srq_init_attr, given, size);
 	int ret = attr != NULL ? check_init_attr(pd, attr) : -EOPNOTSUPP;
+	struct lbv_context *context = pd->object.context;
 	struct lbv_srq *srq;
 
 	if (ret < 0)
 		return ret;
-	srq = lbv_object_new_in(pd->object.context, LBV_OBJECT_SRQ);
+	srq = lbv_object_new_in(context, LBV_OBJECT_SRQ);
 	if (srq == NULL)
 		return -ENOMEM;
 	srq->object.cookie = attr->cookie;
 	srq->queue_id = 2 * LBV_QP_SLOTS + lbv_object_handle(&srq->object);
 	srq->max_sge = RTE_MAX(attr->attr.max_sge, 1U);
-	if (build_srq(srq, rte_align32pow2(attr->attr.max_wr)) < 0) {
-		lbv_object_discard(&srq->object);
-		return lbv_refuse(pd->object.device, ENOMEM,
-				  "create SRQ: no queue memory is left for %u requests",
-				  attr->attr.max_wr);
+	srq->pd = lbv_object_hold(&srq->object, pd);
+	srq->xrcd = lbv_object_hold(&srq->object, attr->xrcd);
+	srq->cq = lbv_object_hold(&srq->object, attr->xrcd != NULL ? attr->cq : NULL);
+	srq->fifo.head = srq->fifo.tail = pd->object.device->config.first_ring_index;
+	ret = move_requests(srq, "create SRQ", rte_align32pow2(attr->attr.max_wr), 0);
+	if (ret == 0 && lbv_context_is_native(context) &&
+	    lbv_provider_srq_attach(&srq->provider, &context->provider, &srq->layout) < 0)
+		ret = lbv_refuse(pd->object.device, ENOMEM, "create SRQ: out of memory");
+	if (ret == 0) {
+		given->attr.max_wr = srq->layout.depth;
+		given->attr.max_sge = srq->max_sge;
 	}
-	srq->pd = pd;
-	srq->xrcd = attr->xrcd;
-	srq->cq = attr->xrcd != NULL ? attr->cq : NULL;
-	lbv_object_use(srq->pd);
-	lbv_object_use(srq->xrcd);
-	lbv_object_use(srq->cq);
-	given->attr.max_wr = srq->layout.depth;
-	given->attr.max_sge = srq->max_sge;
-	lbv_object_publish(&srq->object);
-	*result = srq;
-	return 0;
+	return lbv_object_finish(&srq->object, ret, result);
 }
 
 int
 lbv_srq_destroy(struct lbv_srq *srq)
 {
 	return lbv_object_destroy(&srq->object);
-}
-
-/* Posting is held off, so the requests that no QP has taken can move. */
-static int
-move_requests(struct lbv_srq *srq, uint32_t depth, uint32_t unmapped)
-{
-	struct lbv_block *block = alloc_block(srq, depth);
-	uint32_t count;
-	int ret = 0;
-
-	if (block == NULL)
-		return lbv_refuse(srq->object.device, ENOMEM,
-				  "resize SRQ: no queue memory is left for %u requests", depth);
-	if ((unmapped >> lbv_arena_segment_of(block->offset) & 1) != 0)
-		ret = lbv_fail(EAGAIN, "resize SRQ: the client must map more memory first");
-	lbv_lock(&srq->lock);
-	count = lbv_fifo_count(&srq->fifo);
-	if (ret == 0 && count <= depth) {
-		struct lbv_block *old_block = srq->block;
-		const struct lbv_fifo old = srq->fifo;
-
-		use_block(srq, block, depth, old.head);
-		lbv_fifo_move(&srq->fifo, &old);
-		block = old_block;
-	}
-	lbv_unlock(&srq->lock);
-	lbv_block_free(&srq->object.context->queue_memory, block);
-	if (count > depth)
-		return lbv_refuse(srq->object.device, EINVAL,
-				  "resize SRQ to %u: it holds %u requests", depth, count);
-	return ret;
 }
 
 static int
@@ -171,7 +137,7 @@ resize_srq(struct lbv_srq *srq, uint32_t max_wr, uint32_t unmapped)
 	int ret = native ? lbv_provider_srq_suspend(&srq->provider, max_wr) : 0;
 
 	if (ret == 0)
-		ret = move_requests(srq, rte_align32pow2(max_wr), unmapped);
+		ret = move_requests(srq, "resize SRQ", rte_align32pow2(max_wr), unmapped);
 	if (native)
 		lbv_provider_srq_resume(&srq->provider, ret == 0 ? &srq->layout : NULL);
 	return ret;

@@ -90,13 +90,7 @@ lbv_xrcd_open(struct lbv_context *context, int fd, int oflags, struct lbv_xrcd *
 	if (xrcd == NULL)
 		return -ENOMEM;
 	ret = open_domain(context->object.device, fd, oflags, &xrcd->domain);
-	if (ret < 0) {
-		lbv_object_discard(&xrcd->object);
-		return ret;
-	}
-	lbv_object_publish(&xrcd->object);
-	*result = xrcd;
-	return 0;
+	return lbv_object_finish(&xrcd->object, ret, result);
 }
 
 int
@@ -118,18 +112,11 @@ unlink_target(struct lbv_object *object)
 		lbv_object_retire(&qp->object);
 }
 
-static void
-cleanup_target(struct lbv_object *object)
-{
-	lbv_object_unuse(((struct lbv_xrc_target *)object)->xrcd);
-}
-
 const struct lbv_object_class lbv_xrc_target_class = {
 	.name = "XRC receive QP",
 	.size = sizeof(struct lbv_xrc_target),
 	.limit = LBV_MAX_XRC_TARGET,
 	.unlink = unlink_target,
-	.cleanup = cleanup_target,
 };
 
 /* A handle on the QP, or with none on a new one. */
@@ -144,20 +131,15 @@ new_target(struct lbv_xrcd *xrcd, struct lbv_qp *qp, uint64_t cookie,
 	if (target == NULL)
 		return -ENOMEM;
 	ret = qp != NULL ? 0 : lbv_qp_create_xrc_receiver(xrcd->object.device, xrcd->domain, &qp);
-	if (ret < 0) {
-		lbv_object_discard(&target->object);
-		return ret;
-	}
+	if (ret < 0)
+		return lbv_object_finish(&target->object, ret, result);
 	target->object.cookie = cookie;
 	target->qp = qp;
-	target->xrcd = xrcd;
-	lbv_object_use(xrcd);
+	lbv_object_hold(&target->object, xrcd);
 	lbv_lock(&qp->handles_lock);
 	LIST_INSERT_HEAD(&qp->handles, target, qp_link);
 	lbv_unlock(&qp->handles_lock);
-	lbv_object_publish(&target->object);
-	*result = target;
-	return 0;
+	return lbv_object_finish(&target->object, 0, result);
 }
 
 int

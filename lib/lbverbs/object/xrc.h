@@ -31,7 +31,6 @@ struct lbv_xrcd {
 /** One context's handle on a receive QP, which itself belongs to the device's own context. */
 struct lbv_xrc_target {
 	struct lbv_object object;
-	struct lbv_xrcd *xrcd;
 	struct lbv_qp *qp;
 	LIST_ENTRY(lbv_xrc_target) qp_link; /**< Control, under the QP's handles_lock. */
 };

@@ -23,9 +23,8 @@ init_worker(struct lbv_engine *engine, unsigned int id)
 	transport->retirements = UINT64_MAX; /* So the first turn starts with nothing looked up. */
 	transport->copier.bounce = aligned_alloc(RTE_CACHE_LINE_SIZE, LBV_BOUNCE_SIZE);
 	rte_rcu_qsbr_thread_register(engine->control.qsbr, id);
-	if (transport->copier.bounce == NULL || lbv_wait_list_init(&worker->ready) < 0)
-		return -ENOMEM;
-	return lbv_timers_init(&worker->timers, LBV_QP_SLOTS);
+	worker->qp_timers = calloc(LBV_QP_SLOTS, sizeof(*worker->qp_timers));
+	return transport->copier.bounce != NULL && worker->qp_timers != NULL ? 0 : -ENOMEM;
 }
 
 int
@@ -46,8 +45,7 @@ void
 lbv_workers_destroy(struct lbv_engine *engine)
 {
 	for (unsigned int id = 0; engine->workers != NULL && id < engine->nb_workers; id++) {
-		lbv_timers_fini(&engine->workers[id].timers);
-		lbv_wait_list_fini(&engine->workers[id].ready);
+		free(engine->workers[id].qp_timers);
 		free(engine->workers[id].transport.copier.bounce);
 	}
 	free(engine->doorbells);

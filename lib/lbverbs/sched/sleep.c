@@ -24,8 +24,8 @@ longest_sleep_ns(struct lbv_worker *worker)
 		if (lbv_worker_wire(worker, i) != NULL)
 			limit = RTE_MIN(limit,
 					lbv_wire_longest_sleep_ns(lbv_worker_wire(worker, i)));
-	if (worker->timers.count != 0) {
-		uint64_t deadline = lbv_timers_first(&worker->timers)->deadline;
+	if (worker->timers.first != NULL) {
+		uint64_t deadline = worker->timers.first->deadline;
 		uint64_t now = lbv_clock_now(&worker->engine->clock);
 
 		limit = RTE_MIN(limit, deadline > now ? deadline - now : 0);

@@ -105,9 +105,9 @@ try_to_park(struct lbv_worker *worker, struct lbv_qp *qp, unsigned int *work)
 	}
 	qp->schedule.busy_visits = 0;
 	if (deadline != 0)
-		lbv_timers_set(&worker->timers, qp->layout.index, deadline);
+		lbv_timers_set(&worker->timers, &worker->qp_timers[qp->layout.index], deadline);
 	else
-		lbv_timers_cancel(&worker->timers, qp->layout.index);
+		lbv_timers_cancel(&worker->timers, &worker->qp_timers[qp->layout.index]);
 	return true;
 }
 
@@ -148,15 +148,11 @@ visit_ready(struct lbv_worker *worker, uint64_t patience_tsc)
 static void
 expire_timers(struct lbv_worker *worker)
 {
-	struct lbv_timers *timers = &worker->timers;
+	uint64_t now = lbv_transport_now(&worker->transport);
+	const struct lbv_timer *due;
 
-	while (timers->count != 0 &&
-	       lbv_timers_first(timers)->deadline <= lbv_transport_now(&worker->transport)) {
-		uint32_t index = lbv_timers_first(timers)->index;
-
-		lbv_timers_cancel(timers, index);
-		lbv_wait_list_add(&worker->ready, index);
-	}
+	while ((due = lbv_timers_take_due(&worker->timers, now)) != NULL)
+		lbv_wait_list_add(&worker->ready, due - worker->qp_timers);
 }
 
 static inline unsigned int
@@ -183,7 +179,7 @@ take_turn(struct lbv_worker *worker, uint64_t now_tsc, uint64_t patience_tsc)
 		lbv_doorbells_answer(worker);
 	}
 	work += on_each_wire(worker, lbv_wire_receive);
-	if (worker->timers.count != 0)
+	if (worker->timers.first != NULL)
 		expire_timers(worker);
 	work += visit_ready(worker, patience_tsc);
 	work += on_each_wire(worker, lbv_wire_transmit);

@@ -33,13 +33,14 @@ struct lbv_worker {
 	unsigned int id;
 	uint32_t rings_seen;
 	uint32_t turns;
-	uint32_t last_served;	    /**< The index of the QP that had work last. */
-	struct lbv_wait_list ready; /**< The QPs that it visits, in turn. */
-	struct lbv_timers timers;   /**< Of the others, which are parked. */
+	uint32_t last_served;	     /**< The index of the QP that had work last. */
+	struct lbv_timers timers;    /**< Of the QPs that are parked. */
+	struct lbv_timer *qp_timers; /**< By index. */
 
 	struct lbv_worker_load load; /**< Relaxed stores, for control to read. */
 	uint64_t asleep_since_tsc;   /**< Likewise; 0 while awake. */
 	struct lbv_transport transport;
+	struct lbv_wait_list ready; /**< The QPs that it visits, in turn. */
 
 	struct lbv_worker_load load_at_reset __rte_cache_aligned; /**< Control. */
 };

@@ -8,7 +8,7 @@
 
 #include <rte_bitops.h>
 
-#include "object/ah.h"
+#include "object/context.h"
 #include "object/mr.h"
 #include "object/qp.h"
 #include "object/srq.h"

@@ -103,7 +103,7 @@ static int
 equip_worker(struct lbv_device *device, unsigned int id, uint32_t descriptors)
 {
 	struct lbv_link *links = device->wire->links;
-	struct lbv_wire_worker *wire = rte_zmalloc("lbv_wire_worker", sizeof(*wire), 0);
+	struct lbv_wire_worker *wire = lbv_alloc_zeroed(sizeof(*wire));
 
 	if (wire == NULL)
 		return -ENOMEM;
@@ -112,8 +112,7 @@ equip_worker(struct lbv_device *device, unsigned int id, uint32_t descriptors)
 	wire->counters = &device->workers[id].counters;
 	device->workers[id].wire = wire;
 	if (lbv_descriptors_init(&wire->data, descriptors, LBV_ROCE_MAX_FRAME) < 0 ||
-	    lbv_descriptors_init(&wire->signals, SIGNAL_DESCRIPTORS, SIGNAL_SIZE) < 0 ||
-	    lbv_wait_list_init(&wire->waiting) < 0 || lbv_wait_list_init(&wire->resolving) < 0)
+	    lbv_descriptors_init(&wire->signals, SIGNAL_DESCRIPTORS, SIGNAL_SIZE) < 0)
 		return -ENOMEM;
 	for (int kind = 0; kind < LBV_LINKS; kind++)
 		if (lbv_link_exists(&links[kind]) &&
@@ -141,11 +140,9 @@ strip_worker(struct lbv_device_worker *worker)
 		rte_free(wire->ends[kind].inbox);
 		free(wire->ends[kind].outbox);
 	}
-	lbv_wait_list_fini(&wire->resolving);
-	lbv_wait_list_fini(&wire->waiting);
 	lbv_descriptors_fini(&wire->signals);
 	lbv_descriptors_fini(&wire->data);
-	rte_free(wire);
+	free(wire);
 	worker->wire = NULL;
 }
 

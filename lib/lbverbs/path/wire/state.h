@@ -49,12 +49,12 @@ struct lbv_wire_worker {
 	struct lbv_descriptors data; /**< For every frame that can have a payload. */
 	/** For the small frames that peers wait for, which must not queue behind payloads. */
 	struct lbv_descriptors signals;
-	struct lbv_wait_list waiting;	/**< For a descriptor. */
-	const struct lbv_qp *woken;	/**< The waiter whose turn it is, during that turn. */
-	struct lbv_wait_list resolving; /**< For a neighbour's address. */
+	const struct lbv_qp *woken; /**< The waiter whose turn it is, during that turn. */
 	uint64_t resolving_due_ns;
 	uint32_t resolving_generation;
 	uint64_t last_frame_tsc;
+	struct lbv_wait_list waiting;	/**< For a descriptor. */
+	struct lbv_wait_list resolving; /**< For a neighbour's address. */
 };
 
 /** Check up to LBV_BURST frames, act on the good ones and free them all. No QP may be locked. */
