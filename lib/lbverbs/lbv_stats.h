@@ -65,7 +65,7 @@ struct lbv_worker_stats {
 	uint64_t busy_cycles;	   /**< TSC cycles of lbv_worker_run() in turns that did work. */
 	uint64_t idle_cycles;	   /**< Its other cycles, asleep too. */
 	uint64_t bursts;	   /**< Visits to a QP that found work. */
-	uint64_t burst_items;	   /**< The requests, or slices of them, in those. */
+	uint64_t burst_items;	   /**< The requests, or segments of them, in those. */
 	uint64_t sleeps;	   /**< Times that it went to sleep. */
 };
 

@@ -44,7 +44,6 @@ lbverbs_sources = files(
         'path/wire/capture.c',
         'path/wire/connection.c',
         'path/wire/deliver.c',
-        'path/wire/descriptors.c',
         'path/wire/faults.c',
         'path/wire/host.c',
         'path/wire/link.c',

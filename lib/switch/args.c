@@ -4,6 +4,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -85,8 +86,23 @@ struct parser {
 	struct lbv_switch_args args;
 	bool devargs;
 	bool seen[RTE_DIM(parameters)];
-	char error[LBV_SWITCH_ERROR_SIZE];
+	char *error;
+	size_t error_size;
 };
+
+/* The message is one printable line, whatever the user's text held. */
+static __rte_format_printf(2, 3) int refuse(const struct parser *parser, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(parser->error, parser->error_size, format, args);
+	va_end(args);
+	for (char *c = parser->error; parser->error_size != 0 && *c != '\0'; c++)
+		if (!isprint((unsigned char)*c))
+			*c = '?';
+	return -EINVAL;
+}
 
 static int
 parse_pair(struct parser *parser, const char *key, const char *value)
@@ -97,21 +113,16 @@ parse_pair(struct parser *parser, const char *key, const char *value)
 		if (strcmp(key, parameter->key) != 0 ||
 		    (parameter->devargs_only && !parser->devargs))
 			continue;
-		if (parser->seen[i]) {
-			snprintf(parser->error, sizeof(parser->error),
-				 "%s is given twice: keep one", key);
-			return -EINVAL;
-		}
+		if (parser->seen[i])
+			return refuse(parser, "%s is given twice: keep one", key);
 		parser->seen[i] = true;
 		if (parameter->read(value, RTE_PTR_ADD(&parser->args, parameter->offset)))
 			return 0;
-		snprintf(parser->error, sizeof(parser->error), "%s takes %s, not " QUOTED, key,
-			 parameter->expected, value);
-		return -EINVAL;
+		return refuse(parser, "%s takes %s, not " QUOTED, key, parameter->expected, value);
 	}
-	snprintf(parser->error, sizeof(parser->error), "unknown name " QUOTED ": use %s", key,
-		 parser->devargs ? FAULT_NAMES ", seed or check_icrc" : FAULT_NAMES " or seed");
-	return -EINVAL;
+	return refuse(parser, "unknown name " QUOTED ": use %s", key,
+		      parser->devargs ? FAULT_NAMES ", seed or check_icrc"
+				      : FAULT_NAMES " or seed");
 }
 
 /* Not rte_kvargs, which reads "drop=seed=7" as "seed=7" and does not say what it dislikes. */
@@ -122,11 +133,9 @@ parse_list(struct parser *parser, const char *text)
 	char *rest = list;
 	int ret = 0;
 
-	if (rte_strscpy(list, text, sizeof(list)) < 0) {
-		snprintf(parser->error, sizeof(parser->error),
-			 "the list is too long: keep it within %d characters", MAX_LIST_LENGTH);
-		return -EINVAL;
-	}
+	if (rte_strscpy(list, text, sizeof(list)) < 0)
+		return refuse(parser, "the list is too long: keep it within %d characters",
+			      MAX_LIST_LENGTH);
 	while (rest != NULL && ret == 0) {
 		char *value = strsep(&rest, ",");
 		const char *key = strsep(&value, "=");
@@ -137,39 +146,29 @@ parse_list(struct parser *parser, const char *text)
 	return ret;
 }
 
-/* Hand over the message as one printable line, whatever the user's text held. */
-static int
-report(struct parser *parser, char *error, size_t error_size)
-{
-	for (char *c = parser->error; *c != '\0'; c++)
-		if (!isprint((unsigned char)*c))
-			*c = '?';
-	snprintf(error, error_size, "%s", parser->error);
-	return -EINVAL;
-}
-
 int
 lbv_switch_parse_faults(const char *spec, struct lbv_switch_faults *faults, char *error,
 			size_t error_size)
 {
-	struct parser parser = {.devargs = false};
+	struct parser parser = {.error = error, .error_size = error_size};
+	int ret = parse_list(&parser, spec);
 
-	if (parse_list(&parser, spec) < 0)
-		return report(&parser, error, error_size);
-	*faults = parser.args.faults;
-	return 0;
+	if (ret == 0)
+		*faults = parser.args.faults;
+	return ret;
 }
 
 int
 lbv_switch_parse_devargs(const char *devargs, struct lbv_switch_args *args, char *error,
 			 size_t error_size)
 {
-	struct parser parser = {.devargs = true, .args.check_icrc = true};
+	struct parser parser = {
+		{.check_icrc = true}, true, .error = error, .error_size = error_size};
+	int ret = parse_list(&parser, devargs != NULL ? devargs : "");
 
-	if (devargs != NULL && parse_list(&parser, devargs) < 0)
-		return report(&parser, error, error_size);
-	*args = parser.args;
-	return 0;
+	if (ret == 0)
+		*args = parser.args;
+	return ret;
 }
 
 bool

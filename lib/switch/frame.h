@@ -5,17 +5,21 @@
 #ifndef LBV_SWITCH_FRAME_H
 #define LBV_SWITCH_FRAME_H
 
-/* Looking into an mbuf, which may be a chain that is cut anywhere. */
+/**
+ * @file
+ * Frames in mbufs, which may be chains that are cut anywhere. Thread-safe.
+ */
 
-#include <stdbool.h>
-
+#include <rte_malloc.h>
 #include <rte_mbuf.h>
+#include <rte_ring.h>
 
 #include <roce/parse.h>
 
-/* Find a RoCEv2 frame's layers and copy its BTH. False for any other frame. */
+/** Find a RoCEv2 frame's layers and copy its BTH. False for any other frame. */
 static inline bool
-frame_locate(const struct rte_mbuf *frame, struct lbv_roce_layout *layout, struct lbv_roce_bth *bth)
+lbv_frame_locate(const struct rte_mbuf *frame, struct lbv_roce_layout *layout,
+		 struct lbv_roce_bth *bth)
 {
 	uint8_t buffer[LBV_ROCE_LOCATE_LENGTH];
 	const uint8_t *headers =
@@ -25,6 +29,33 @@ frame_locate(const struct rte_mbuf *frame, struct lbv_roce_layout *layout, struc
 		return false;
 	*bth = *(const struct lbv_roce_bth *)(headers + layout->bth_offset);
 	return true;
+}
+
+/** The QP that a frame is for; @p otherwise if it is not RoCEv2. */
+static inline uint32_t
+lbv_frame_dest_qpn(const struct rte_mbuf *frame, uint32_t otherwise)
+{
+	struct lbv_roce_layout layout;
+	struct lbv_roce_bth bth;
+
+	if (!lbv_frame_locate(frame, &layout, &bth))
+		return otherwise;
+	return rte_be_to_cpu_32(bth.dest_qpn) & LBV_ROCE_NUMBER_MASK;
+}
+
+/**
+ * A ring of exactly @p size frames with one consumer, for rte_free(); or NULL.
+ * Not rte_ring_create(), which would use up a memzone for each.
+ */
+static inline struct rte_ring *
+lbv_frame_ring_create(unsigned int size, unsigned int flags, int socket)
+{
+	ssize_t bytes = rte_ring_get_memsize(rte_align32pow2(size + 1));
+	struct rte_ring *ring = rte_malloc_socket("lbv_frames", bytes, 0, socket);
+
+	if (ring != NULL)
+		rte_ring_init(ring, "lbv_frames", size, flags | RING_F_SC_DEQ | RING_F_EXACT_SZ);
+	return ring;
 }
 
 #endif /* LBV_SWITCH_FRAME_H */

@@ -6,7 +6,6 @@
 #include <limits.h>
 
 #include <rte_cycles.h>
-#include <rte_malloc.h>
 
 #include "frame.h"
 #include "injector.h"
@@ -82,7 +81,7 @@ choose_byte(const struct rte_mbuf *frame, uint64_t random)
 	struct lbv_roce_bth bth;
 	uint32_t choices, offset;
 
-	if (!frame_locate(frame, &layout, &bth))
+	if (!lbv_frame_locate(frame, &layout, &bth))
 		return random % frame->pkt_len;
 	choices = layout.icrc_offset + LBV_ROCE_ICRC_LENGTH - layout.bth_offset - 1;
 	offset = random % choices;
@@ -241,10 +240,4 @@ lbv_injector_init(struct injector *injector, uint32_t capacity, struct rte_mempo
 	injector->line = rte_calloc_socket("lbv_switch_line", injector->capacity,
 					   sizeof(*injector->line), 0, socket);
 	return injector->line != NULL ? 0 : -ENOMEM;
-}
-
-void
-lbv_injector_fini(struct injector *injector)
-{
-	rte_free(injector->line);
 }

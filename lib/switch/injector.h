@@ -33,7 +33,7 @@ struct injector {
 	struct rte_mbuf *held; /* Waits for another frame to overtake it. */
 	unsigned int patience; /* Empty polls until it goes on regardless. */
 
-	/* The delay line, a FIFO with free-running indices. */
+	/* The delay line, a FIFO with free-running indices. Its queue frees it. */
 	struct delayed_frame *line;
 	uint32_t capacity; /* A power of two. */
 	uint32_t head;
@@ -46,9 +46,6 @@ struct injector {
 /* Start with no faults and room for at least @p capacity frames. Returns 0 or -ENOMEM. */
 int lbv_injector_init(struct injector *injector, uint32_t capacity, struct rte_mempool *pool,
 		      struct counters *counters, int socket);
-
-/* Release an injector that holds no frames. */
-void lbv_injector_fini(struct injector *injector);
 
 /* Take on new faults. Each @p stream draws its own sequence from the seed. */
 void lbv_injector_configure(struct injector *injector, const struct lbv_switch_faults *faults,

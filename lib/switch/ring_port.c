@@ -16,7 +16,7 @@
 #include <rte_eth_ring.h>
 #include <rte_ethdev.h>
 
-#include "ring.h"
+#include "frame.h"
 #include "ring_port.h"
 
 #define MAX_QUEUES RTE_PMD_RING_MAX_RX_RINGS
@@ -67,8 +67,10 @@ probe(struct lbv_ring_port *port, const char *name)
 	struct rte_ring *rx[MAX_QUEUES], *tx[MAX_QUEUES];
 
 	for (uint16_t i = 0; i < MAX_QUEUES; i++) {
-		rx[i] = port->rx[i].ring = ring_create(MAX_BURST, SOCKET_ID_ANY);
-		tx[i] = port->tx[i].ring = ring_create(MAX_BURST, SOCKET_ID_ANY);
+		rx[i] = port->rx[i].ring =
+			lbv_frame_ring_create(MAX_BURST, RING_F_SP_ENQ, SOCKET_ID_ANY);
+		tx[i] = port->tx[i].ring =
+			lbv_frame_ring_create(MAX_BURST, RING_F_SP_ENQ, SOCKET_ID_ANY);
 		if (rx[i] == NULL || tx[i] == NULL)
 			return -1;
 	}

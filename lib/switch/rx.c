@@ -70,7 +70,7 @@ classify(const struct rte_mbuf *frame, bool check_icrc, struct lbv_roce_layout *
 {
 	struct lbv_roce_bth bth;
 
-	if (!frame_locate(frame, layout, &bth))
+	if (!lbv_frame_locate(frame, layout, &bth))
 		return LBV_SWITCH_RX_NOT_ROCE;
 	if (check_icrc && !icrc_is_good(frame, layout))
 		return LBV_SWITCH_RX_ICRC_ERRORS;

@@ -6,9 +6,7 @@
 
 #include <errno.h>
 
-#include <rte_malloc.h>
-
-#include "ring.h"
+#include "frame.h"
 #include "switch_pvt.h"
 
 struct lbv_switch *
@@ -91,7 +89,7 @@ lbv_switch_rx_release(struct lbv_switch *sw, uint16_t index)
 
 	sw->rx_queues[index] = NULL;
 	if (queue != NULL)
-		lbv_injector_fini(&queue->injector);
+		rte_free(queue->injector.line);
 	rte_free(queue);
 }
 
@@ -109,7 +107,7 @@ lay_lane(struct tx_queue *sender, struct rx_queue *receiver)
 
 	if (sender == NULL || receiver == NULL)
 		return -EINVAL;
-	lane = ring_create(receiver->lane_size, receiver->socket);
+	lane = lbv_frame_ring_create(receiver->lane_size, RING_F_SP_ENQ, receiver->socket);
 	if (lane == NULL)
 		return -ENOMEM;
 	receiver->lanes[receiver->lane_count++] = lane;

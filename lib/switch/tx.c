@@ -8,14 +8,9 @@
 static inline struct rte_ring *
 steer(const struct tx_queue *queue, const struct rte_mbuf *frame)
 {
-	struct lbv_roce_layout layout;
-	struct lbv_roce_bth bth;
-	uint32_t qpn;
-
-	if (queue->lane_count == 1 || !frame_locate(frame, &layout, &bth))
-		return queue->lanes[0];
-	qpn = rte_be_to_cpu_32(bth.dest_qpn) & LBV_ROCE_NUMBER_MASK;
-	return queue->lanes[qpn % queue->lane_count];
+	return queue
+		->lanes[queue->lane_count == 1 ? 0
+					       : lbv_frame_dest_qpn(frame, 0) % queue->lane_count];
 }
 
 static void

@@ -52,8 +52,7 @@ struct lbv_burst {
 	uint8_t flags;	   /**< LBV_SEGMENT_*, of every segment. */
 	uint8_t mtu_shift; /**< Of the requester's MTU, which says how many packets each is. */
 	bool uniform; /**< All have one length, and one span each that the device has mapped. */
-	/** A read's spans are at hand, so the responder fills them instead of leaving it for later.
-	 */
+	/** A read's spans are at hand, so the responder fills them at once. */
 	bool takes_data;
 	uint32_t count;
 	uint32_t done;	  /**< The segments before this one have been dealt with. */

@@ -10,8 +10,6 @@
 
 /* A request with this bit in its qkey uses the QP's own. */
 #define QKEY_OF_QP (UINT32_C(1) << 31)
-/* The flags of a WQE whose payload the provider has copied into shared memory. */
-#define COPIED (IBV_SEND_INLINE | LBV_WQE_STAGED)
 #define SIGNALLED_CONTROL ((struct lbv_wqe){.flags = IBV_SEND_SIGNALED}.control)
 
 _Static_assert(LBV_BURST <= 64, "a word has a bit for each segment");
@@ -33,7 +31,7 @@ const struct lbv_opcode_packets lbv_opcode_packets[LBV_OPCODE_COUNT] = {
 struct run {
 	uint32_t control; /* Unsignalled. */
 	uint8_t operation;
-	uint8_t copied; /* COPIED flags. */
+	uint8_t copied; /* IBV_SEND_INLINE or LBV_WQE_STAGED if the provider copied the payload. */
 	uint16_t num_sge;
 	uint32_t data_offset; /* Of the SGEs or the inline data in a slot. */
 	struct lbv_access access;
@@ -393,8 +391,7 @@ may_start(struct lbv_qp *qp, const struct lbv_wqe *wqe, uint32_t most)
 	return lbv_fifo_available(&requester->fifo, requester->next, most);
 }
 
-/* A burst's reads are all in flight at once, unless each is a plain copy that ends before the next.
- */
+/* A burst's reads are in flight together, unless each is a plain copy and so ends at once. */
 static void
 limit_reads(const struct lbv_qp *qp, const struct lbv_burst *burst, struct lbv_fetch_limits *limits)
 {

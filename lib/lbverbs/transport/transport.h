@@ -44,8 +44,7 @@ struct lbv_transport {
 	/** Clients must be fenced before a QP that was visited in this turn is parked. */
 	bool must_fence_clients;
 
-	/* What was looked up last. Nothing is freed before it is retired, so it lasts until then.
-	 */
+	/* What was looked up last. It lasts until a retirement, as nothing is freed sooner. */
 	uint64_t retirements;
 	const struct lbv_mkey *requester_mkey; /**< By role. */
 	const struct lbv_mkey *responder_mkey;

@@ -6,13 +6,12 @@
 
 #include <stdlib.h>
 
-#include <rte_malloc.h>
 #include <rte_string_fns.h>
 
 #include <abi/gid.h>
+#include <switch/frame.h>
 
 #include "connection.h"
-#include "host.h"
 #include "sized.h"
 
 #define DEFAULT_DESCRIPTORS 256
@@ -70,16 +69,13 @@ choose_ports(struct lbv_device *device, const struct lbv_wire_config *config)
 	return 0;
 }
 
-/* Not rte_ring_create(), which would use up a memzone. */
-static struct rte_ring *
-create_inbox(uint32_t frames)
+static bool
+create_descriptors(struct lbv_descriptors *descriptors, uint32_t count, uint16_t frame_size)
 {
-	uint32_t size = rte_align32pow2(frames + 1);
-	struct rte_ring *inbox = rte_malloc("lbv_inbox", rte_ring_get_memsize(size), 0);
-
-	if (inbox != NULL)
-		rte_ring_init(inbox, "lbv_inbox", size, RING_F_SC_DEQ);
-	return inbox;
+	descriptors->pool = lbv_frame_pool_create(count, frame_size);
+	descriptors->cache = rte_mempool_cache_create(
+		RTE_MIN(count, (uint32_t)RTE_MEMPOOL_CACHE_MAX_SIZE), SOCKET_ID_ANY);
+	return descriptors->pool != NULL && descriptors->cache != NULL;
 }
 
 static int
@@ -94,8 +90,9 @@ create_end(struct lbv_wire_worker *worker, struct lbv_link *link, uint32_t descr
 	end->outbox = calloc(descriptors + LBV_HOST_BACKLOG, sizeof(struct rte_mbuf *));
 	/* A loopback loses nothing: there is room for every frame that can exist. */
 	if (!link->steered)
-		end->inbox = create_inbox(link->kind == LBV_LINK_LOOPBACK ? workers * descriptors
-									  : INBOX_FRAMES);
+		end->inbox = lbv_frame_ring_create(
+			link->kind == LBV_LINK_LOOPBACK ? workers * descriptors : INBOX_FRAMES, 0,
+			SOCKET_ID_ANY);
 	return end->outbox != NULL && (link->steered || end->inbox != NULL) ? 0 : -ENOMEM;
 }
 
@@ -111,8 +108,8 @@ equip_worker(struct lbv_device *device, unsigned int id, uint32_t descriptors)
 	wire->id = id;
 	wire->counters = &device->workers[id].counters;
 	device->workers[id].wire = wire;
-	if (lbv_descriptors_init(&wire->data, descriptors, LBV_ROCE_MAX_FRAME) < 0 ||
-	    lbv_descriptors_init(&wire->signals, SIGNAL_DESCRIPTORS, SIGNAL_SIZE) < 0)
+	if (!create_descriptors(&wire->data, descriptors, LBV_ROCE_MAX_FRAME) ||
+	    !create_descriptors(&wire->signals, SIGNAL_DESCRIPTORS, SIGNAL_SIZE))
 		return -ENOMEM;
 	for (int kind = 0; kind < LBV_LINKS; kind++)
 		if (lbv_link_exists(&links[kind]) &&
@@ -140,8 +137,10 @@ strip_worker(struct lbv_device_worker *worker)
 		rte_free(wire->ends[kind].inbox);
 		free(wire->ends[kind].outbox);
 	}
-	lbv_descriptors_fini(&wire->signals);
-	lbv_descriptors_fini(&wire->data);
+	rte_mempool_cache_free(wire->signals.cache);
+	rte_mempool_free(wire->signals.pool);
+	rte_mempool_cache_free(wire->data.cache);
+	rte_mempool_free(wire->data.pool);
 	free(wire);
 	worker->wire = NULL;
 }

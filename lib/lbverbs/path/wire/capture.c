@@ -9,8 +9,7 @@
 #include <pcap/pcap.h>
 #include <rte_log.h>
 
-#include "capture.h"
-#include "object/device.h"
+#include "state.h"
 
 #define SNAP_LENGTH 65535
 

@@ -8,7 +8,6 @@
 #include <ipc/doorbell.h>
 
 #include "connection.h"
-#include "host.h"
 
 static int
 connect_qp(struct lbv_qp *qp)
@@ -61,7 +60,6 @@ resolve(struct lbv_wire_worker *worker, const union ibv_gid *gid, struct rte_eth
 static void
 await_neighbour(struct lbv_wire_worker *worker, const struct lbv_qp *qp, uint32_t generation)
 {
-
 	if (worker->resolving.count == 0) {
 		worker->resolving_generation = generation;
 		worker->resolving_due_ns =

@@ -7,7 +7,6 @@
 #include <abi/gid.h>
 #include <roce/repeat.h>
 
-#include "host.h"
 #include "respond.h"
 #include "transport/completer.h"
 #include "transport/fault.h"

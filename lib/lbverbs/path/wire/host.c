@@ -2,7 +2,8 @@
  * Copyright(c) 2026 The lbverbs authors
  */
 
-/* An answer is written over the question, and leaves in its mbuf. */
+/* ARP, neighbour discovery and ping. An answer is written over the question, and leaves in its
+ * mbuf. */
 
 #include <netinet/icmp6.h>
 
@@ -11,7 +12,6 @@
 
 #include <compat/dpdk.h>
 
-#include "host.h"
 #include "tx.h"
 
 #define HOP_LIMIT 64

@@ -7,7 +7,7 @@
 #include <rte_bitops.h>
 
 #include <ipc/doorbell.h>
-#include <roce/parse.h>
+#include <switch/frame.h>
 
 #include "connection.h"
 
@@ -29,21 +29,6 @@ is_addressed_to(const struct lbv_link *link, const struct rte_mbuf *frame)
 	       rte_is_multicast_ether_addr(&header->dst_addr);
 }
 
-/* Frames that name no QP stay where they are. */
-static unsigned int
-owner_of(const struct lbv_wire_worker *worker, const struct rte_mbuf *frame)
-{
-	const struct lbv_roce_bth *bth;
-	struct lbv_roce_layout layout;
-
-	if (lbv_roce_locate(rte_pktmbuf_mtod(frame, const void *), frame->data_len, &layout) !=
-	    LBV_ROCE_GOOD)
-		return worker->id;
-	bth = rte_pktmbuf_mtod_offset(frame, const struct lbv_roce_bth *, layout.bth_offset);
-	return lbv_worker_of(worker->device->engine,
-			     rte_be_to_cpu_32(bth->dest_qpn) & LBV_QPN_MASK);
-}
-
 /* Returns how many of the frames are left, which are the worker's own. */
 static unsigned int
 hand_over(struct lbv_wire_worker *worker, enum lbv_link_kind kind, struct rte_mbuf **frames,
@@ -54,7 +39,9 @@ hand_over(struct lbv_wire_worker *worker, enum lbv_link_kind kind, struct rte_mb
 	uint32_t owners = 0;
 
 	for (unsigned int i = 0; i < count; i++) {
-		unsigned int owner = owner_of(worker, frames[i]);
+		/* Frames that name no QP stay where they are. */
+		unsigned int owner =
+			lbv_worker_of(device->engine, lbv_frame_dest_qpn(frames[i], worker->id));
 
 		if (owner == worker->id) {
 			frames[kept++] = frames[i];

@@ -10,8 +10,6 @@
  * The wire path's state: the device's, and each worker's.
  */
 
-#include "capture.h"
-#include "descriptors.h"
 #include "link.h"
 #include "neighbours.h"
 #include "wire.h"
@@ -22,6 +20,15 @@ struct lbv_wire {
 	struct lbv_neighbours neighbours;
 	struct lbv_capture *capture;				     /**< Or NULL. */
 	char faults[RTE_SIZEOF_FIELD(struct lbv_wire_info, faults)]; /**< Control. */
+};
+
+/**
+ * One worker's transmit descriptors. Each is an mbuf from its pool, and is free again when the
+ * port, or on a loopback the receiver, is done with its frame; any thread may free it.
+ */
+struct lbv_descriptors {
+	struct rte_mempool *pool;
+	struct rte_mempool_cache *cache; /**< Not the lcore's: any thread may step a worker. */
 };
 
 /** A worker's end of one link. */
@@ -60,6 +67,32 @@ struct lbv_wire_worker {
 /** Check up to LBV_BURST frames, act on the good ones and free them all. No QP may be locked. */
 void lbv_deliver_burst(struct lbv_wire_worker *worker, struct lbv_link_end *end,
 		       struct rte_mbuf **frames, unsigned int count);
+
+/* capture.c writes frames to a pcap file. */
+
+/** Create or empty the file. Control only, as is closing, which accepts NULL. */
+int lbv_capture_open(struct lbv_device *device, const char *path, struct lbv_capture **capture);
+void lbv_capture_close(struct lbv_capture *capture);
+
+/**
+ * Append frames; they are in the file when it returns. A failure is logged and ends the capture.
+ * Thread-safe.
+ */
+void lbv_capture_write(struct lbv_capture *capture, struct rte_mbuf *const *frames, uint32_t count);
+
+/* host.c does what any IP host does on the external link, in the worker's own thread. */
+
+/** Others' questions are answered only while the outbox holds fewer frames than this. */
+#define LBV_HOST_BACKLOG 1024
+
+/** Ask for a neighbour's MAC address, if a descriptor is free. */
+void lbv_host_ask(struct lbv_wire_worker *worker, const union ibv_gid *gid);
+
+/**
+ * Take an untrusted frame, in one piece, that is not RoCEv2.
+ * Returns false if it is of no use to the device, and then the caller still owns it.
+ */
+bool lbv_host_take(struct lbv_wire_worker *worker, struct rte_mbuf *frame);
 
 /** The link by which a GID is reached. */
 static inline enum lbv_link_kind

@@ -29,6 +29,22 @@ lbv_tx_take(struct lbv_wire_worker *worker, const struct lbv_qp *qp, struct rte_
 	return false;
 }
 
+/* Free the leading mbufs, of one segment each, that are from this pool. Returns how many. */
+static uint32_t
+return_descriptors(struct lbv_descriptors *descriptors, struct rte_mbuf **frames, uint32_t count)
+{
+	struct rte_mempool *pool = descriptors->pool;
+	uint32_t leading, unused = 0;
+
+	for (leading = 0;
+	     leading < count && frames[leading] != NULL && frames[leading]->pool == pool; leading++)
+		if (likely(rte_pktmbuf_prefree_seg(frames[leading]) != NULL))
+			frames[unused++] = frames[leading];
+	if (unused != 0)
+		rte_mempool_generic_put(pool, (void **)frames, unused, descriptors->cache);
+	return leading;
+}
+
 void
 lbv_tx_free(struct lbv_wire_worker *worker, struct rte_mbuf **frames, uint32_t count)
 {
@@ -37,9 +53,9 @@ lbv_tx_free(struct lbv_wire_worker *worker, struct rte_mbuf **frames, uint32_t c
 		uint32_t freed = 1;
 
 		if (pool == worker->data.pool)
-			freed = lbv_descriptors_return(&worker->data, frames, count);
+			freed = return_descriptors(&worker->data, frames, count);
 		else if (pool == worker->signals.pool)
-			freed = lbv_descriptors_return(&worker->signals, frames, count);
+			freed = return_descriptors(&worker->signals, frames, count);
 		else
 			rte_pktmbuf_free(frames[0]);
 		frames += freed;

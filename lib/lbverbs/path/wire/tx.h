@@ -21,6 +21,33 @@ struct lbv_path {
 	struct lbv_roce_template headers;
 };
 
+/** How many are free; @p most at most. */
+static inline uint32_t
+lbv_descriptors_available(const struct lbv_descriptors *descriptors, uint32_t most)
+{
+	uint32_t count = descriptors->cache->len;
+
+	if (count < most)
+		count += rte_mempool_avail_count(descriptors->pool);
+	return RTE_MIN(count, most);
+}
+
+/** Take @p count mbufs, whose lengths are still to be set; or none if fewer are free. */
+static inline bool
+lbv_descriptors_take(struct lbv_descriptors *descriptors, struct rte_mbuf **frames, uint32_t count)
+{
+	if (unlikely(rte_mempool_generic_get(descriptors->pool, (void **)frames, count,
+					     descriptors->cache) < 0))
+		return false;
+	/* Without offloads, no port reads the rest of what rte_pktmbuf_reset() clears. */
+	for (uint32_t i = 0; i < count; i++) {
+		frames[i]->data_off = RTE_PKTMBUF_HEADROOM;
+		frames[i]->ol_flags = 0;
+		frames[i]->packet_type = RTE_PTYPE_L4_UDP;
+	}
+	return true;
+}
+
 /** Put the QP on the wait list, from which lbv_tx_serve_waiters() will serve it. */
 void lbv_tx_wait(struct lbv_wire_worker *worker, const struct lbv_qp *qp);
 
@@ -43,8 +70,7 @@ lbv_tx_room(const struct lbv_wire_worker *worker, const struct lbv_qp *qp, uint3
 bool lbv_tx_take(struct lbv_wire_worker *worker, const struct lbv_qp *qp, struct rte_mbuf **frames,
 		 uint32_t count);
 
-/** Free any mbufs, or NULLs; the worker's own descriptors stay at hand. This may change the array.
- */
+/** Free any mbufs, or NULLs; the worker's own descriptors stay at hand. It may change @p frames. */
 void lbv_tx_free(struct lbv_wire_worker *worker, struct rte_mbuf **frames, uint32_t count);
 
 static inline void
