@@ -14,96 +14,64 @@ refuse(struct ibv_context *context, const char *verb)
 	return lbv_user_refuse(context, EOPNOTSUPP, "%s() is not supported", verb);
 }
 
-struct ibv_mr *
-ibv_reg_dmabuf_mr(struct ibv_pd *pd, uint64_t offset, size_t length, uint64_t iova, int fd,
-		  int access)
-{
-	return lbv_as_null(refuse(pd->context, __func__));
-}
+/* Define @p name, whose @p parameters lead to a @p context, and which fails as @p result does. */
+#define REFUSED_AS(verb, type, name, parameters, context, result) \
+	type name parameters                                      \
+	{                                                         \
+		return result(refuse(context, verb));             \
+	}
+#define REFUSED(type, name, ...) REFUSED_AS(#name, type, name, __VA_ARGS__)
+/* One that is newer than the headers may be. */
+#define NEWER(type, name, ...) REFUSED_AS("ibv_" #name, type, lbv_##name, __VA_ARGS__)
+/* An empty slot of the table of operations would give the same errno, but no explanation. */
+#define OPERATION(type, name, ...) REFUSED_AS("ibv_" #name, static type, name, __VA_ARGS__)
+#define CONTEXT struct ibv_context *context
+
+/* clang-format off */
+REFUSED(struct ibv_mr *, ibv_reg_dmabuf_mr,
+	(struct ibv_pd *pd, uint64_t offset, size_t length, uint64_t iova, int fd, int access),
+	pd->context, lbv_as_null)
+REFUSED(struct ibv_pd *, ibv_import_pd, (CONTEXT, uint32_t handle), context, lbv_as_null)
+REFUSED(struct ibv_mr *, ibv_import_mr, (struct ibv_pd *pd, uint32_t handle), pd->context,
+	lbv_as_null)
+REFUSED(struct ibv_dm *, ibv_import_dm, (CONTEXT, uint32_t handle), context, lbv_as_null)
+REFUSED(void, ibv_unimport_pd, (struct ibv_pd *pd), pd->context, (void))
+REFUSED(void, ibv_unimport_mr, (struct ibv_mr *mr), mr->context, (void))
+REFUSED(void, ibv_unimport_dm, (struct ibv_dm *dm), dm->context, (void))
+REFUSED(int, ibv_query_ece, (struct ibv_qp *qp, struct ibv_ece *ece), qp->context, lbv_as_errno)
+REFUSED(int, ibv_set_ece, (struct ibv_qp *qp, struct ibv_ece *ece), qp->context, lbv_as_errno)
+REFUSED(int, ibv_resolve_eth_l2_from_gid,
+	(CONTEXT, struct ibv_ah_attr *attr, uint8_t mac[ETHERNET_LL_SIZE], uint16_t *vlan),
+	context, -lbv_as_errno)
+
+NEWER(struct lbv_dmah *, alloc_dmah, (CONTEXT, void *attr), context, lbv_as_null)
+NEWER(int, query_comp_cntr_caps, (CONTEXT, void *caps, size_t size), context, lbv_as_errno)
+NEWER(struct lbv_comp_cntr *, create_comp_cntr, (CONTEXT, void *attr), context, lbv_as_null)
+NEWER(int, qp_attach_comp_cntr, (struct ibv_qp *qp, struct lbv_comp_cntr *counter, void *attr),
+      qp->context, lbv_as_errno)
+
+OPERATION(struct ibv_dm *, alloc_dm, (CONTEXT, struct ibv_alloc_dm_attr *attr), context,
+	  lbv_as_null)
+OPERATION(struct ibv_mr *, alloc_null_mr, (struct ibv_pd *pd), pd->context, lbv_as_null)
+OPERATION(int, advise_mr,
+	  (struct ibv_pd *pd, enum ibv_advise_mr_advice advice, uint32_t flags,
+	   struct ibv_sge *list, uint32_t count), pd->context, lbv_as_errno)
+OPERATION(int, modify_cq, (struct ibv_cq *cq, struct ibv_modify_cq_attr *attr), cq->context,
+	  lbv_as_errno)
+OPERATION(int, modify_qp_rate_limit, (struct ibv_qp *qp, struct ibv_qp_rate_limit_attr *attr),
+	  qp->context, lbv_as_errno)
+OPERATION(struct ibv_flow *, create_flow, (struct ibv_qp *qp, struct ibv_flow_attr *attr),
+	  qp->context, lbv_as_null)
+OPERATION(struct ibv_wq *, create_wq, (CONTEXT, struct ibv_wq_init_attr *attr), context,
+	  lbv_as_null)
+OPERATION(struct ibv_counters *, create_counters, (CONTEXT, struct ibv_counters_init_attr *attr),
+	  context, lbv_as_null)
+/* clang-format on */
 
 struct ibv_context *
 ibv_import_device(int cmd_fd)
 {
 	return lbv_as_null(-EOPNOTSUPP);
-}
-
-struct ibv_pd *
-ibv_import_pd(struct ibv_context *context, uint32_t handle)
-{
-	return lbv_as_null(refuse(context, __func__));
-}
-
-struct ibv_mr *
-ibv_import_mr(struct ibv_pd *pd, uint32_t handle)
-{
-	return lbv_as_null(refuse(pd->context, __func__));
-}
-
-struct ibv_dm *
-ibv_import_dm(struct ibv_context *context, uint32_t handle)
-{
-	return lbv_as_null(refuse(context, __func__));
-}
-
-void
-ibv_unimport_pd(struct ibv_pd *pd)
-{
-	refuse(pd->context, __func__);
-}
-
-void
-ibv_unimport_mr(struct ibv_mr *mr)
-{
-	refuse(mr->context, __func__);
-}
-
-void
-ibv_unimport_dm(struct ibv_dm *dm)
-{
-	refuse(dm->context, __func__);
-}
-
-int
-ibv_query_ece(struct ibv_qp *qp, struct ibv_ece *ece)
-{
-	return lbv_as_errno(refuse(qp->context, __func__));
-}
-
-int
-ibv_set_ece(struct ibv_qp *qp, struct ibv_ece *ece)
-{
-	return lbv_as_errno(refuse(qp->context, __func__));
-}
-
-int
-ibv_resolve_eth_l2_from_gid(struct ibv_context *context, struct ibv_ah_attr *attr,
-			    uint8_t mac[ETHERNET_LL_SIZE], uint16_t *vlan)
-{
-	return -lbv_as_errno(refuse(context, __func__));
-}
-
-struct lbv_dmah *
-lbv_alloc_dmah(struct ibv_context *context, void *attr)
-{
-	return lbv_as_null(refuse(context, "ibv_alloc_dmah"));
-}
-
-int
-lbv_query_comp_cntr_caps(struct ibv_context *context, void *caps, size_t size)
-{
-	return lbv_as_errno(refuse(context, "ibv_query_comp_cntr_caps"));
-}
-
-struct lbv_comp_cntr *
-lbv_create_comp_cntr(struct ibv_context *context, void *attr)
-{
-	return lbv_as_null(refuse(context, "ibv_create_comp_cntr"));
-}
-
-int
-lbv_qp_attach_comp_cntr(struct ibv_qp *qp, struct lbv_comp_cntr *counter, void *attr)
-{
-	return lbv_as_errno(refuse(qp->context, "ibv_qp_attach_comp_cntr"));
 }
 
 /* These take an object that cannot be made. */
@@ -131,57 +99,6 @@ ON_NO_OBJECT(lbv_set_err_comp_cntr, COUNTER, uint64_t value)
 ON_NO_OBJECT(lbv_inc_err_comp_cntr, COUNTER, uint64_t value)
 ON_NO_OBJECT(lbv_read_err_comp_cntr, COUNTER, uint64_t *value)
 /* clang-format on */
-
-/* An empty slot of the table would give the same errno, but no explanation. */
-
-static struct ibv_dm *
-alloc_dm(struct ibv_context *context, struct ibv_alloc_dm_attr *attr)
-{
-	return lbv_as_null(refuse(context, "ibv_alloc_dm"));
-}
-
-static struct ibv_mr *
-alloc_null_mr(struct ibv_pd *pd)
-{
-	return lbv_as_null(refuse(pd->context, "ibv_alloc_null_mr"));
-}
-
-static int
-advise_mr(struct ibv_pd *pd, enum ibv_advise_mr_advice advice, uint32_t flags, struct ibv_sge *list,
-	  uint32_t count)
-{
-	return lbv_as_errno(refuse(pd->context, "ibv_advise_mr"));
-}
-
-static int
-modify_cq(struct ibv_cq *cq, struct ibv_modify_cq_attr *attr)
-{
-	return lbv_as_errno(refuse(cq->context, "ibv_modify_cq"));
-}
-
-static int
-modify_qp_rate_limit(struct ibv_qp *qp, struct ibv_qp_rate_limit_attr *attr)
-{
-	return lbv_as_errno(refuse(qp->context, "ibv_modify_qp_rate_limit"));
-}
-
-static struct ibv_flow *
-create_flow(struct ibv_qp *qp, struct ibv_flow_attr *attr)
-{
-	return lbv_as_null(refuse(qp->context, "ibv_create_flow"));
-}
-
-static struct ibv_wq *
-create_wq(struct ibv_context *context, struct ibv_wq_init_attr *attr)
-{
-	return lbv_as_null(refuse(context, "ibv_create_wq"));
-}
-
-static struct ibv_counters *
-create_counters(struct ibv_context *context, struct ibv_counters_init_attr *attr)
-{
-	return lbv_as_null(refuse(context, "ibv_create_counters"));
-}
 
 void
 lbv_user_unsupported_ops(struct verbs_context *ops)

@@ -120,7 +120,7 @@ open_program(void)
 		{LBV_CM_CONNECT, 2},
 	};
 
-	session = (struct lbv_session){rig->device, &lbv_cm_extension, sockets[0], getpid()};
+	session = (struct lbv_session){rig->device, sockets[0], getpid()};
 	memset(handles, 0, sizeof(handles));
 	nb_handles = 0;
 	for (size_t i = 0; i < RTE_DIM(steps); i++) {
@@ -138,7 +138,7 @@ static void
 receive_mad(struct input *input)
 {
 	const struct lbv_cm_id *id =
-		lbv_cm_id_find(session.extension_state, handles[take(input, HANDLES)]);
+		lbv_cm_id_find(&session.cm_client, handles[take(input, HANDLES)]);
 	const union ibv_gid gid = rig->device->config.gid;
 	const struct lbv_gsi_origin origin = {{gid, gid, .mtu = IBV_MTU_1024}, 1};
 	struct lbv_cm_message message = {

@@ -3,10 +3,7 @@
  */
 
 #include <stdlib.h>
-#include <sys/eventfd.h>
 #include <sys/random.h>
-#include <sys/timerfd.h>
-#include <unistd.h>
 
 #include <rte_cycles.h>
 
@@ -15,13 +12,10 @@
 static void
 ring_by(struct lbv_cm *cm, uint64_t deadline_ns, uint64_t now_ns)
 {
-	uint64_t delay_ns = deadline_ns - now_ns;
-	const struct itimerspec once = {.it_value = {delay_ns / NS_PER_S, delay_ns % NS_PER_S}};
-
 	if (deadline_ns >= cm->alarm_ns)
 		return;
 	cm->alarm_ns = deadline_ns;
-	timerfd_settime(cm->alarm.fd, 0, &once, NULL);
+	lbv_watch_ring_in(&cm->alarm, deadline_ns - now_ns);
 }
 
 void
@@ -47,11 +41,8 @@ lbv_cm_run_timers(struct lbv_cm *cm)
 }
 
 static void
-alarm_rang(struct lbv_watch *watch, uint32_t events __rte_unused)
+alarm_rang(struct lbv_watch *watch)
 {
-	eventfd_t expiries;
-
-	eventfd_read(watch->fd, &expiries);
 	lbv_cm_run_timers(container_of(watch, struct lbv_cm, alarm));
 }
 
@@ -83,9 +74,7 @@ lbv_cm_start(struct lbv_device *device)
 	cm->device = device;
 	cm->alarm_ns = UINT64_MAX;
 	choose_numbers(cm);
-	cm->alarm = (struct lbv_watch){timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK),
-				       alarm_rang};
-	if (lbv_control_watch(lbv_control_of(device), &cm->alarm, EPOLLIN) < 0)
+	if (lbv_control_watch_timer(lbv_control_of(device), &cm->alarm, alarm_rang) < 0)
 		ret = lbv_fail(EMFILE, "cannot open the connection manager's timer; raise the "
 				       "device's ulimit -n");
 	else
@@ -109,10 +98,7 @@ lbv_cm_destroy(struct lbv_device *device)
 			lbv_cm_connection_free(LIST_FIRST(&cm->by_local_id[i]));
 	if (cm->gsi != NULL)
 		lbv_gsi_destroy(cm->gsi);
-	if (cm->alarm.fd >= 0) {
-		lbv_control_unwatch(lbv_control_of(device), &cm->alarm);
-		close(cm->alarm.fd);
-	}
+	lbv_control_close(lbv_control_of(device), &cm->alarm);
 	free(cm);
 	device->cm = NULL;
 }

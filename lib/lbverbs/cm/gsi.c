@@ -172,7 +172,7 @@ complete_send(struct lbv_gsi *gsi, const struct ibv_wc *wc)
  * by then, and a flood cannot keep control here.
  */
 static void
-completions_ready(struct lbv_watch *watch, uint32_t events __rte_unused)
+completions_ready(struct lbv_watch *watch)
 {
 	struct lbv_gsi *gsi = container_of(watch, struct lbv_gsi, completions);
 	struct ibv_wc wc[BURST];
@@ -197,7 +197,7 @@ lbv_gsi_flush(struct lbv_gsi *gsi)
 {
 	for (int turn = 0; turn < MOST_FLUSH_TURNS && gsi->nb_posted != 0; turn++) {
 		lbv_worker_step(gsi->device, WORKER);
-		completions_ready(&gsi->completions, EPOLLIN);
+		completions_ready(&gsi->completions);
 	}
 }
 

@@ -18,31 +18,16 @@
 #define GRACE_SPIN_US 2
 #define GRACE_NAP_US 20
 
-static void
-ignore_watch(struct lbv_watch *watch __rte_unused, uint32_t events __rte_unused)
-{
-}
-
-/* The turn that this expiry caused reaps, and starts the timer again if it must. */
-static void
-clear_timer(struct lbv_watch *watch, uint32_t events __rte_unused)
-{
-	eventfd_t expiries;
-
-	eventfd_read(watch->fd, &expiries);
-}
-
 int
 lbv_control_init(struct lbv_control *control, unsigned int nb_workers)
 {
 	control->lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 	STAILQ_INIT(&control->retiring);
 	control->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
-	control->stop = (struct lbv_watch){eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), ignore_watch};
-	control->grace_timer = (struct lbv_watch){
-		timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK), clear_timer};
-	if (lbv_control_watch(control, &control->stop, EPOLLIN) < 0 ||
-	    lbv_control_watch(control, &control->grace_timer, EPOLLIN) < 0)
+	control->stop.fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	/* These two only cause a turn, which reaps. */
+	if (lbv_control_watch_timer(control, &control->grace_timer, NULL) < 0 ||
+	    lbv_control_watch(control, &control->stop, EPOLLIN) < 0)
 		return lbv_fail(EMFILE,
 				"cannot open the control lcore's descriptors; raise ulimit -n");
 	control->qsbr = aligned_alloc(RTE_CACHE_LINE_SIZE, rte_rcu_qsbr_get_memsize(nb_workers));
@@ -79,12 +64,32 @@ lbv_control_unwatch(struct lbv_control *control, struct lbv_watch *watch)
 	epoll_ctl(control->epoll_fd, EPOLL_CTL_DEL, watch->fd, NULL);
 }
 
-static void
-start_grace_timer(struct lbv_control *control)
+void
+lbv_control_close(struct lbv_control *control, struct lbv_watch *watch)
 {
-	const struct itimerspec once = {.it_value.tv_nsec = GRACE_NAP_US * 1000L};
+	if (watch->fd < 0)
+		return;
+	lbv_control_unwatch(control, watch);
+	close(watch->fd);
+}
 
-	timerfd_settime(control->grace_timer.fd, 0, &once, NULL);
+int
+lbv_control_watch_timer(struct lbv_control *control, struct lbv_watch *watch,
+			void (*ready)(struct lbv_watch *watch))
+{
+	*watch = (struct lbv_watch){timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK),
+				    ready, true};
+	return lbv_control_watch(control, watch, EPOLLIN);
+}
+
+/* A delay of 0 would stop the timer. */
+void
+lbv_watch_ring_in(const struct lbv_watch *watch, uint64_t delay_ns)
+{
+	const struct itimerspec once = {
+		.it_value = {delay_ns / NS_PER_S, delay_ns % NS_PER_S + (delay_ns == 0)}};
+
+	timerfd_settime(watch->fd, 0, &once, NULL);
 }
 
 void
@@ -97,7 +102,7 @@ lbv_retire(struct lbv_control *control, struct lbv_retirement *retirement,
 	/* Against a worker going online: it sees the change, or the check sees it online. */
 	rte_atomic_thread_fence(__ATOMIC_SEQ_CST);
 	if (STAILQ_EMPTY(&control->retiring) && !control->in_turn)
-		start_grace_timer(control);
+		lbv_watch_ring_in(&control->grace_timer, GRACE_NAP_US * 1000L);
 	STAILQ_INSERT_TAIL(&control->retiring, retirement, link);
 }
 
@@ -148,14 +153,18 @@ lbv_control_turn(struct lbv_control *control)
 	for (int i = 0; i < EVENTS_PER_TURN && epoll_wait(control->epoll_fd, &event, 1, 0) == 1;
 	     i++) {
 		struct lbv_watch *watch = event.data.ptr;
+		eventfd_t expiries;
 
-		work += watch != &control->stop && watch != &control->grace_timer;
-		watch->ready(watch, event.events);
+		if (watch->is_timer)
+			eventfd_read(watch->fd, &expiries);
+		work += watch->ready != NULL;
+		if (watch->ready != NULL)
+			watch->ready(watch);
 	}
 	work += reap(control);
 	control->in_turn = false;
 	if (!STAILQ_EMPTY(&control->retiring))
-		start_grace_timer(control);
+		lbv_watch_ring_in(&control->grace_timer, GRACE_NAP_US * 1000L);
 	return work;
 }
 

@@ -23,7 +23,8 @@
 struct lbv_watch {
 	int fd;
 	/** Called in a control turn. It may unwatch and free any watch, its own too. */
-	void (*ready)(struct lbv_watch *watch, uint32_t events);
+	void (*ready)(struct lbv_watch *watch);
+	bool is_timer;
 };
 
 struct lbv_retirement {
@@ -85,6 +86,14 @@ lbv_control_is_stopping(const struct lbv_control *control)
 /** Start watching for epoll @p events, level-triggered, or change them. Safe from any thread. */
 int lbv_control_watch(struct lbv_control *control, struct lbv_watch *watch, uint32_t events);
 void lbv_control_unwatch(struct lbv_control *control, struct lbv_watch *watch);
+
+/** Unwatch a descriptor and close it, unless it is -1. */
+void lbv_control_close(struct lbv_control *control, struct lbv_watch *watch);
+
+/** Watch a new timerfd, which lbv_watch_ring_in() starts. After a failure it can be closed. */
+int lbv_control_watch_timer(struct lbv_control *control, struct lbv_watch *watch,
+			    void (*ready)(struct lbv_watch *watch));
+void lbv_watch_ring_in(const struct lbv_watch *watch, uint64_t delay_ns);
 
 /**
  * Call @p finish, in a later turn, when no worker can hold what it could reach before now.

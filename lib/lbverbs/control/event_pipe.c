@@ -53,7 +53,7 @@ drain_backlog(struct lbv_event_pipe *pipe)
 }
 
 static void
-pipe_has_room(struct lbv_watch *watch, uint32_t events __rte_unused)
+pipe_has_room(struct lbv_watch *watch)
 {
 	struct lbv_event_pipe *pipe = container_of(watch, struct lbv_event_pipe, watch);
 
@@ -88,11 +88,8 @@ lbv_event_pipe_open(struct lbv_event_pipe *pipe, struct lbv_control *control)
 void
 lbv_event_pipe_close(struct lbv_event_pipe *pipe)
 {
-	if (pipe->control == NULL || pipe->watch.fd < 0)
-		return;
-	if (pipe->backlog_count != 0)
-		lbv_control_unwatch(pipe->control, &pipe->watch);
-	close(pipe->watch.fd);
+	if (pipe->control != NULL)
+		lbv_control_close(pipe->control, &pipe->watch);
 	free(pipe->backlog);
 }
 

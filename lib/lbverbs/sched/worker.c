@@ -10,7 +10,6 @@
 
 #include "path/direct/direct.h"
 #include "path/wire/wire.h"
-#include "spin.h"
 #include "transport/completer.h"
 #include "transport/requester.h"
 #include "worker.h"
@@ -24,6 +23,10 @@
 #define BUSY_VISITS_TO_POLL 256
 /* How long a worker that may sleep spins first. */
 #define SPIN_NS 5000
+#define SPIN_RECORDS 64
+#define SPIN_CREDIT 3
+/* With no credit left, one chance in this many is still taken, to notice a change. */
+#define SPIN_PROBE_PERIOD 128
 /* The futex word is only a hint, since any client can overwrite it. */
 #define TURNS_PER_DOORBELL_SCAN 4096
 
@@ -224,20 +227,30 @@ run_turn(struct lbv_worker *worker, uint64_t *now, uint64_t patience_tsc)
 	return work;
 }
 
+/*
+ * A spin pays when the next request comes from another core. When it must come from a program
+ * that the worker has pushed off this core, the spin only delays it. Which of the two follows
+ * depends on the QP just served, so each QP has a record of how its spins ended.
+ */
+struct spin_record {
+	uint8_t credit;
+	uint8_t declined;
+};
+
 /* From a turn without work to the next with some: spin if that tends to pay, then sleep. */
 static void
-await_work(struct lbv_worker *worker, struct lbv_spin_records *records, uint64_t *now,
+await_work(struct lbv_worker *worker, struct spin_record *records, uint64_t *now,
 	   uint64_t patience_tsc)
 {
-	struct lbv_spin_record *record = lbv_spin_record(records, worker->last_served);
+	struct spin_record *record = &records[worker->last_served % SPIN_RECORDS];
 	unsigned int work = 0;
 
-	if (lbv_spin_is_worth_trying(record)) {
+	if (record->credit != 0 || record->declined++ % SPIN_PROBE_PERIOD == 0) {
 		uint64_t end = *now + cycles_in(SPIN_NS);
 
 		while (work == 0 && *now < end)
 			work = run_turn(worker, now, patience_tsc);
-		lbv_spin_ended(record, work != 0);
+		record->credit = work != 0 ? SPIN_CREDIT : record->credit - (record->credit != 0);
 	}
 	/* With no patience, a turn parks each quiet QP, and sleeps when none is left. */
 	while (work == 0 && !lbv_control_is_stopping(&worker->engine->control))
@@ -251,7 +264,7 @@ lbv_worker_run(struct lbv_device *device, unsigned int id)
 	struct lbv_worker *worker = &engine->workers[id];
 	bool sleeps = engine->idle == LBV_IDLE_SLEEP;
 	uint64_t patience = cycles_in(PATIENCE_US * 1000L);
-	struct lbv_spin_records records = {0};
+	struct spin_record records[SPIN_RECORDS] = {0};
 	uint64_t now = rte_rdtsc();
 
 	if (sleeps)
@@ -259,6 +272,6 @@ lbv_worker_run(struct lbv_device *device, unsigned int id)
 	rte_rcu_qsbr_thread_online(engine->control.qsbr, id);
 	while (!lbv_control_is_stopping(&engine->control))
 		if (run_turn(worker, &now, patience) == 0 && sleeps)
-			await_work(worker, &records, &now, patience);
+			await_work(worker, records, &now, patience);
 	rte_rcu_qsbr_thread_offline(engine->control.qsbr, id);
 }

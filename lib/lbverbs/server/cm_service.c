@@ -4,14 +4,12 @@
 
 /* The requests of librdmacm. Any bytes are safe. */
 
-#include <stdlib.h>
 #include <sys/socket.h>
 
 #include <rte_string_fns.h>
 
 #include <abi/gid.h>
 
-#include "cm/id.h"
 #include "session.h"
 
 /* A program that reads no events cannot make the device hold more than this for an id. */
@@ -46,19 +44,6 @@ create_channel(struct call *call)
 }
 
 static int
-destroy_channel(struct call *call)
-{
-	lbv_cm_channel_destroy(call->channel);
-	return 0;
-}
-
-static int
-get_event(struct call *call)
-{
-	return lbv_cm_channel_take(call->channel, &call->reply.event);
-}
-
-static int
 create_id(struct call *call)
 {
 	int ret = lbv_cm_id_create(call->channel, call->request->port_space, &call->id);
@@ -66,13 +51,6 @@ create_id(struct call *call)
 	if (ret == 0)
 		call->reply.handle = call->id->handle;
 	return ret;
-}
-
-static int
-destroy_id(struct call *call)
-{
-	lbv_cm_id_destroy(call->id);
-	return 0;
 }
 
 static int
@@ -93,20 +71,6 @@ bind_id(struct call *call)
 
 	call->reply.route = call->id->route;
 	return ret;
-}
-
-static int
-listen_on_id(struct call *call)
-{
-	return lbv_cm_listen(call->id, call->request->flags);
-}
-
-static int
-resolve_address(struct call *call)
-{
-	const struct lbv_cm_request *request = call->request;
-
-	return lbv_cm_resolve(call->id, &request->destination, request->flags, request->timeout_ms);
 }
 
 /* RoCE has no path to look up. */
@@ -150,38 +114,6 @@ connect_id(struct call *call)
 	return 0;
 }
 
-static int
-accept_request(struct call *call)
-{
-	return lbv_cm_connection_accept(call->id->connection, &call->request->terms);
-}
-
-static int
-reject(struct call *call)
-{
-	return lbv_cm_connection_reject(call->id->connection, call->request->reason,
-					&call->request->terms);
-}
-
-static int
-establish(struct call *call)
-{
-	return lbv_cm_connection_establish(call->id->connection);
-}
-
-static int
-notify(struct call *call)
-{
-	return lbv_cm_connection_confirm(call->id->connection);
-}
-
-static int
-disconnect(struct call *call)
-{
-	call->reply.event_is_due = lbv_cm_connection_disconnect(call->id->connection);
-	return 0;
-}
-
 /* The library attaches the QP. This only puts the event in its place among the others. */
 static int
 join(struct call *call)
@@ -203,82 +135,89 @@ write_event(struct call *call)
 	return lbv_cm_id_raise(call->id, &event);
 }
 
-enum operand {
-	NOTHING,
-	CHANNEL,
-	ID
+/* The calls that need a connection, by the name that a refusal gives them. */
+static const char *const connection_verbs[LBV_CM_REQUEST_END] = {
+	[LBV_CM_ACCEPT] = "accept",	    [LBV_CM_REJECT] = "reject",
+	[LBV_CM_ESTABLISH] = "establish",   [LBV_CM_NOTIFY] = "notify",
+	[LBV_CM_DISCONNECT] = "disconnect",
 };
 
-static const struct rule {
-	int (*serve)(struct call *call);
-	enum operand operand;
-	const char *connection_verb; /* Set if the id must have a connection. */
-} rules[LBV_CM_REQUEST_END - LBV_REQ_SERVICE_FIRST] = {
-#define RULE(code) [LBV_CM_##code - LBV_REQ_SERVICE_FIRST]
-	RULE(CREATE_CHANNEL) = {create_channel, NOTHING},
-	RULE(DESTROY_CHANNEL) = {destroy_channel, CHANNEL},
-	RULE(GET_EVENT) = {get_event, CHANNEL},
-	RULE(CREATE_ID) = {create_id, CHANNEL},
-	RULE(DESTROY_ID) = {destroy_id, ID},
-	RULE(MIGRATE) = {migrate, ID},
-	RULE(BIND) = {bind_id, ID},
-	RULE(LISTEN) = {listen_on_id, ID},
-	RULE(RESOLVE_ADDRESS) = {resolve_address, ID},
-	RULE(RESOLVE_ROUTE) = {resolve_route, ID},
-	RULE(CONNECT) = {connect_id, ID},
-	RULE(ACCEPT) = {accept_request, ID, "accept"},
-	RULE(REJECT) = {reject, ID, "reject"},
-	RULE(ESTABLISH) = {establish, ID, "establish"},
-	RULE(NOTIFY) = {notify, ID, "notify"},
-	RULE(DISCONNECT) = {disconnect, ID, "disconnect"},
-	RULE(JOIN) = {join, ID},
-	RULE(WRITE_EVENT) = {write_event, ID},
-};
+static int
+serve_id(struct call *call)
+{
+	const struct lbv_cm_request *request = call->request;
+	struct lbv_cm_id *id = call->id;
+
+	if (id->nb_events >= MAX_UNREAD_EVENTS && request->head.code != LBV_CM_DESTROY_ID)
+		return lbv_refuse(id->cm->device, ENOBUFS,
+				  "the id has %d unread events; call rdma_get_cm_event",
+				  MAX_UNREAD_EVENTS);
+	if (connection_verbs[request->head.code] != NULL && id->connection == NULL)
+		return lbv_cm_id_expect(id, LBV_CM_CONNECTING,
+					connection_verbs[request->head.code]);
+	switch (request->head.code) {
+	case LBV_CM_DESTROY_ID:
+		lbv_cm_id_destroy(id);
+		return 0;
+	case LBV_CM_MIGRATE:
+		return migrate(call);
+	case LBV_CM_BIND:
+		return bind_id(call);
+	case LBV_CM_LISTEN:
+		return lbv_cm_listen(id, request->flags);
+	case LBV_CM_RESOLVE_ADDRESS:
+		return lbv_cm_resolve(id, &request->destination, request->flags,
+				      request->timeout_ms);
+	case LBV_CM_RESOLVE_ROUTE:
+		return resolve_route(call);
+	case LBV_CM_CONNECT:
+		return connect_id(call);
+	case LBV_CM_ACCEPT:
+		return lbv_cm_connection_accept(id->connection, &request->terms);
+	case LBV_CM_REJECT:
+		return lbv_cm_connection_reject(id->connection, request->reason, &request->terms);
+	case LBV_CM_ESTABLISH:
+		return lbv_cm_connection_establish(id->connection);
+	case LBV_CM_NOTIFY:
+		return lbv_cm_connection_confirm(id->connection);
+	case LBV_CM_DISCONNECT:
+		call->reply.event_is_due = lbv_cm_connection_disconnect(id->connection);
+		return 0;
+	case LBV_CM_JOIN:
+		return join(call);
+	default:
+		return write_event(call);
+	}
+}
 
 static int
 dispatch(struct call *call)
 {
-	const struct rule *rule = &rules[call->request->head.code - LBV_REQ_SERVICE_FIRST];
-	uint32_t handle = call->request->handle;
+	const uint32_t code = call->request->head.code, handle = call->request->handle;
 
-	if (rule->operand == CHANNEL)
-		call->channel = lbv_cm_channel_find(call->client, handle);
-	if (rule->operand == ID)
+	if (code == LBV_CM_CREATE_CHANNEL)
+		return create_channel(call);
+	if (code != LBV_CM_DESTROY_CHANNEL && code != LBV_CM_GET_EVENT &&
+	    code != LBV_CM_CREATE_ID) {
 		call->id = lbv_cm_id_find(call->client, handle);
-	if (rule->operand != NOTHING && call->channel == NULL && call->id == NULL)
+		return call->id != NULL ? serve_id(call) : refuse_handle(call, handle);
+	}
+	call->channel = lbv_cm_channel_find(call->client, handle);
+	if (call->channel == NULL)
 		return refuse_handle(call, handle);
-	if (call->id == NULL || rule->serve == destroy_id)
-		return rule->serve(call);
-	if (call->id->nb_events >= MAX_UNREAD_EVENTS)
-		return lbv_refuse(call->client->cm->device, ENOBUFS,
-				  "the id has %d unread events; call rdma_get_cm_event",
-				  MAX_UNREAD_EVENTS);
-	if (rule->connection_verb != NULL && call->id->connection == NULL)
-		return lbv_cm_id_expect(call->id, LBV_CM_CONNECTING, rule->connection_verb);
-	return rule->serve(call);
-}
-
-static int
-admit(struct lbv_session *session)
-{
-	int ret = lbv_cm_start(session->device);
-	struct lbv_cm_client *client;
-
-	if (ret < 0)
-		return ret;
-	client = calloc(1, sizeof(*client));
-	if (client == NULL)
-		return lbv_fail(ENOMEM, "the device has no memory for another client");
-	client->cm = session->device->cm;
-	session->extension_state = client;
+	if (code == LBV_CM_GET_EVENT)
+		return lbv_cm_channel_take(call->channel, &call->reply.event);
+	if (code == LBV_CM_CREATE_ID)
+		return create_id(call);
+	lbv_cm_channel_destroy(call->channel);
 	return 0;
 }
 
-static bool
-serve(struct lbv_session *session, const void *message, size_t size)
+bool
+lbv_cm_serve(struct lbv_session *session, const void *message, size_t size)
 {
 	struct lbv_cm_request request;
-	struct call call = {.request = &request};
+	struct call call = {&session->cm_client, &request};
 	int ret;
 
 	if (size != sizeof(request))
@@ -286,8 +225,8 @@ serve(struct lbv_session *session, const void *message, size_t size)
 	memcpy(&request, message, size);
 	if (request.head.code >= LBV_CM_REQUEST_END)
 		return false;
-	ret = session->extension_state != NULL ? 0 : admit(session);
-	call.client = session->extension_state;
+	ret = lbv_cm_start(session->device);
+	call.client->cm = session->device->cm;
 	if (ret == 0)
 		ret = dispatch(&call);
 	call.reply.head = (struct lbv_reply_head){LBV_PROTOCOL_VERSION, ret};
@@ -296,16 +235,3 @@ serve(struct lbv_session *session, const void *message, size_t size)
 	return lbv_message_send(session->socket, &call.reply, sizeof(call.reply), &call.fds,
 				MSG_DONTWAIT) == 0;
 }
-
-static void
-end(struct lbv_session *session)
-{
-	struct lbv_cm_client *client = session->extension_state;
-
-	while (client != NULL && !LIST_EMPTY(&client->channels))
-		lbv_cm_channel_destroy(LIST_FIRST(&client->channels));
-	free(client);
-	session->extension_state = NULL;
-}
-
-const struct lbv_extension lbv_cm_extension = {serve, end};

@@ -41,10 +41,7 @@ lbv_connection_end(struct lbv_connection *connection)
 	LIST_REMOVE(connection, link);
 	connection->server = NULL;
 	lbv_control_unwatch(lbv_control_of(device), &connection->socket);
-	if (connection->process.fd >= 0) {
-		lbv_control_unwatch(lbv_control_of(device), &connection->process);
-		close(connection->process.fd);
-	}
+	lbv_control_close(lbv_control_of(device), &connection->process);
 	lbv_session_end(&connection->session);
 	lbv_retire(lbv_control_of(device), &connection->ending, finish_ending);
 }
@@ -101,7 +98,7 @@ act(struct lbv_connection *connection, enum lbv_outcome outcome, struct lbv_sess
 }
 
 static void
-process_ended(struct lbv_watch *watch, uint32_t events __rte_unused)
+process_ended(struct lbv_watch *watch)
 {
 	lose_client(container_of(watch, struct lbv_connection, process));
 }
@@ -146,11 +143,11 @@ serve_guests(struct lbv_connection *connection, const void *message, struct lbv_
 
 /* One message a call, so that clients take turns. */
 static void
-socket_ready(struct lbv_watch *watch, uint32_t events __rte_unused)
+socket_ready(struct lbv_watch *watch)
 {
 	struct lbv_connection *connection = container_of(watch, struct lbv_connection, socket);
 	struct lbv_session *session = &connection->session;
-	bool owned_nothing = session->context == NULL && !session->extended;
+	bool owned_nothing = session->context == NULL && !session->is_cm;
 	uint64_t message[LBV_MESSAGE_MAX_SIZE / sizeof(uint64_t)];
 	struct lbv_message_fds fds;
 	struct lbv_session_reply out;
@@ -167,7 +164,7 @@ socket_ready(struct lbv_watch *watch, uint32_t events __rte_unused)
 	if (outcome == LBV_REPLY_NOW && out.reply.head.status == 0)
 		serve_guests(connection, message, &fds, &out);
 	lbv_message_fds_close(&fds);
-	if (owned_nothing && (session->context != NULL || session->extended))
+	if (owned_nothing && (session->context != NULL || session->is_cm))
 		watch_process(connection);
 	if (!act(connection, outcome, &out))
 		lose_client(connection);
@@ -200,7 +197,7 @@ admit(struct lbv_server *server, int socket, bool vouched_for)
 	connection = malloc(sizeof(*connection));
 	if (connection != NULL)
 		*connection = (struct lbv_connection){
-			.session = {device, &lbv_cm_extension, socket, peer.pid},
+			.session = {device, socket, peer.pid},
 			.server = server,
 			.is_guest = peer.uid != geteuid(),
 			.socket = {socket, socket_ready},

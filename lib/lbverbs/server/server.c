@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <sys/eventfd.h>
 #include <sys/socket.h>
-#include <sys/timerfd.h>
 #include <unistd.h>
 
 #include <rte_cycles.h>
@@ -47,7 +46,7 @@ accept_client(struct lbv_server *server)
 }
 
 static void
-listener_ready(struct lbv_watch *watch, uint32_t events __rte_unused)
+listener_ready(struct lbv_watch *watch)
 {
 	accept_client(container_of(watch, struct lbv_server, listener));
 }
@@ -74,23 +73,21 @@ lbv_server_check_use(struct lbv_server *server)
 }
 
 static void
-patience_ended(struct lbv_watch *watch, uint32_t events __rte_unused)
+patience_ended(struct lbv_watch *watch)
 {
-	eventfd_t expiries;
-
-	eventfd_read(watch->fd, &expiries);
 	lbv_server_check_use(container_of(watch, struct lbv_server, patience));
 }
 
 static int
 start_watching(struct lbv_server *server)
 {
+	struct lbv_control *control = lbv_control_of(server->device);
+
 	server->listener = (struct lbv_watch){server->endpoint.socket, listener_ready};
-	server->patience.fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
 	server->spare_fd = eventfd(0, EFD_CLOEXEC);
 	if (server->spare_fd < 0 ||
-	    lbv_control_watch(lbv_control_of(server->device), &server->patience, EPOLLIN) < 0 ||
-	    lbv_control_watch(lbv_control_of(server->device), &server->listener, EPOLLIN) < 0)
+	    lbv_control_watch_timer(control, &server->patience, patience_ended) < 0 ||
+	    lbv_control_watch(control, &server->listener, EPOLLIN) < 0)
 		return lbv_fail(EMFILE, "cannot open the socket's descriptors; raise ulimit -n");
 	return 0;
 }
@@ -111,8 +108,7 @@ lbv_device_listen(struct lbv_device *device, const char *socket_path)
 	server = malloc(sizeof(*server));
 	if (server == NULL)
 		return lbv_fail(ENOMEM, "out of memory for the socket");
-	*server = (struct lbv_server){
-		.device = device, .patience = {-1, patience_ended}, .spare_fd = -1};
+	*server = (struct lbv_server){.device = device, .patience.fd = -1, .spare_fd = -1};
 	device->engine->server = server;
 	ret = lbv_endpoint_open(&server->endpoint, socket_path);
 	if (ret == 0)
@@ -126,15 +122,11 @@ void
 lbv_device_stop_when_unused(struct lbv_device *device, unsigned int patience_ms)
 {
 	LBV_AS_CONTROL(device);
-	/* The extra nanosecond keeps a patience of 0 from disarming the timer. */
-	const struct itimerspec once = {
-		.it_value = {.tv_sec = patience_ms / MS_PER_S,
-			     .tv_nsec = patience_ms % MS_PER_S * (long)(NS_PER_S / MS_PER_S) + 1}};
 
 	if (device->engine->server == NULL)
 		return;
 	device->engine->server->stop_when_unused = true;
-	timerfd_settime(device->engine->server->patience.fd, 0, &once, NULL);
+	lbv_watch_ring_in(&device->engine->server->patience, patience_ms * (NS_PER_S / MS_PER_S));
 }
 
 void
@@ -148,10 +140,7 @@ lbv_server_destroy(struct lbv_engine *engine)
 	stop_listening(server);
 	while (!LIST_EMPTY(&server->connections))
 		lbv_connection_end(LIST_FIRST(&server->connections));
-	if (server->patience.fd >= 0) {
-		lbv_control_unwatch(&engine->control, &server->patience);
-		close(server->patience.fd);
-	}
+	lbv_control_close(&engine->control, &server->patience);
 	if (server->spare_fd >= 0)
 		close(server->spare_fd);
 	free(server);

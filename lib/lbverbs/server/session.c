@@ -79,18 +79,6 @@ dispatch(struct lbv_session *session, const struct lbv_request *request,
 	return session->reply_is_due ? LBV_REPLY_AFTER_GRACE : LBV_REPLY_NOW;
 }
 
-static enum lbv_outcome
-serve_extension(struct lbv_session *session, const void *message, size_t size,
-		struct lbv_session_reply *out)
-{
-	if (session->extension == NULL || session->context != NULL)
-		return reject(session, out, "this connection has no such service");
-	session->extended = true;
-	if (!session->extension->serve(session, message, size))
-		return reject(session, out, "the service cannot go on");
-	return LBV_REPLY_NOTHING;
-}
-
 enum lbv_outcome
 lbv_session_serve(struct lbv_session *session, const void *message, size_t size,
 		  const struct lbv_message_fds *fds, struct lbv_session_reply *out)
@@ -104,9 +92,15 @@ lbv_session_serve(struct lbv_session *session, const void *message, size_t size,
 	code = request.head.code;
 	if (request.head.version != LBV_PROTOCOL_VERSION)
 		return reject(session, out, "its library is from another release of lbverbs");
-	if (code >= LBV_REQ_SERVICE_FIRST)
-		return serve_extension(session, message, size, out);
-	if (code >= LBV_REQ_COUNT || size != sizeof(request) || session->extended)
+	if (code >= LBV_REQ_SERVICE_FIRST) {
+		if (session->context != NULL)
+			return reject(session, out, "this connection has no such service");
+		session->is_cm = true;
+		return lbv_cm_serve(session, message, size)
+			       ? LBV_REPLY_NOTHING
+			       : reject(session, out, "the service cannot go on");
+	}
+	if (code >= LBV_REQ_COUNT || size != sizeof(request) || session->is_cm)
 		return reject(session, out, "a request has an unknown code or the wrong size");
 	if (session->reply_is_due && code != LBV_REQ_NOTE)
 		return reject(session, out, "a request came before the last was answered");
@@ -128,8 +122,8 @@ lbv_session_finish(struct lbv_session *session, struct lbv_session_reply *out)
 void
 lbv_session_end(struct lbv_session *session)
 {
-	if (session->extended)
-		session->extension->end(session);
+	while (!LIST_EMPTY(&session->cm_client.channels))
+		lbv_cm_channel_destroy(LIST_FIRST(&session->cm_client.channels));
 	if (session->context != NULL)
 		lbv_context_close_begin(session->context);
 	session->context = NULL;

@@ -13,31 +13,18 @@
 
 #include <ipc/message.h>
 
+#include "cm/id.h"
 #include "object/context.h"
 
-struct lbv_session;
-
-/** A service with messages of its own, from LBV_REQ_SERVICE_FIRST on. */
-struct lbv_extension {
-	/** Serve a message whose head is checked, and send any reply. False ends the connection. */
-	bool (*serve)(struct lbv_session *session, const void *message, size_t size);
-	/** The connection is ending. */
-	void (*end)(struct lbv_session *session);
-};
-
-/** Serves librdmacm's connections. */
-extern const struct lbv_extension lbv_cm_extension;
-
-/** The owner sets the first four fields and zeroes the rest. */
+/** The owner sets the first three fields and zeroes the rest. */
 struct lbv_session {
 	struct lbv_device *device;
-	const struct lbv_extension *extension; /**< NULL if the device has none. */
 	int socket;
 	pid_t pid; /**< As the device sees it; 0 from another pid namespace. */
 
 	struct lbv_context *context; /**< NULL until one is opened. */
-	bool extended;		     /**< The connection is the extension's. */
-	void *extension_state;
+	bool is_cm; /**< The connection is librdmacm's, with messages of its own. */
+	struct lbv_cm_client cm_client;
 	bool reply_is_due; /**< From LBV_REPLY_AFTER_GRACE to lbv_session_finish(). */
 	struct lbv_event_counts event_counts;
 };
@@ -67,6 +54,9 @@ void lbv_session_end(struct lbv_session *session);
 
 /** Make a reply with @p status; a failed one carries lbv_last_error(). */
 void lbv_session_reply_init(struct lbv_session_reply *out, int status);
+
+/** Serve a message of librdmacm's, whose head is checked, and reply. False ends the connection. */
+bool lbv_cm_serve(struct lbv_session *session, const void *message, size_t size);
 
 /* For the files that serve requests. Each returns 0, or a negative errno with lbv_last_error(). */
 
