@@ -16,8 +16,8 @@
 #include <abi/caps.h>
 #include <ipc/lock.h>
 
-#include "clock.h"
 #include "lbv_stats.h"
+#include "timers.h"
 
 struct lbv_log_entry {
 	struct lbv_error error;

@@ -54,7 +54,6 @@ lbverbs_sources = files(
         'path/wire/send.c',
         'path/wire/tx.c',
         'pool.c',
-        'sched/create.c',
         'sched/doorbells.c',
         'sched/sleep.c',
         'sched/stats.c',

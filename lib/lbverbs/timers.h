@@ -14,6 +14,18 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/** The clock on which timers run. Tests bring their own. Thread-safe. */
+struct lbv_clock {
+	uint64_t (*read)(void *arg); /**< In nanoseconds. */
+	void *arg;
+};
+
+static inline uint64_t
+lbv_clock_now(const struct lbv_clock *clock)
+{
+	return clock->read(clock->arg);
+}
+
 /** Zeros are a stopped timer. */
 struct lbv_timer {
 	uint64_t deadline;

@@ -13,8 +13,6 @@
 
 #include <rte_bus_vdev.h>
 #include <rte_errno.h>
-#include <rte_eth_ring.h>
-#include <rte_ethdev.h>
 
 #include "frame.h"
 #include "ring_port.h"
@@ -22,25 +20,11 @@
 #define MAX_QUEUES RTE_PMD_RING_MAX_RX_RINGS
 #define MAX_BURST 511
 
-/* One direction of one queue. */
-struct end {
-	struct rte_ring *ring;
-	void *switch_queue;
-	const struct rte_eth_rxtx_callback *callback;
-};
-
-struct lbv_ring_port {
-	uint16_t id;
-	struct lbv_switch *sw;
-	struct end rx[MAX_QUEUES];
-	struct end tx[MAX_QUEUES];
-};
-
 static uint16_t
 before_sending(uint16_t port_id __rte_unused, uint16_t queue __rte_unused, struct rte_mbuf **frames,
 	       uint16_t count, void *arg)
 {
-	const struct end *end = arg;
+	const struct lbv_ring_port_end *end = arg;
 
 	rte_ring_reset(end->ring);
 	return lbv_switch_tx_burst(end->switch_queue, frames, RTE_MIN(count, MAX_BURST));
@@ -50,7 +34,7 @@ static uint16_t
 after_receiving(uint16_t port_id, uint16_t queue, struct rte_mbuf **frames, uint16_t count,
 		uint16_t room, void *arg)
 {
-	const struct end *end = arg;
+	const struct lbv_ring_port_end *end = arg;
 
 	if (count > 0) /* From the burst below. */
 		return count;
@@ -97,7 +81,7 @@ lbv_ring_port_create(const char *name, const struct lbv_switch_args *args)
 
 /* ethdev leaves it to the caller to free a callback. */
 static void
-free_end(struct end *end)
+free_end(struct lbv_ring_port_end *end)
 {
 	rte_free((void *)(uintptr_t)end->callback);
 	rte_free(end->ring);
@@ -126,23 +110,11 @@ lbv_ring_port_destroy(struct lbv_ring_port *port)
 	rte_free(port);
 }
 
-uint16_t
-lbv_ring_port_id(const struct lbv_ring_port *port)
-{
-	return port->id;
-}
-
-struct lbv_switch *
-lbv_ring_port_switch(const struct lbv_ring_port *port)
-{
-	return port->sw;
-}
-
 static int
 connect_queue(struct lbv_ring_port *port, uint16_t index, uint16_t descriptors,
 	      struct rte_mempool *pool)
 {
-	struct end *rx = &port->rx[index], *tx = &port->tx[index];
+	struct lbv_ring_port_end *rx = &port->rx[index], *tx = &port->tx[index];
 
 	rx->switch_queue = lbv_switch_rx_setup(port->sw, index, descriptors, SOCKET_ID_ANY, pool);
 	tx->switch_queue = lbv_switch_tx_setup(port->sw, index, SOCKET_ID_ANY);

@@ -12,9 +12,25 @@
  * passed on, so ask the switch for those. The calls are for one control thread.
  */
 
+#include <rte_eth_ring.h>
+#include <rte_ethdev.h>
+
 #include "switch.h"
 
-struct lbv_ring_port;
+/** One direction of one queue. */
+struct lbv_ring_port_end {
+	struct rte_ring *ring;
+	void *switch_queue;
+	const struct rte_eth_rxtx_callback *callback;
+};
+
+/** Its user may read the id and the switch. */
+struct lbv_ring_port {
+	uint16_t id;
+	struct lbv_switch *sw;
+	struct lbv_ring_port_end rx[RTE_PMD_RING_MAX_RX_RINGS];
+	struct lbv_ring_port_end tx[RTE_PMD_RING_MAX_RX_RINGS];
+};
 
 /**
  * Make a port, which ethdev knows as "net_ring_" and @p name. It is then configured and started
@@ -25,9 +41,6 @@ struct lbv_ring_port *lbv_ring_port_create(const char *name, const struct lbv_sw
 
 /** Remove a stopped port, and free the frames that are under way. NULL is ignored. */
 void lbv_ring_port_destroy(struct lbv_ring_port *port);
-
-uint16_t lbv_ring_port_id(const struct lbv_ring_port *port);
-struct lbv_switch *lbv_ring_port_switch(const struct lbv_ring_port *port);
 
 /**
  * Start the switch and connect it to the port's queues, once, before rte_eth_dev_start().

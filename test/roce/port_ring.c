@@ -20,8 +20,8 @@ port_add(const char *devargs)
 	assert_int_equal(lbv_switch_parse_devargs(devargs, &args, NULL, 0), 0);
 	port = lbv_ring_port_create("rig", &args);
 	assert_non_null(port);
-	port_id = lbv_ring_port_id(port);
-	port_switch = lbv_ring_port_switch(port);
+	port_id = port->id;
+	port_switch = port->sw;
 }
 
 void

@@ -16,7 +16,6 @@
  */
 
 #include "gsi.h"
-#include "timers.h"
 
 #define LBV_CM_BUCKETS 4096
 #define LBV_CM_VACATED_PORTS 256

@@ -6,7 +6,7 @@
 
 #include "cm/cm.h"
 #include "engine.h"
-#include "path/wire/wire.h"
+#include "path/wire/state.h"
 #include "sched/worker.h"
 #include "sized.h"
 
@@ -69,7 +69,8 @@ lbv_wire_attach_sized(struct lbv_device *device, const struct lbv_wire_config *g
 	for (unsigned int id = 0; id < device->engine->nb_workers; id++) {
 		struct lbv_worker *worker = &device->engine->workers[id];
 
-		lbv_wire_bind(device->workers[id].wire, &worker->transport, &worker->ready);
+		device->workers[id].wire->transport = &worker->transport;
+		device->workers[id].wire->ready = &worker->ready;
 	}
 	/* Other hosts may ask for a connection at any time. */
 	lbv_wire_get_info(device, &info);

@@ -55,6 +55,48 @@ create_wake_board(struct lbv_engine *engine)
 	return engine->board != NULL ? 0 : lbv_fail(ENOMEM, "cannot create shared memory");
 }
 
+static int
+init_worker(struct lbv_engine *engine, unsigned int id)
+{
+	struct lbv_worker *worker = &engine->workers[id];
+	struct lbv_transport *transport = &worker->transport;
+
+	worker->engine = engine;
+	worker->id = id;
+	transport->worker = id;
+	transport->clock = &engine->clock;
+	transport->retirements = UINT64_MAX; /* So the first turn starts with nothing looked up. */
+	transport->copier.bounce = aligned_alloc(RTE_CACHE_LINE_SIZE, LBV_BOUNCE_SIZE);
+	rte_rcu_qsbr_thread_register(engine->control.qsbr, id);
+	worker->qp_timers = calloc(LBV_QP_SLOTS, sizeof(*worker->qp_timers));
+	return transport->copier.bounce != NULL && worker->qp_timers != NULL ? 0 : -ENOMEM;
+}
+
+static int
+create_workers(struct lbv_engine *engine)
+{
+	int ret = 0;
+
+	engine->workers = lbv_alloc_zeroed(engine->nb_workers * sizeof(*engine->workers));
+	engine->doorbells = lbv_alloc_zeroed(engine->nb_workers * sizeof(*engine->doorbells));
+	if (engine->workers == NULL || engine->doorbells == NULL)
+		ret = -ENOMEM;
+	for (unsigned int id = 0; ret == 0 && id < engine->nb_workers; id++)
+		ret = init_worker(engine, id);
+	return ret < 0 ? lbv_fail(ENOMEM, "out of memory for the workers") : 0;
+}
+
+static void
+destroy_workers(struct lbv_engine *engine)
+{
+	for (unsigned int id = 0; engine->workers != NULL && id < engine->nb_workers; id++) {
+		free(engine->workers[id].qp_timers);
+		free(engine->workers[id].transport.copier.bounce);
+	}
+	free(engine->doorbells);
+	free(engine->workers);
+}
+
 int
 lbv_engine_create(const struct lbv_device_config *config, struct lbv_engine **result)
 {
@@ -75,7 +117,7 @@ lbv_engine_create(const struct lbv_device_config *config, struct lbv_engine **re
 	if (ret == 0)
 		ret = create_wake_board(engine);
 	if (ret == 0)
-		ret = lbv_workers_create(engine);
+		ret = create_workers(engine);
 	if (ret < 0)
 		lbv_engine_destroy(engine);
 	else
@@ -149,7 +191,7 @@ lbv_engine_destroy(struct lbv_engine *engine)
 	/* A device's connection manager steps a worker to send its last messages. */
 	for (; engine->nb_devices != 0; engine->nb_devices--)
 		destroy_device(engine->devices[engine->nb_devices - 1]);
-	lbv_workers_destroy(engine);
+	destroy_workers(engine);
 	if (engine->board != NULL)
 		lbv_wake_board_unmap(engine->board);
 	if (engine->board_fd >= 0)

@@ -14,10 +14,10 @@
 
 #include <abi/shared.h>
 
-#include "clock.h"
 #include "control/control.h"
 #include "lbv_device.h"
 #include "object.h"
+#include "timers.h"
 
 #define LBV_MAX_DEVICES 64
 

@@ -2,7 +2,7 @@
  * Copyright(c) 2026 The lbverbs authors
  */
 
-/* How an idle worker sleeps. */
+/* How an idle worker sleeps, and is woken to stop. */
 
 #include <sys/prctl.h>
 
@@ -85,4 +85,16 @@ lbv_sleep_ask_for_prompt_wakeups(void)
 		attr.runtime = SLICE_NS;
 		syscall(SYS_sched_setattr, 0, &attr, 0);
 	}
+}
+
+void
+lbv_device_stop(struct lbv_device *device)
+{
+	struct lbv_engine *engine = device->engine;
+	int saved_errno = errno;
+
+	lbv_control_stop(&engine->control);
+	for (unsigned int worker = 0; worker < engine->nb_workers; worker++)
+		lbv_wake_worker(engine->board, worker);
+	errno = saved_errno;
 }

@@ -15,7 +15,6 @@
 
 #include <rte_cycles.h>
 
-#include "timers.h"
 #include "transport/transport.h"
 #include "wait_list.h"
 
@@ -44,10 +43,6 @@ struct lbv_worker {
 
 	struct lbv_worker_load load_at_reset __rte_cache_aligned; /**< Control. */
 };
-
-/** Control only. After a failure the workers can still be destroyed. */
-int lbv_workers_create(struct lbv_engine *engine);
-void lbv_workers_destroy(struct lbv_engine *engine);
 
 /** What the worker has of the wire of the engine's device number @p index, or NULL. */
 static inline struct lbv_wire_worker *

@@ -12,10 +12,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <ipc/message.h>
-
-#include "endpoint.h"
-#include "error_log.h"
+#include "server.h"
 
 static int
 fail_on(const char *action, const char *path)

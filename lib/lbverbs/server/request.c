@@ -8,11 +8,8 @@
 
 #include <rte_bitops.h>
 
-#include "object/context.h"
 #include "object/mr.h"
 #include "object/qp.h"
-#include "object/srq.h"
-#include "object/xrc.h"
 #include "server.h"
 
 #define TYPE(name) RTE_BIT32(LBV_OBJECT_##name)

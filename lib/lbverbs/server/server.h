@@ -10,11 +10,21 @@
  * The listening socket and its connections. Control only.
  */
 
-#include "endpoint.h"
 #include "session.h"
 
-struct lbv_connection;
-struct lbv_sysfs;
+#define LBV_LOCK_SUFFIX ".lock"
+
+/**
+ * A socket's path. Whoever holds the flock(2) on PATH.lock is the live device there, so a socket
+ * found under that lock is stale.
+ */
+struct lbv_endpoint {
+	int socket; /**< Listening and non-blocking; -1 once closed. */
+	int lock;
+	int directory; /**< The names are relative to it, so the process may change its own. */
+	char name[sizeof(struct sockaddr_un)];
+	char lock_name[sizeof(struct sockaddr_un) + sizeof(LBV_LOCK_SUFFIX)];
+};
 
 struct lbv_server {
 	struct lbv_device *device;
@@ -26,6 +36,12 @@ struct lbv_server {
 	bool stop_when_unused;
 	LIST_HEAD(, lbv_connection) connections;
 };
+
+/** As lbv_device_listen() describes. On failure there is nothing to close. */
+int lbv_endpoint_open(struct lbv_endpoint *endpoint, const char *path);
+
+/** Remove the socket and the lock file. Closing again does nothing. */
+void lbv_endpoint_close(struct lbv_endpoint *endpoint);
 
 /** Serve an accepted socket, which this takes over. Another user's must be @p vouched_for. */
 void lbv_connection_open(struct lbv_server *server, int socket, bool vouched_for);

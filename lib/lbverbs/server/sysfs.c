@@ -14,9 +14,6 @@
 
 #include <abi/sysfs.h>
 
-#include "error_log.h"
-#include "lbv_stats.h"
-#include "object/port.h"
 #include "server.h"
 
 #define DEVICE LBV_SYSFS_CLASS "/" LBV_SYSFS_CLASS_ENTRY "/"

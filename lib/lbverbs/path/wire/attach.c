@@ -118,14 +118,6 @@ equip_worker(struct lbv_device *device, unsigned int id, uint32_t descriptors)
 	return 0;
 }
 
-void
-lbv_wire_bind(struct lbv_wire_worker *worker, struct lbv_transport *transport,
-	      struct lbv_wait_list *ready)
-{
-	worker->transport = transport;
-	worker->ready = ready;
-}
-
 static void
 strip_worker(struct lbv_device_worker *worker)
 {

@@ -123,8 +123,8 @@ create_ring_port(struct lbv_link *link)
 	link->ring_port = lbv_ring_port_create(name, &(struct lbv_switch_args){0});
 	if (link->ring_port == NULL)
 		return false;
-	link->port = lbv_ring_port_id(link->ring_port);
-	link->sw = lbv_ring_port_switch(link->ring_port);
+	link->port = link->ring_port->id;
+	link->sw = link->ring_port->sw;
 	return true;
 }
 

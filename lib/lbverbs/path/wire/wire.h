@@ -20,12 +20,8 @@ lbv_wire_carries(const struct lbv_qp *qp)
 	return qp->wire != NULL || qp->service == LBV_SERVICE_UD;
 }
 
-/** lbv_wire_attach(), but for lbv_wire_bind(), which must follow for each worker. Control only. */
+/** lbv_wire_attach(), but each lbv_wire_worker still needs its transport and ready list. */
 int lbv_wire_create(struct lbv_device *device, const struct lbv_wire_config *config);
-
-/** Give the wire a worker's transport, and the list of the QPs that the worker will visit. */
-void lbv_wire_bind(struct lbv_wire_worker *worker, struct lbv_transport *transport,
-		   struct lbv_wait_list *ready);
 
 /** Release the port, if there is one. Control only; every QP is gone. */
 void lbv_wire_destroy(struct lbv_device *device);
