@@ -398,7 +398,7 @@ TEST(a_burst_does_what_its_requests_do_one_by_one)
 	for (seed_under_test = 0; seed_under_test < seeds; seed_under_test++) {
 		seed = (seed_under_test * MEMORY_KINDS + rig->memory) << 8 | transport;
 		/* Some hold messages that are longer than the direct path copies at a time. */
-		size = seed_under_test % 8 == 7 ? 4 * (size_t)SLICE : 8 * PAGE;
+		size = seed_under_test % 8 == 7 ? 4 * (size_t)SEGMENT : 8 * PAGE;
 		try_seed();
 	}
 	assert_true(transport == UD || longest_bursts.fetched > 1);

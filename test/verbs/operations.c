@@ -6,7 +6,7 @@
 
 #include "suite.h"
 
-#define BIG (3 * SLICE)
+#define BIG (3 * SEGMENT)
 
 static const uint32_t sizes[] = {0,
 				 1,
@@ -28,11 +28,11 @@ static const uint32_t sizes[] = {0,
 				 PORT_MTU - 1,
 				 PORT_MTU,
 				 PORT_MTU + 1,
-				 SLICE - 1,
-				 SLICE,
-				 SLICE + 1,
-				 2 * SLICE,
-				 2 * SLICE + MTU + 3};
+				 SEGMENT - 1,
+				 SEGMENT,
+				 SEGMENT + 1,
+				 2 * SEGMENT,
+				 2 * SEGMENT + MTU + 3};
 
 static void
 check_arrival(enum ibv_wr_opcode opcode, uint64_t id, uint32_t length)
@@ -224,7 +224,7 @@ TEST(a_send_gathers_and_scatters)
 	for (int count = 1; count <= 32; count++) {
 		uint32_t length = rig_random(&seed, transport == UD  ? PORT_MTU
 						    : count % 8 != 0 ? 9000
-								     : 2 * SLICE);
+								     : 2 * SEGMENT);
 		struct ibv_sge from[32], to[32];
 		struct ibv_recv_wr receive = {.wr_id = count, .sg_list = to, .num_sge = 33 - count};
 		struct request request;
@@ -253,7 +253,7 @@ TEST(a_send_gathers_and_scatters)
 static void
 move_with_pieces(enum ibv_wr_opcode opcode)
 {
-	const uint32_t length = SLICE + 5000;
+	const uint32_t length = SEGMENT + 5000;
 	static uint8_t local[BIG];
 	struct request request;
 	struct ibv_sge sge[32];
@@ -370,7 +370,7 @@ TEST(signal_all_overrides_the_flag)
 
 TEST(a_fence_waits_for_a_read)
 {
-	const uint32_t length = SLICE + MTU;
+	const uint32_t length = SEGMENT + MTU;
 	struct request write;
 
 	connect_pair(&(struct end_options){.size = BIG});
@@ -429,7 +429,7 @@ TEST(ipv6_carries_every_transport)
 
 TEST(a_long_message_does_not_hold_up_its_neighbour)
 {
-	const uint32_t length = 32 * SLICE;
+	const uint32_t length = 32 * SEGMENT;
 	struct end *bulk;
 	struct ibv_wc wc;
 

@@ -4,7 +4,7 @@
 
 /*
  * The same random work on the direct path and on the wire gives each QP the same completions and
- * leaves the same memory. Requests come in runs of one kind, as the direct path's streaks need,
+ * leaves the same memory. Requests come in runs of one kind, so that they form bursts,
  * and now and then one in a run is faulty.
  */
 
@@ -13,7 +13,7 @@
 #define SEEDS 12
 #define ROUNDS 24
 #define BATCH 48
-#define SIZE (2 * SLICE)
+#define SIZE (2 * SEGMENT)
 
 static const enum ibv_qp_type types[] = {RC, RC, XRC, UC, UD};
 
@@ -90,7 +90,7 @@ post_request(struct end *end, enum ibv_wr_opcode opcode, uint64_t id, unsigned i
 	struct request request;
 
 	if (end->type != UD && rig_random(seed, 100) == 0)
-		length += SLICE;
+		length += SEGMENT;
 	if (flaw < FLAWS || opcode > IBV_WR_RDMA_READ)
 		length = 8;
 	if (is_send || opcode == IBV_WR_RDMA_WRITE_WITH_IMM)

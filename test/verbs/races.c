@@ -15,7 +15,7 @@
 
 #define DEPTH 32
 /* Each end sends from the first half of its buffer, and takes data into the second. */
-#define HALF (SLICE + 4 * MTU)
+#define HALF (SEGMENT + 4 * MTU)
 
 static struct rig *stepped_rig;
 static pthread_t workers[RIG_WORKERS];

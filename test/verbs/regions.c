@@ -150,7 +150,7 @@ TEST(a_stale_key_does_not_name_the_next_region)
 static void
 deregister_in_mid_message(enum ibv_wr_opcode opcode, bool at_responder, enum ibv_wc_status status)
 {
-	const uint32_t length = 16 * SLICE;
+	const uint32_t length = 16 * SEGMENT;
 	struct end *end;
 
 	connect_pair(&(struct end_options){.size = length});
@@ -181,8 +181,8 @@ TEST(a_long_request_with_a_bad_last_piece_sends_nothing)
 	struct request request;
 	struct ibv_sge sge[2];
 
-	connect_pair(&(struct end_options){.size = 3 * SLICE});
-	sge[0] = (struct ibv_sge){address_in(requester, 0), 2 * SLICE, requester->key};
+	connect_pair(&(struct end_options){.size = 3 * SEGMENT});
+	sge[0] = (struct ibv_sge){address_in(requester, 0), 2 * SEGMENT, requester->key};
 	sge[1] = (struct ibv_sge){address_in(requester, 0), 1, requester->key ^ 1};
 	end_request(requester, &request, IBV_WR_RDMA_WRITE, 1, 0, 0)->sg_list = sge;
 	request.wr.num_sge = 2;

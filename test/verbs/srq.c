@@ -90,7 +90,7 @@ TEST(qps_share_the_receives_in_order)
 static void
 begin_long_message(void)
 {
-	const uint32_t length = 16 * SLICE;
+	const uint32_t length = 16 * SEGMENT;
 
 	connect_pair(&(struct end_options){.srq = true, .depth = 2, .size = length});
 	end_receive(responder, 1, 0, length);

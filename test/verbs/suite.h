@@ -23,7 +23,7 @@
 #define MTU 1024
 #define PORT_MTU 4096
 /** What the direct path copies at a time. */
-#define SLICE (256 * 1024)
+#define SEGMENT (256 * 1024)
 /** An offset in the ends' buffers with room before it. */
 #define AT 4096
 /** A time in which all the ends' retries run out. */

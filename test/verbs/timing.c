@@ -17,7 +17,7 @@ static const uint64_t rnr_delays_us[32] = {
 static void
 connect_with_rnr_retry(uint8_t rnr_retry)
 {
-	open_pair(&(struct end_options){.size = 2 * SLICE});
+	open_pair(&(struct end_options){.size = 2 * SEGMENT});
 	requester->attr.rnr_retry = rnr_retry;
 	start_pair();
 }
@@ -86,7 +86,7 @@ TEST(rnr_retry_7_waits_for_ever_and_blocks_no_one)
 
 TEST(a_write_with_immediate_waits_for_its_receive)
 {
-	const uint32_t length = SLICE + 3 * MTU;
+	const uint32_t length = SEGMENT + 3 * MTU;
 
 	connect_with_rnr_retry(3);
 	end_post(requester, IBV_WR_RDMA_WRITE_WITH_IMM, 1, AT, length);

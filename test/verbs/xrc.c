@@ -117,7 +117,7 @@ TEST(an_srq_outside_the_domain_is_an_invalid_request)
 
 TEST(an_srq_can_go_in_the_middle_of_a_message)
 {
-	const uint32_t length = 16 * SLICE;
+	const uint32_t length = 16 * SEGMENT;
 
 	connect_pair(&(struct end_options){.size = length});
 	end_receive(responder, 1, 0, length);

@@ -69,13 +69,13 @@ carry_response(struct lbv_transport *transport, struct lbv_qp *qp, const struct 
 	struct lbv_requester *requester = &qp->requester;
 
 	lbv_requester_sent(qp, burst);
-	if (response->syndrome != LBV_SILENCE && peer->answers_to == qp->num) {
+	if (response->syndrome != LBV_SILENCE && burst->takes_data) {
 		response->reason = transport->reason;
 		lbv_completer_take(transport, qp, response);
 	}
 	if (likely(requester->psn == requester->acked_psn) || lbv_qp_state(qp) == IBV_QPS_ERR)
 		return;
-	if (transport->drop_topic == 0)
+	if (peer != NULL && transport->drop_topic == 0)
 		explain_silence(transport, qp, peer);
 	requester->silence_topic = transport->drop_topic;
 	lbv_completer_await(transport, qp);
