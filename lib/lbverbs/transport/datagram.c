@@ -90,7 +90,7 @@ check_datagram(struct lbv_transport *transport, struct lbv_qp *qp, const struct 
 static bool
 deliver_to(struct lbv_transport *transport, uint32_t qp_num, const struct lbv_burst *burst)
 {
-	struct lbv_qp *qp = lbv_transport_find_qp(transport, qp_num);
+	struct lbv_qp *qp = lbv_transport_find_qp(transport, qp_num, true);
 	uint32_t count = 1;
 
 	if (qp == NULL) {

@@ -48,7 +48,7 @@ struct lbv_transport {
 	uint64_t retirements;
 	const struct lbv_mkey *requester_mkey; /**< By role. */
 	const struct lbv_mkey *responder_mkey;
-	struct lbv_qp *qp; /**< Or NULL. */
+	struct lbv_qp *qps[2]; /**< Whose requester, and whose responder, was wanted; or NULL. */
 
 	struct lbv_mw *locked_window;
 	uint32_t head_at_lock; /**< Of the locked requester's send queue. */
@@ -86,7 +86,7 @@ lbv_transport_start_turn(struct lbv_transport *transport, uint64_t now_tsc, int6
 	if (likely(retirements == transport->retirements))
 		return;
 	transport->retirements = retirements;
-	transport->qp = NULL;
+	transport->qps[0] = transport->qps[1] = NULL;
 	transport->requester_mkey = &lbv_no_mkey;
 	transport->responder_mkey = &lbv_no_mkey;
 }
@@ -104,14 +104,14 @@ lbv_transport_use(struct lbv_transport *transport, struct lbv_device *device)
 
 /** A QP of the device by number, or NULL. */
 static inline struct lbv_qp *
-lbv_transport_find_qp(struct lbv_transport *transport, uint32_t qp_num)
+lbv_transport_find_qp(struct lbv_transport *transport, uint32_t qp_num, bool as_responder)
 {
-	struct lbv_qp *qp = transport->qp;
+	struct lbv_qp *qp = transport->qps[as_responder];
 
 	if (qp == NULL || !lbv_table_entry_matches(&qp->entry, qp_num) ||
 	    qp->object.device != transport->device)
-		transport->qp = lbv_qp_find(transport->device, qp_num);
-	return transport->qp;
+		qp = transport->qps[as_responder] = lbv_qp_find(transport->device, qp_num);
+	return qp;
 }
 
 /** The time, read at most once a turn. */

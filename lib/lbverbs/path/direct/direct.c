@@ -35,7 +35,7 @@ lock_peer(struct lbv_transport *transport, const struct lbv_qp *qp)
 	if (unlikely(qp->answers_to == UINT32_MAX || !lbv_port_is_up(&transport->device->port)) &&
 	    !is_reachable(transport, &qp->address.gid))
 		return NULL;
-	peer = lbv_transport_find_qp(transport, qp->attr.dest_qp_num);
+	peer = lbv_transport_find_qp(transport, qp->attr.dest_qp_num, true);
 	if (likely(peer != NULL))
 		lbv_responder_lock(transport, peer);
 	else

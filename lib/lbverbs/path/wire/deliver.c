@@ -16,15 +16,13 @@
 /* The MTU of a peer that has sent more in one packet than the QP's allows. */
 #define ANY_MTU_SHIFT 30
 
-/* Frames in a row for the requester or the responder of one QP share a look-up, a lock and an ACK.
- */
+/* Frames in a row for the requester or the responder of one QP share a lock and an ACK. */
 struct run {
 	struct lbv_wire_worker *worker;
 	enum lbv_link_kind link;
 	struct lbv_qp *qp; /* A connected QP that is locked, or NULL. */
 	bool of_requests;
-	/* What is gathered for it: requests, or a read's data. A further message must have these.
-	 */
+	/* What is gathered for it: requests, or a read's data. A further one must match. */
 	struct lbv_burst burst;
 	const struct lbv_roce_opcode_info *info; /* NULL if none can join them. */
 	bool solicited;
@@ -139,8 +137,9 @@ enter(struct run *run, uint32_t qp_num, bool of_requests)
 
 	if (likely(qp != NULL && qp->num == qp_num && run->of_requests == of_requests))
 		return qp;
-	end_run(run);
-	qp = lbv_qp_find(run->worker->device, qp_num);
+	if (qp != NULL || run->worker->transport->received.qp != NULL)
+		end_run(run);
+	qp = lbv_transport_find_qp(run->worker->transport, qp_num, of_requests);
 	if (qp == NULL || qp->worker != run->worker->id)
 		return NULL;
 	if (of_requests)

@@ -126,13 +126,14 @@ poll_end(struct lbv_wire_worker *worker, struct lbv_link_end *end)
 	unsigned int work = 0;
 
 	for (unsigned int burst = 0; burst < BURSTS_PER_TURN; burst++) {
-		unsigned int count = end->polls ? poll_port(worker, end) : 0;
+		unsigned int count = end->polls ? poll_port(worker, end) : 0, sent;
 
 		if (end->inbox != NULL)
 			count += poll_inbox(worker, end);
-		if (count == 0)
+		sent = count != 0 ? lbv_tx_flush(worker, end) : 0;
+		work += count + sent;
+		if (count < LBV_BURST && sent == 0)
 			break;
-		work += count + lbv_tx_flush(worker, end);
 	}
 	return work;
 }

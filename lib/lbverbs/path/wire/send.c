@@ -185,7 +185,8 @@ send_burst(struct lbv_wire_worker *worker, const struct lbv_qp *qp, const struct
 	lbv_burst_advance(burst, likely(fault == NULL) ? burst->count : fault->id);
 	nb_spoilt = burst->packets;
 	lbv_tx_send(worker, path, frames, nb_frames - nb_spoilt);
-	lbv_tx_free(worker, &frames[nb_frames - nb_spoilt], nb_spoilt);
+	if (unlikely(nb_spoilt != 0))
+		lbv_tx_free(worker, &frames[nb_frames - nb_spoilt], nb_spoilt);
 	return true;
 }
 

@@ -50,12 +50,12 @@ lbv_tx_free(struct lbv_wire_worker *worker, struct rte_mbuf **frames, uint32_t c
 {
 	while (count != 0) {
 		const struct rte_mempool *pool = frames[0] != NULL ? frames[0]->pool : NULL;
+		struct lbv_descriptors *own =
+			pool == worker->data.pool ? &worker->data : &worker->signals;
 		uint32_t freed = 1;
 
-		if (pool == worker->data.pool)
-			freed = return_descriptors(&worker->data, frames, count);
-		else if (pool == worker->signals.pool)
-			freed = return_descriptors(&worker->signals, frames, count);
+		if (pool == own->pool)
+			freed = return_descriptors(own, frames, count);
 		else
 			rte_pktmbuf_free(frames[0]);
 		frames += freed;
@@ -83,7 +83,8 @@ lbv_tx_send(struct lbv_wire_worker *worker, const struct lbv_path *path, struct 
 		return;
 	}
 	end->receivers |= path->receiver;
-	memcpy(&end->outbox[end->nb_outgoing], frames, count * sizeof(*frames));
+	for (uint32_t i = 0; i < count; i++)
+		end->outbox[end->nb_outgoing + i] = frames[i];
 	end->nb_outgoing += count;
 }
 
