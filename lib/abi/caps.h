@@ -24,8 +24,8 @@
 #define LBV_PORT 1
 #define LBV_DEFAULT_PKEY 0xffff
 
-/** Slots that each pool has beyond its limit, for the device's own objects. */
-#define LBV_OWN_SLOTS 64
+/** Slots that each pool has beyond its limit, for the devices' own objects: two for each. */
+#define LBV_OWN_SLOTS 128
 #define LBV_QP_SLOTS (LBV_MAX_QP + LBV_OWN_SLOTS)
 #define LBV_SRQ_SLOTS (LBV_MAX_SRQ + LBV_OWN_SLOTS)
 

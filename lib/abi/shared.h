@@ -19,7 +19,7 @@
 #include "ring.h"
 
 /** Changes with any format in this folder, and with the layout of rte_ring. */
-#define LBV_SHARED_VERSION (1U << 16 | (uint32_t)sizeof(struct rte_ring))
+#define LBV_SHARED_VERSION (2U << 16 | (uint32_t)sizeof(struct rte_ring))
 
 /** What a provider must do after it publishes work. */
 enum lbv_bell_mode {

@@ -7,7 +7,10 @@
 
 /**
  * @file
- * The device, its lcores and its contexts. lbverbs.h states the common contract.
+ * Devices, their lcores and their contexts. lbverbs.h states the common contract.
+ *
+ * The devices that one lbv_device_create() makes are an engine. They share the workers, control,
+ * the clock and the socket, and any of them stands for all in the calls on those.
  */
 
 #include <stdbool.h>
@@ -20,8 +23,9 @@
 extern "C" {
 #endif
 
-#define LBV_DEVICE_NAME "lbv0" /**< As verbs programs see it. */
-#define LBV_PORT 1	       /**< The device's only port. */
+#define LBV_DEVICE_NAME "lbv0" /**< The first device, as verbs programs see it. */
+#define LBV_PORT 1	       /**< A device's only port. */
+#define LBV_MAX_DEVICES 64     /**< The most that one engine plays. */
 
 struct lbv_device;
 struct lbv_context;
@@ -37,13 +41,19 @@ struct lbv_device_config {
 	unsigned int workers;	   /**< 1 to 32. Default 1. */
 	enum lbv_idle_policy idle; /**< Default LBV_IDLE_SLEEP. */
 	enum ibv_mtu mtu;	   /**< The port's active MTU. Default 4096. */
-	union ibv_gid gid;	   /**< GID 0. Default 127.0.0.1, IPv4-mapped. */
+	union ibv_gid gid;	   /**< The first device's GID 0. Default 127.0.0.1, IPv4-mapped. */
 	/** A clock in nanoseconds that never goes back. Default CLOCK_MONOTONIC. */
 	uint64_t (*clock)(void *arg);
 	void *clock_arg; /**< What the clock is called with, on any thread. */
 	/** The index at which every ring starts. Tests set it just below 2^32. */
 	uint32_t first_ring_index;
 	uint64_t : 0; /* Later fields stay out of the padding of release 0.1. */
+	/**
+	 * 1 to LBV_MAX_DEVICES. Default 1. Device K, other than the first, has the GIDs
+	 * 127.0.0.(K+1) and fd6c:6276::(K+1); all other local addresses are the first's. Each has
+	 * an equal share of the limits that lbv_query_device() gives for a single one.
+	 */
+	unsigned int devices;
 };
 
 /** Why this thread's last failing call failed. Valid until its next call. */
@@ -54,17 +64,27 @@ const char *lbv_version(void);
 
 int lbv_device_create_sized(const struct lbv_device_config *config, struct lbv_device **device,
 			    size_t size);
-/** Create a device. @p config may be NULL. Nothing runs until workers are stepped or run. */
+/**
+ * Create an engine, and give its first device. @p config may be NULL. Nothing runs until workers
+ * are stepped or run.
+ */
 static inline int
 lbv_device_create(const struct lbv_device_config *config, struct lbv_device **device)
 {
 	return lbv_device_create_sized(config, device, sizeof(*config));
 }
 
-/** Destroy a device with all its contexts. No worker or control turn may be running. */
+/** Destroy an engine's devices with all their contexts. No worker or control turn may be running.
+ */
 void lbv_device_destroy(struct lbv_device *device);
 
-/** The configuration in force, with the defaults filled in. */
+/** The device at @p index of the engine that has @p device, or NULL beyond its last. */
+struct lbv_device *lbv_device_at(const struct lbv_device *device, unsigned int index);
+
+/** "lbv0", "lbv1" and so on, as verbs programs see it. The string lasts as long as the device. */
+const char *lbv_device_name(const struct lbv_device *device);
+
+/** The configuration in force, with the defaults filled in, and the device's own GID 0. */
 const struct lbv_device_config *lbv_device_get_config(const struct lbv_device *device);
 
 /** The device's clock, on which timers run and completions are stamped. */

@@ -39,6 +39,21 @@ rig_create(const struct lbv_device_config *wanted)
 	return rig;
 }
 
+struct rig *
+rig_at(struct rig *rig, unsigned int index)
+{
+	if (index == 0)
+		return rig;
+	assert_non_null(lbv_device_at(rig->device, index));
+	if (rig->others[index] == NULL) {
+		rig->others[index] = calloc(1, sizeof(*rig));
+		assert_non_null(rig->others[index]);
+		rig->others[index]->device = lbv_device_at(rig->device, index);
+		rig->others[index]->memory = rig->memory;
+	}
+	return rig->others[index];
+}
+
 void
 rig_clear(struct rig *rig)
 {
@@ -54,6 +69,11 @@ rig_clear(struct rig *rig)
 void
 rig_destroy(struct rig *rig)
 {
+	for (size_t i = 0; i < RTE_DIM(rig->others); i++) {
+		if (rig->others[i] != NULL)
+			rig_clear(rig->others[i]);
+		free(rig->others[i]);
+	}
 	rig_clear(rig);
 	lbv_device_destroy(rig->device);
 	free(rig);

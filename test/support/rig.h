@@ -37,8 +37,9 @@ struct end;
 
 struct rig {
 	struct lbv_device *device;
-	uint64_t now_ns;  /**< The device's clock. */
-	struct end *ends; /**< Those that are open, newest first. */
+	struct rig *others[LBV_MAX_DEVICES]; /**< Those that rig_at() has made. */
+	uint64_t now_ns;		     /**< The device's clock. */
+	struct end *ends;		     /**< Those that are open, newest first. */
 	unsigned int ends_opened;
 	enum memory_kind memory; /**< Of the ends that are opened from now on. */
 	uint64_t log_start; /**< The last entry of the error log that assert_logged() ignores. */
@@ -56,6 +57,9 @@ struct rig {
 
 /** Create a rig. @p config may be NULL; its workers default to RIG_WORKERS. */
 struct rig *rig_create(const struct lbv_device_config *config);
+
+/** A rig for another device of the engine. It has no clock to move; rig_destroy() frees it. */
+struct rig *rig_at(struct rig *rig, unsigned int index);
 
 /** Close the ends that are still open, and forget the counters and errors so far. */
 void rig_clear(struct rig *rig);

@@ -2,10 +2,9 @@
  * Copyright(c) 2026 The lbverbs authors
  */
 
-/* The public calls that span the layers. A device that they create has an engine of its own. */
+/* The public calls that span the layers. */
 
 #include "cm/cm.h"
-#include "engine.h"
 #include "path/wire/state.h"
 #include "sched/worker.h"
 #include "sized.h"
@@ -14,28 +13,6 @@ const char *
 lbv_version(void)
 {
 	return LBV_VERSION;
-}
-
-int
-lbv_device_create_sized(const struct lbv_device_config *given, struct lbv_device **device,
-			size_t size)
-{
-	const struct lbv_device_config *config = LBV_COPY_IN(lbv_device_config, given, size);
-	struct lbv_engine *engine;
-	int ret = config != NULL ? lbv_engine_create(config, &engine) : -EOPNOTSUPP;
-
-	if (ret < 0)
-		return ret;
-	ret = lbv_engine_add_device(engine, config, device);
-	if (ret < 0)
-		lbv_engine_destroy(engine);
-	return ret;
-}
-
-void
-lbv_device_destroy(struct lbv_device *device)
-{
-	lbv_engine_destroy(device->engine);
 }
 
 unsigned int

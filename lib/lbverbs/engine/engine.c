@@ -2,6 +2,8 @@
  * Copyright(c) 2026 The lbverbs authors
  */
 
+/* Putting an engine and its devices together, and taking them apart. */
+
 #include <linux/membarrier.h>
 #include <stdlib.h>
 #include <time.h>
@@ -10,10 +12,10 @@
 #include <ipc/doorbell.h>
 
 #include "cm/cm.h"
-#include "engine.h"
 #include "path/wire/wire.h"
 #include "sched/worker.h"
 #include "server/server.h"
+#include "sized.h"
 
 static uint64_t
 monotonic_ns(void *arg __rte_unused)
@@ -34,6 +36,9 @@ configure_engine(struct lbv_engine *engine, const struct lbv_device_config *conf
 	if (config->workers > LBV_MAX_WORKERS)
 		return lbv_fail(EINVAL, "%u workers are too many; the most is %d", config->workers,
 				LBV_MAX_WORKERS);
+	if (config->devices > LBV_MAX_DEVICES)
+		return lbv_fail(EINVAL, "%u devices are too many; the most is %d", config->devices,
+				LBV_MAX_DEVICES);
 	if (config->idle != LBV_IDLE_SLEEP && config->idle != LBV_IDLE_POLL)
 		return lbv_fail(EINVAL,
 				"idle policy %d is neither LBV_IDLE_SLEEP nor LBV_IDLE_POLL",
@@ -97,39 +102,10 @@ destroy_workers(struct lbv_engine *engine)
 	free(engine->workers);
 }
 
-int
-lbv_engine_create(const struct lbv_device_config *config, struct lbv_engine **result)
-{
-	struct lbv_engine *engine = lbv_alloc_zeroed(sizeof(*engine));
-	int ret;
-
-	if (engine == NULL)
-		return lbv_fail(ENOMEM, "out of memory");
-	ret = configure_engine(engine, config != NULL ? config : &(struct lbv_device_config){0});
-	if (ret < 0) {
-		free(engine);
-		return ret;
-	}
-	engine->board_fd = -1;
-	ret = lbv_control_init(&engine->control, engine->nb_workers);
-	if (ret == 0)
-		ret = lbv_object_pools_init(engine);
-	if (ret == 0)
-		ret = create_wake_board(engine);
-	if (ret == 0)
-		ret = create_workers(engine);
-	if (ret < 0)
-		lbv_engine_destroy(engine);
-	else
-		*result = engine;
-	return ret;
-}
-
 static int
 configure_device(const struct lbv_engine *engine, struct lbv_device_config *config)
 {
-	const uint8_t loopback[] = {127, 0, 0, 1};
-
+	config->devices = RTE_MAX(config->devices, 1U);
 	config->workers = engine->nb_workers;
 	config->idle = engine->idle;
 	config->clock = engine->clock.read;
@@ -137,60 +113,64 @@ configure_device(const struct lbv_engine *engine, struct lbv_device_config *conf
 	if (config->mtu == 0)
 		config->mtu = IBV_MTU_4096;
 	if (lbv_gid_is_zero(&config->gid))
-		config->gid = lbv_gid_from_ipv4(loopback);
+		config->gid = lbv_loopback_gid(0, true);
 	if (config->mtu > IBV_MTU_4096)
 		return lbv_fail(EINVAL, "MTU code %d is not one of IBV_MTU_256 to IBV_MTU_4096",
 				config->mtu);
 	if (lbv_gid_is_multicast(&config->gid))
 		return lbv_fail(EINVAL, "%s is a multicast address, so it cannot be the device's",
 				lbv_gid_text(&config->gid).text);
+	for (unsigned int index = 1; index < config->devices; index++) {
+		const union ibv_gid own = lbv_loopback_gid(index, lbv_gid_is_ipv4(&config->gid));
+
+		if (lbv_gid_equal(&own, &config->gid))
+			return lbv_fail(EINVAL, "%s belongs to lbv%u; give lbv0 another address",
+					lbv_gid_text(&own).text, index);
+	}
 	return 0;
+}
+
+/* After a failure too, the engine has the device. */
+static int
+add_device(struct lbv_engine *engine, struct lbv_device_config config)
+{
+	struct lbv_device *device = lbv_alloc_zeroed(sizeof(*device));
+	int ret;
+
+	if (device == NULL)
+		return lbv_fail(ENOMEM, "out of memory");
+	if (engine->nb_devices != 0)
+		config.gid = lbv_loopback_gid(engine->nb_devices, true);
+	ret = lbv_device_init(device, engine, &config);
+	engine->devices[engine->nb_devices++] = device;
+	return ret;
+}
+
+/* A QP may point to any device, so none is freed while one has a QP. */
+static void
+destroy_devices(struct lbv_engine *engine)
+{
+	LBV_HOLD_CONTROL(&engine->control);
+
+	/* The connection manager steps a worker to send its last messages. */
+	for (unsigned int i = 0; i < engine->nb_devices; i++)
+		lbv_cm_destroy(engine->devices[i]);
+	for (unsigned int i = 0; i < engine->nb_devices; i++)
+		lbv_device_close_contexts(engine->devices[i]);
+	for (; engine->nb_devices != 0; engine->nb_devices--) {
+		struct lbv_device *device = engine->devices[engine->nb_devices - 1];
+
+		lbv_wire_destroy(device);
+		lbv_device_fini(device);
+		free(device);
+	}
 }
 
 static void
-destroy_device(struct lbv_device *device)
-{
-	LBV_AS_CONTROL(device);
-
-	lbv_cm_destroy(device);
-	lbv_device_close_contexts(device);
-	lbv_wire_destroy(device);
-	lbv_device_fini(device);
-	free(device);
-}
-
-int
-lbv_engine_add_device(struct lbv_engine *engine, const struct lbv_device_config *wanted,
-		      struct lbv_device **result)
-{
-	struct lbv_device_config config = wanted != NULL ? *wanted : (struct lbv_device_config){0};
-	int ret = configure_device(engine, &config);
-	struct lbv_device *device;
-
-	if (ret < 0)
-		return ret;
-	if (engine->nb_devices == LBV_MAX_DEVICES)
-		return lbv_fail(ENOSPC, "an engine holds at most %d devices", LBV_MAX_DEVICES);
-	device = lbv_alloc_zeroed(sizeof(*device));
-	if (device == NULL)
-		return lbv_fail(ENOMEM, "out of memory");
-	ret = lbv_device_init(device, engine, &config);
-	if (ret < 0) {
-		destroy_device(device);
-		return ret;
-	}
-	engine->devices[engine->nb_devices++] = device;
-	*result = device;
-	return 0;
-}
-
-void
-lbv_engine_destroy(struct lbv_engine *engine)
+destroy_engine(struct lbv_engine *engine)
 {
 	lbv_server_destroy(engine);
-	/* A device's connection manager steps a worker to send its last messages. */
-	for (; engine->nb_devices != 0; engine->nb_devices--)
-		destroy_device(engine->devices[engine->nb_devices - 1]);
+	destroy_devices(engine);
 	destroy_workers(engine);
 	if (engine->board != NULL)
 		lbv_wake_board_unmap(engine->board);
@@ -199,4 +179,57 @@ lbv_engine_destroy(struct lbv_engine *engine)
 	lbv_object_pools_fini(engine);
 	lbv_control_fini(&engine->control);
 	free(engine);
+}
+
+static int
+build_engine(struct lbv_engine *engine, const struct lbv_device_config *config)
+{
+	int ret = lbv_control_init(&engine->control, engine->nb_workers);
+
+	engine->board_fd = -1;
+	if (ret == 0)
+		ret = lbv_object_pools_init(engine);
+	if (ret == 0)
+		ret = create_wake_board(engine);
+	if (ret == 0)
+		ret = create_workers(engine);
+	while (ret == 0 && engine->nb_devices < config->devices)
+		ret = add_device(engine, *config);
+	return ret;
+}
+
+int
+lbv_device_create_sized(const struct lbv_device_config *given, struct lbv_device **device,
+			size_t size)
+{
+	const struct lbv_device_config *wanted = LBV_COPY_IN(lbv_device_config, given, size);
+	struct lbv_device_config config;
+	struct lbv_engine *engine;
+	int ret;
+
+	if (wanted == NULL)
+		return -EOPNOTSUPP;
+	engine = lbv_alloc_zeroed(sizeof(*engine));
+	if (engine == NULL)
+		return lbv_fail(ENOMEM, "out of memory");
+	config = *wanted;
+	ret = configure_engine(engine, &config);
+	if (ret == 0)
+		ret = configure_device(engine, &config);
+	if (ret < 0) {
+		free(engine);
+		return ret;
+	}
+	ret = build_engine(engine, &config);
+	if (ret < 0)
+		destroy_engine(engine);
+	else
+		*device = engine->devices[0];
+	return ret;
+}
+
+void
+lbv_device_destroy(struct lbv_device *device)
+{
+	destroy_engine(device->engine);
 }

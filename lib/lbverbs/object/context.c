@@ -42,6 +42,7 @@ const struct lbv_object_class lbv_context_class = {
 	.name = "context",
 	.size = sizeof(struct lbv_context),
 	.limit = LBV_MAX_CONTEXT,
+	.in_common = true,
 	.unlink = unlink_context,
 	.cleanup = cleanup_context,
 };

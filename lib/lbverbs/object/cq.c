@@ -20,6 +20,7 @@ const struct lbv_object_class lbv_channel_class = {
 	.users = "a CQ",
 	.size = sizeof(struct lbv_channel),
 	.limit = LBV_MAX_CHANNEL,
+	.in_common = true,
 	.cleanup = cleanup_channel,
 };
 

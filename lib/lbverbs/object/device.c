@@ -2,6 +2,7 @@
  * Copyright(c) 2026 The lbverbs authors
  */
 
+#include <stdio.h>
 #include <unistd.h>
 
 #include <rte_cycles.h>
@@ -21,12 +22,14 @@ create_tables(struct lbv_device *device)
 	struct lbv_table_params qps = {.min_id = FIRST_QPN,
 				       .max_id = LBV_MULTICAST_QPN - 1,
 				       .id_mask = LBV_QPN_MASK,
-				       .capacity = LBV_QP_SLOTS};
-	struct lbv_table_params keys = {.min_id = 1,
-					.max_id = (UINT32_MAX >> 8) - 1,
-					.id_mask = ~LBV_KEY_TAG_MASK,
-					.id_shift = 8,
-					.capacity = LBV_MAX_MR + LBV_MAX_MW + 2 * LBV_OWN_SLOTS};
+				       .capacity = lbv_device_share(device, LBV_MAX_QP) +
+						   LBV_OWN_SLOTS};
+	struct lbv_table_params keys = {
+		.min_id = 1,
+		.max_id = (UINT32_MAX >> 8) - 1,
+		.id_mask = ~LBV_KEY_TAG_MASK,
+		.id_shift = 8,
+		.capacity = lbv_device_share(device, LBV_MAX_MR + LBV_MAX_MW) + LBV_OWN_SLOTS};
 
 	qps.qsbr = lbv_control_of(device)->qsbr;
 	keys.qsbr = qps.qsbr;
@@ -45,6 +48,8 @@ lbv_device_init(struct lbv_device *device, struct lbv_engine *engine,
 
 	device->engine = engine;
 	device->config = *config;
+	device->index = engine->nb_devices;
+	snprintf(device->name, sizeof(device->name), "lbv%u", device->index % LBV_MAX_DEVICES);
 	device->error_log.clock = &engine->clock;
 	ret = create_tables(device);
 	if (ret < 0)
@@ -111,18 +116,32 @@ lbv_device_get_config(const struct lbv_device *device)
 	return &device->config;
 }
 
+struct lbv_device *
+lbv_device_at(const struct lbv_device *device, unsigned int index)
+{
+	return index < device->engine->nb_devices ? device->engine->devices[index] : NULL;
+}
+
+const char *
+lbv_device_name(const struct lbv_device *device)
+{
+	return device->name;
+}
+
 uint64_t
 lbv_device_time_ns(const struct lbv_device *device)
 {
 	return lbv_clock_now(&device->engine->clock);
 }
 
-/* Devices at different addresses get different GUIDs. */
+/* Engines at different addresses get different GUIDs, and so do an engine's devices. */
 static __be64
 guid_of(const struct lbv_device *device)
 {
-	return htobe64((uint64_t)VENDOR_ID << 40 |
-		       (be64toh(device->config.gid.global.interface_id) & UINT32_MAX));
+	const union ibv_gid *address = &device->engine->devices[0]->config.gid;
+
+	return htobe64((uint64_t)VENDOR_ID << 40 | (uint64_t)device->index << 32 |
+		       (be64toh(address->global.interface_id) & UINT32_MAX));
 }
 
 void
@@ -148,25 +167,25 @@ lbv_query_device(const struct lbv_device *device, struct ibv_device_attr_ex *att
 		.page_size_cap = ~((uint64_t)getpagesize() - 1),
 		.vendor_id = VENDOR_ID,
 		.vendor_part_id = PART_ID,
-		.max_qp = LBV_MAX_QP,
+		.max_qp = lbv_device_share(device, LBV_MAX_QP),
 		.max_qp_wr = LBV_MAX_WR,
 		.device_cap_flags = flags,
 		.max_sge = LBV_MAX_SGE,
 		.max_sge_rd = LBV_MAX_SGE,
-		.max_cq = LBV_MAX_CQ,
+		.max_cq = lbv_device_share(device, LBV_MAX_CQ),
 		.max_cqe = LBV_MAX_CQE,
-		.max_mr = LBV_MAX_MR,
-		.max_pd = LBV_MAX_PD,
+		.max_mr = lbv_device_share(device, LBV_MAX_MR),
+		.max_pd = lbv_device_share(device, LBV_MAX_PD),
 		.max_qp_rd_atom = LBV_MAX_RD_ATOMIC,
-		.max_res_rd_atom = LBV_MAX_RD_ATOMIC * LBV_MAX_QP,
+		.max_res_rd_atom = LBV_MAX_RD_ATOMIC * lbv_device_share(device, LBV_MAX_QP),
 		.max_qp_init_rd_atom = LBV_MAX_RD_ATOMIC,
 		.atomic_cap = IBV_ATOMIC_HCA,
-		.max_mw = LBV_MAX_MW,
+		.max_mw = lbv_device_share(device, LBV_MAX_MW),
 		.max_mcast_grp = LBV_MAX_GROUPS,
 		.max_mcast_qp_attach = LBV_MAX_GROUP_MEMBERS,
 		.max_total_mcast_qp_attach = LBV_MAX_GROUPS * LBV_MAX_GROUP_MEMBERS,
-		.max_ah = LBV_MAX_AH,
-		.max_srq = LBV_MAX_SRQ,
+		.max_ah = lbv_device_share(device, LBV_MAX_AH),
+		.max_srq = lbv_device_share(device, LBV_MAX_SRQ),
 		.max_srq_wr = LBV_MAX_WR,
 		.max_srq_sge = LBV_MAX_SGE,
 		.max_pkeys = 1,

@@ -51,6 +51,7 @@ struct lbv_device {
 	struct lbv_wire *wire;		 /**< NULL without an ethdev port. */
 	const struct lbv_wire_ops *wire_ops;
 	bool wire_only; /**< Local traffic takes the wire too. */
+	uint8_t index;	/**< In engine->devices. */
 	struct lbv_port port;
 
 	struct lbv_table qp_table __rte_cache_aligned;
@@ -58,6 +59,7 @@ struct lbv_device {
 
 	/** Holds the XRC receive QPs. */
 	struct lbv_context *own_context __rte_cache_aligned;
+	char name[sizeof("lbv63")];
 	struct lbv_cm *cm;		       /**< NULL until the connection manager is needed. */
 	uint32_t nb_objects[LBV_OBJECT_TYPES]; /**< Without its own. */
 	uint8_t next_tag;
@@ -90,7 +92,14 @@ static inline bool
 lbv_takes_wire(const struct lbv_device *device, const union ibv_gid *gid)
 {
 	return device->wire != NULL &&
-	       (device->wire_only || !lbv_port_is_local(&device->port, gid));
+	       (device->wire_only || lbv_device_of(device->engine, gid) == NULL);
+}
+
+/** What one device has of an engine's limit. */
+static inline uint32_t
+lbv_device_share(const struct lbv_device *device, uint32_t limit)
+{
+	return limit / device->config.devices;
 }
 
 /** Give a zeroed device its tables, port and own context. It can be undone after a failure too. */

@@ -19,9 +19,7 @@
 #include "object.h"
 #include "timers.h"
 
-#define LBV_MAX_DEVICES 64
-
-/* The pools are the engine's, so its devices share these limits. */
+/* The pools are the engine's. lbv_device_share() divides those that a device advertises. */
 #define LBV_MAX_CONTEXT 1024
 #define LBV_MAX_PD 65536
 #define LBV_MAX_AH 65536
@@ -31,6 +29,8 @@
 #define LBV_MAX_CHANNEL 8192
 #define LBV_MAX_XRCD 8192
 #define LBV_MAX_XRC_TARGET 65536
+
+_Static_assert(LBV_OWN_SLOTS >= 2 * LBV_MAX_DEVICES, "a device has its own context, and QP1's");
 
 #define LBV_CONTEXT_WORDS ((LBV_MAX_CONTEXT + LBV_OWN_SLOTS + 63) / 64)
 

@@ -59,6 +59,7 @@ lbv_object_new(struct lbv_device *device, struct lbv_context *context, enum lbv_
 	       bool is_own)
 {
 	const struct lbv_object_class *class = classes[type];
+	uint32_t limit = class->in_common ? class->limit : lbv_device_share(device, class->limit);
 	struct lbv_object *object = lbv_alloc_zeroed(class->size);
 
 	if (object == NULL) {
@@ -66,11 +67,12 @@ lbv_object_new(struct lbv_device *device, struct lbv_context *context, enum lbv_
 				 class->name);
 		return NULL;
 	}
-	if (lbv_pool_add(&device->engine->pools[type], &object->entry, is_own) < 0) {
+	if ((!is_own && device->nb_objects[type] == limit) ||
+	    lbv_pool_add(&device->engine->pools[type], &object->entry, is_own) < 0) {
 		(void)lbv_refuse(
 			device, ENOMEM,
 			"create %s: the device's limit of %u is reached; destroy some first",
-			class->name, class->limit);
+			class->name, limit);
 		free(object);
 		return NULL;
 	}

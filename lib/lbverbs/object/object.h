@@ -64,6 +64,7 @@ struct lbv_object_class {
 	const char *users; /**< What can keep it busy. */
 	size_t size;
 	uint32_t limit;
+	bool in_common; /**< The devices draw on the limit together, and have no shares of it. */
 	/** Make a published object unreachable for workers. May be NULL. */
 	void (*unlink)(struct lbv_object *object);
 	/** Release what the object holds, even if it was only half built. May be NULL. */

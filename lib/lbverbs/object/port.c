@@ -31,11 +31,38 @@ lbv_port_find_gid(const struct lbv_port *port, const union ibv_gid *gid)
 	return -ENOENT;
 }
 
+union ibv_gid
+lbv_loopback_gid(unsigned int index, bool ipv4)
+{
+	if (ipv4)
+		return lbv_gid_from_ipv4((const uint8_t[]){IN_LOOPBACKNET, 0, 0, index + 1});
+	if (index == 0)
+		return (union ibv_gid){.raw[15] = 1};
+	/* A unique local address, whose prefix spells "lbv". */
+	return (union ibv_gid){.raw = {0xfd, 'l', 'b', 'v', [15] = index + 1}};
+}
+
+struct lbv_device *
+lbv_device_of(const struct lbv_engine *engine, const union ibv_gid *gid)
+{
+	const unsigned int index = gid->raw[15] - 1U;
+	const bool ipv4 = lbv_gid_is_ipv4(gid);
+	struct lbv_device *first = engine->devices[0];
+
+	if (index != 0 && index < engine->nb_devices &&
+	    lbv_gid_equal(gid, &engine->devices[index]->port.gids[!ipv4]))
+		return engine->devices[index];
+	if ((ipv4 && gid->raw[12] == IN_LOOPBACKNET) || lbv_port_find_gid(&first->port, gid) >= 0)
+		return first;
+	return NULL;
+}
+
 bool
 lbv_port_is_local(const struct lbv_port *port, const union ibv_gid *gid)
 {
-	return (lbv_gid_is_ipv4(gid) && gid->raw[12] == IN_LOOPBACKNET) ||
-	       lbv_port_find_gid(port, gid) >= 0;
+	const struct lbv_device *device = container_of(port, const struct lbv_device, port);
+
+	return lbv_device_of(device->engine, gid) == device;
 }
 
 static void
@@ -70,7 +97,7 @@ lbv_port_add_gid(struct lbv_device *device, const union ibv_gid *gid)
 void
 lbv_port_init(struct lbv_device *device)
 {
-	const union ibv_gid ipv6_loopback = {.raw[15] = 1};
+	const union ibv_gid ipv6_loopback = lbv_loopback_gid(device->index, false);
 
 	device->port.up = true;
 	lbv_port_add_gid(device, &device->config.gid);

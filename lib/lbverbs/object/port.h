@@ -22,6 +22,8 @@
 #define LBV_MULTICAST_QPN LBV_QPN_MASK
 #define LBV_GSI_QPN 1
 
+struct lbv_engine;
+
 struct lbv_port {
 	bool up; /**< Control; relaxed. */
 	/** The table only grows. Control; released after the new entry, acquire load. */
@@ -43,7 +45,16 @@ int lbv_port_add_gid(struct lbv_device *device, const union ibv_gid *gid);
 /** The index of a GID, or -ENOENT. Thread-safe. */
 int lbv_port_find_gid(const struct lbv_port *port, const union ibv_gid *gid);
 
-/** Whether a GID is in the table or in 127.0.0.0/8. Thread-safe. */
+/** The IPv4 or IPv6 loopback address that is the own of the device at @p index. */
+union ibv_gid lbv_loopback_gid(unsigned int index, bool ipv4);
+
+/**
+ * The device that has an address, or NULL if none does. Each has its loopback addresses; the first
+ * also has the rest of 127.0.0.0/8 and whatever else is in its table. Thread-safe.
+ */
+struct lbv_device *lbv_device_of(const struct lbv_engine *engine, const union ibv_gid *gid);
+
+/** Whether that device is the port's own. Thread-safe. */
 bool lbv_port_is_local(const struct lbv_port *port, const union ibv_gid *gid);
 
 /** Check a verbs address and convert it. @p verb starts the explanation of a refusal. */

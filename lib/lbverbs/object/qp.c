@@ -200,6 +200,7 @@ choose_number(struct lbv_qp *qp, const struct lbv_qp_init_attr *attr)
 		while (ret == 0 && (attr->flags & LBV_QP_ON_WORKER) != 0 &&
 		       lbv_worker_of(device->engine, qp->num) != attr->worker);
 	}
+	qp->engine_num = lbv_engine_qp_num(device, qp->num);
 	qp->worker = lbv_worker_of(device->engine, qp->num);
 	qp->layout.qp_num = qp->num;
 	qp->layout.qp_type = qp->type;

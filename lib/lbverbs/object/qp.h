@@ -39,6 +39,7 @@ struct lbv_requester {
 	bool error_announced;
 	uint64_t deadline_ns;	/**< Of the RNR delay or the acknowledgement; 0 for none. */
 	uint64_t silence_topic; /**< The error log's topic on why a direct peer did not answer. */
+	struct lbv_error_log *silence_log; /**< That log. */
 	uint64_t messages;
 	uint64_t bytes;
 };
@@ -92,6 +93,7 @@ struct lbv_qp {
 	/* Fixed at creation. */
 	struct lbv_table_entry entry __rte_cache_aligned;
 	uint32_t num;
+	uint32_t engine_num; /**< lbv_engine_qp_num() of it. */
 	uint32_t worker;
 	enum ibv_qp_type type;
 	enum lbv_service service;
@@ -104,8 +106,11 @@ struct lbv_qp {
 
 	/** enum ibv_qp_state. Control with the QP locked, or a holder of either lock; relaxed. */
 	uint32_t state;
-	uint8_t mtu_shift;	  /**< Control, with the QP locked. */
-	uint32_t answers_to;	  /**< Likewise. The QP of this device that its responses reach. */
+	uint8_t mtu_shift; /**< Control, with the QP locked. */
+	/** Likewise. The engine_num of the QP that its responses reach; UINT32_MAX for none here.
+	 */
+	uint32_t answers_to;
+	struct lbv_device *peer_device; /**< Likewise. That QP's, or NULL. */
 	struct lbv_wire_qp *wire; /**< Likewise. Set while a connected QP's path is the wire. */
 
 	uint64_t errors; /**< Under either lock; relaxed increment. */
@@ -167,6 +172,13 @@ static inline bool
 lbv_service_is_reliable(enum lbv_service service)
 {
 	return service <= LBV_SERVICE_XRC;
+}
+
+/** A number for a device's QP that no other device's QP has. */
+static inline uint32_t
+lbv_engine_qp_num(const struct lbv_device *device, uint32_t qp_num)
+{
+	return qp_num <= LBV_QPN_MASK ? (uint32_t)device->index << 24 | qp_num : UINT32_MAX;
 }
 
 /** A QP by number, or NULL. For control and online workers. */

@@ -90,8 +90,9 @@ store_attributes(struct lbv_qp *qp, const struct ibv_qp_attr *attr, unsigned int
 		qp->attr = old;
 		qp->address = old_address;
 	}
-	qp->answers_to = lbv_port_is_local(&qp->object.device->port, &qp->address.gid)
-				 ? qp->attr.dest_qp_num
+	qp->peer_device = lbv_device_of(qp->object.device->engine, &qp->address.gid);
+	qp->answers_to = qp->peer_device != NULL
+				 ? lbv_engine_qp_num(qp->peer_device, qp->attr.dest_qp_num)
 				 : UINT32_MAX;
 	return ret;
 }

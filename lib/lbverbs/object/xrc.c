@@ -28,6 +28,7 @@ const struct lbv_object_class lbv_xrcd_class = {
 	.users = "an SRQ or a receive QP",
 	.size = sizeof(struct lbv_xrcd),
 	.limit = LBV_MAX_XRCD,
+	.in_common = true,
 	.cleanup = cleanup_xrcd,
 };
 
@@ -116,6 +117,7 @@ const struct lbv_object_class lbv_xrc_target_class = {
 	.name = "XRC receive QP",
 	.size = sizeof(struct lbv_xrc_target),
 	.limit = LBV_MAX_XRC_TARGET,
+	.in_common = true,
 	.unlink = unlink_target,
 };
 

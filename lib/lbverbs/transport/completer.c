@@ -78,8 +78,7 @@ explain_silence(struct lbv_transport *transport, const struct lbv_qp *qp)
 	char why[LBV_REASON_SIZE] = "check its address, state and PSN, and the link";
 
 	if (qp->wire == NULL && qp->requester.silence_topic != 0)
-		lbv_error_log_recall(&transport->device->error_log, qp->requester.silence_topic,
-				     why);
+		lbv_error_log_recall(qp->requester.silence_log, qp->requester.silence_topic, why);
 	lbv_because(transport, "no answer from QP %u at %s in %u tries: %s", qp->attr.dest_qp_num,
 		    lbv_gid_text(&qp->address.gid).text, qp->attr.retry_cnt + 1, why);
 }

@@ -7,7 +7,7 @@
 
 /**
  * @file
- * The direct path: a requester's bursts go straight to a responder of the same device, and its
+ * The direct path: a requester's bursts go straight to a responder of the same engine, and its
  * responses straight to the completer. The requester must be locked.
  */
 
