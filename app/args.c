@@ -99,12 +99,12 @@ check_combination(const struct settings *s)
 		{s->colocate && !bench, "--colocate needs --bench, and no -i"},
 		{(s->json || s->csv) && (!bench || s->cmdline_file != NULL),
 		 "--json and --csv need --bench, and neither -i nor --cmdline-file"},
-		{s->ops.count == 0 && !settings_want_prompt(s) &&
+		{!settings_name_load(s) && !settings_want_prompt(s) &&
 			 (s->latency || s->verify || s->rate > 0),
 		 "--latency, --rate and --verify describe a load; add --bench OPS or -i"},
 		{s->peer != NULL && (!bench || s->colocate || s->cmdline_file != NULL),
 		 "--peer needs --bench, and neither --colocate nor the prompt"},
-		{s->respond != NULL && (s->ops.count != 0 || settings_want_prompt(s)),
+		{s->respond != NULL && (settings_name_load(s) || settings_want_prompt(s)),
 		 "--respond takes its load from the peer; leave out --bench and the prompt"},
 		{(s->peer != NULL || s->respond != NULL || s->gateway != NULL) && s->port == NULL,
 		 "--peer, --respond and --gateway reach other hosts; add --port NAME --ip "
@@ -139,6 +139,14 @@ args_parse(int argc, char **argv, struct settings *settings, struct eal_args *ea
 					 parse_options(argc - first, argv + first, settings) < 0))
 		return -EINVAL;
 	return check_combination(settings);
+}
+
+bool
+args_have_default_sizes(const struct settings *settings)
+{
+	return settings->sizes.count == defaults.sizes.count &&
+	       memcmp(settings->sizes.values, defaults.sizes.values,
+		      defaults.sizes.count * sizeof(defaults.sizes.values[0])) == 0;
 }
 
 void

@@ -11,6 +11,7 @@ app_sources = files(
         'bench/generator.c',
         'bench/histogram.c',
         'bench/load.c',
+        'bench/mix.c',
         'bench/peer.c',
         'bench/print.c',
         'bench/requester.c',
@@ -42,7 +43,7 @@ app_sources = files(
 )
 
 dpdk_lbverbs = executable('dpdk-lbverbs', app_sources,
-        dependencies: [lbverbs, lbv_ipc, dpdk, threads, cc.find_library('m'),
+        dependencies: [lbverbs, lbv_ipc, lbv_roce, dpdk, threads, cc.find_library('m'),
                 dependency('jansson', version: '>= 2.13', include_type: 'system'),
                 isal],
         c_args: '-DALLOW_EXPERIMENTAL_API', # rdline_new() and its kin

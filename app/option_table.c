@@ -43,6 +43,14 @@ object_to_faults(const char *text)
 	return lbv_wire_check_faults(text) == 0 ? NULL : lbv_last_error();
 }
 
+static const char *
+object_to_mix(const char *text)
+{
+	struct mix mix;
+
+	return strcasecmp(text, "none") == 0 ? NULL : mix_parse(text, &mix);
+}
+
 /* clang-format off */
 const struct app_option app_options[] = {
 	{GROUP_PROGRAM, "interactive", NULL, OPTION_SWITCH, AT(interactive),
@@ -92,6 +100,9 @@ const struct app_option app_options[] = {
 	{GROUP_LOAD, "size", "LIST", OPTION_SIZES, AT(sizes),
 		"Message sizes, as in 64,4k,1M. Atomics are always 8. Default: 64,4k,64k.",
 		0, LBV_MAX_MESSAGE},
+	{GROUP_LOAD, "mix", "LIST", OPTION_STRING, AT(mix),
+		"Run one row of operations and sizes by weight, as in write:64:7,read:4k:3, in "
+		"place of those of --bench and --size.", .objection = object_to_mix},
 	{GROUP_LOAD, "qps", "N", OPTION_NUMBER, AT(qps),
 		"Busy connections of each generator. Default: 1.", 1, LBV_MAX_QP / 2.0},
 	{GROUP_LOAD, "depth", "N", OPTION_NUMBER, AT(depth),

@@ -14,6 +14,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <strings.h>
 
 #define LIST_MAX 64
 
@@ -57,6 +58,7 @@ struct settings {
 
 	struct list ops; /**< enum load_op */
 	struct list sizes;
+	char *mix;
 	uint64_t qps;
 	uint64_t depth;
 	uint64_t batch;
@@ -84,11 +86,24 @@ settings_want_prompt(const struct settings *settings)
 	return settings->interactive || settings->cmdline_file != NULL;
 }
 
+/** A mix takes the place of the operations and sizes. */
+static inline bool
+settings_want_mix(const struct settings *settings)
+{
+	return settings->mix != NULL && strcasecmp(settings->mix, "none") != 0;
+}
+
+static inline bool
+settings_name_load(const struct settings *settings)
+{
+	return settings->ops.count != 0 || settings_want_mix(settings);
+}
+
 /** With -i, the operations only preset its load. */
 static inline bool
 settings_want_bench(const struct settings *settings)
 {
-	return settings->ops.count != 0 && !settings->interactive;
+	return settings_name_load(settings) && !settings->interactive;
 }
 
 static inline bool

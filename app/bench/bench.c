@@ -42,8 +42,8 @@ take_sample(struct bench *bench, struct traffic *traffic, double seconds, const 
 			continue;
 		shown = elapsed;
 		log_progress("[%u/%u] %s %s, %s: %.1f of %g s", bench->row + 1, bench->nb_rows,
-			     load_op_names[traffic->load.op], text_from_size(traffic->load.size).s,
-			     phase, elapsed, seconds);
+			     load_name(&traffic->load), text_from_size(traffic->load.size).s, phase,
+			     elapsed, seconds);
 	}
 	return traffic_end(traffic, latency);
 }

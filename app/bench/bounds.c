@@ -2,12 +2,15 @@
  * Copyright(c) 2026 The lbverbs authors
  */
 
+#include <math.h>
 #include <string.h>
 
 #include <isa-l/crc.h>
 
 #include <rte_atomic.h>
 #include <rte_cycles.h>
+
+#include <roce/icrc.h>
 
 #include "bounds.h"
 #include "text.h"
@@ -22,8 +25,8 @@ copy_directly(char *to, const char *from, size_t size, size_t mtu __rte_unused)
 	rte_compiler_barrier();
 }
 
-static inline void
-copy_in_packets(char *to, const char *from, size_t size, size_t mtu)
+static __rte_always_inline void
+copy_in_packets(char *to, const char *from, size_t size, size_t mtu, bool isal)
 {
 	unsigned char frame[MAX_MTU] __rte_cache_aligned;
 
@@ -31,23 +34,39 @@ copy_in_packets(char *to, const char *from, size_t size, size_t mtu)
 		size_t length = RTE_MIN(mtu, size - offset);
 
 		copy_directly((char *)frame, from + offset, length, mtu);
-		crc32_gzip_refl(0, frame, length);
-		crc32_gzip_refl(0, frame, length);
+		for (int end = 0; end < LOAD_ENDS; end++) {
+			if (isal)
+				crc32_gzip_refl(0, frame, length);
+			else
+				lbv_roce_crc32(0, frame, length);
+		}
 		copy_directly(to + offset, (char *)frame, length, mtu);
 	}
 }
 
-/* Walks the slots as the load does: a batch on each QP in turn. */
+static inline void
+copy_with_isal(char *to, const char *from, size_t size, size_t mtu)
+{
+	copy_in_packets(to, from, size, mtu, true);
+}
+
+static inline void
+copy_with_own_crc(char *to, const char *from, size_t size, size_t mtu)
+{
+	copy_in_packets(to, from, size, mtu, false);
+}
+
+/* Walks the slots as the load does: a batch on each QP in turn. Returns the seconds a copy. */
 static __rte_always_inline double
-time_copies(const struct generator *generator, double seconds, size_t mtu,
-	    void (*copy)(char *to, const char *from, size_t size, size_t mtu))
+time_copies(const struct generator *generator, const struct mix_kind *kind, double seconds,
+	    size_t mtu, void (*copy)(char *to, const char *from, size_t size, size_t mtu))
 {
 	const struct load *load = generator->requester.endpoint.load;
 	const struct link *near = generator->requester.endpoint.links;
 	const struct link *far = generator->responder.endpoint.links;
-	const struct link *from = load->op == LOAD_READ ? far : near;
-	const struct link *to = load->op == LOAD_READ ? near : far;
-	const size_t size = load->size, stride = load->stride, batch = load->batch;
+	const struct link *from = kind->op == LOAD_READ ? far : near;
+	const struct link *to = kind->op == LOAD_READ ? near : far;
+	const size_t size = kind->size, stride = load->stride, batch = load->batch;
 	const size_t area = load_area_bytes(load, LOAD_RESPONDER);
 	const uint64_t start = rte_rdtsc(), hz = rte_get_tsc_hz();
 	uint64_t copies = 0, cycles;
@@ -71,17 +90,34 @@ time_copies(const struct generator *generator, double seconds, size_t mtu,
 		}
 		cycles = rte_rdtsc() - start;
 	} while ((double)cycles < seconds * (double)hz);
-	return (double)copies * (double)size * (double)hz / (double)cycles;
+	return (double)cycles / (double)hz / (double)copies;
+}
+
+/* In bytes a second. Each kind of request of a mix is timed on its own. */
+static __rte_always_inline double
+bound_of(const struct generator *generator, double seconds, size_t mtu,
+	 void (*copy)(char *to, const char *from, size_t size, size_t mtu))
+{
+	const struct mix *mix = &generator->requester.endpoint.load->mix;
+	double cycle_seconds = 0;
+
+	for (const struct mix_kind *kind = mix->kinds; kind < &mix->kinds[mix->nb_kinds]; kind++)
+		cycle_seconds += kind->weight *
+				 time_copies(generator, kind, seconds / mix->nb_kinds, mtu, copy);
+	return mix_mean_size(mix) * mix->period / cycle_seconds;
 }
 
 double
 bound_of_memcpy(const struct generator *generator, double seconds)
 {
-	return time_copies(generator, seconds, 0, copy_directly);
+	return bound_of(generator, seconds, 0, copy_directly);
 }
 
 double
 bound_of_wire(const struct generator *generator, double seconds)
 {
-	return time_copies(generator, seconds, node_mtu_bytes(generator->node), copy_in_packets);
+	const size_t mtu = node_mtu_bytes(generator->node);
+
+	return fmax(bound_of(generator, seconds / 2, mtu, copy_with_isal),
+		    bound_of(generator, seconds / 2, mtu, copy_with_own_crc));
 }

@@ -16,7 +16,7 @@
 /** One glibc copy of each message. */
 double bound_of_memcpy(const struct generator *generator, double seconds);
 
-/** Two glibc copies and two ISA-L CRCs of each packet's payload. */
+/** Two glibc copies and two CRCs of each packet, by the faster of ISA-L and lib/roce. */
 double bound_of_wire(const struct generator *generator, double seconds);
 
 #endif /* APP_BENCH_BOUNDS_H */

@@ -240,6 +240,6 @@ endpoint_log_failure(const struct endpoint *endpoint, const struct ibv_wc *wc)
 
 	while (lbv_errors_get(endpoint->device, error.serial, &error, 1) == 1)
 		;
-	log_line("a %s on QP %u failed with status %u: %s", load_op_names[endpoint->load->op],
-		 wc->qp_num, wc->status, error.text);
+	log_line("a %s on QP %u failed with status %u: %s", load_name(endpoint->load), wc->qp_num,
+		 wc->status, error.text);
 }

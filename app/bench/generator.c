@@ -169,19 +169,17 @@ drain_flow(struct drain *drain)
 	const struct load *load = generator->requester.endpoint.load;
 	const struct flow *flow = &generator->requester.flows[drain->qp];
 	int ret = lbv_work_ring_wait_empty(&flow->in_flight, drain_turn, drain);
+	const uint64_t sent = mix_sends_among(&load->mix, flow->completed);
 
 	while (ret == 0 && generator->takes_receives &&
-	       responder_received(&generator->responder, drain->qp) < flow->completed)
+	       responder_received(&generator->responder, drain->qp) < sent)
 		ret = drain_turn(drain);
 	if (ret < 0 || !load->verify || load->remote)
 		return ret;
-	if (responder_received(&generator->responder, drain->qp) > flow->completed)
+	if (responder_received(&generator->responder, drain->qp) > sent)
 		return log_error(EBADMSG, "verify: more messages came than the %" PRIu64 " sent",
-				 flow->completed);
-	if (load_op_is_atomic(load->op))
-		return verify_atomic_targets(&generator->responder.endpoint, drain->qp,
-					     flow->completed);
-	return 0;
+				 sent);
+	return verify_atomic_targets(&generator->responder.endpoint, drain->qp, flow->completed);
 }
 
 int

@@ -22,8 +22,6 @@
 #define MAX_AREA_BYTES (3 * GIB)
 #define PAGE_BYTES 4096
 
-const char *const load_op_names[LOAD_OPS + 1] = {"write", "read", "send", "fetch-add", "cmp-swap"};
-
 static uint32_t
 default_depth(const struct settings *settings, const struct load *load)
 {
@@ -61,31 +59,53 @@ stride_of(uint32_t size)
 	return RTE_CACHE_LINE_ROUNDUP(size ?: 1);
 }
 
-static void
-choose_memory(const struct settings *settings, struct load *load)
+static uint32_t
+divide_up(uint32_t dividend, uint32_t divisor)
 {
-	uint64_t slots, in_use;
+	return (dividend + divisor - 1) / divisor;
+}
 
+/* Returns how many messages it takes to use up the receives and one more. */
+static uint32_t
+choose_receives(struct load *load)
+{
+	const uint32_t period = load->mix.period;
 	/* Another host learns of a write, and can check it, only by its immediate data. */
-	if (load->op == LOAD_SEND || (load->op == LOAD_WRITE && load->verify && load->remote))
-		load->receives = 2 * load->depth + load->batch;
-	load->stride = stride_of(load->size);
-	slots = settings->working_set / load->qps / load->stride;
-	slots = RTE_MIN(slots, (uint64_t)UINT32_MAX);
+	const uint32_t in_cycle = load->op == LOAD_WRITE && load->verify && load->remote
+					  ? period
+					  : load->mix.nb_sends;
 
-	/* A slot must keep its message until that is checked. A write lands before its receive. */
-	in_use = load->receives != 0 ? load->receives + 1 : load->depth;
-	load->slots[LOAD_REQUESTER] = RTE_MAX(slots, load->verify ? in_use : 1);
-	load->slots[LOAD_RESPONDER] =
-		load_op_is_atomic(load->op) ? slots ?: 1 : load->slots[LOAD_REQUESTER];
+	load->receive_batch = divide_up(load->batch * in_cycle, period) ?: 1;
+	if (in_cycle == 0)
+		return 0;
+	load->receives = 2 * divide_up(load->depth * in_cycle, period) + load->receive_batch;
+	return divide_up(load->receives + 1, in_cycle) * period;
 }
 
 static void
-make_load(const struct settings *settings, enum load_op op, uint32_t size, struct load *load)
+choose_memory(const struct settings *settings, struct load *load)
+{
+	/* A slot must keep its message until that is checked. A write lands before its receive. */
+	const uint64_t in_use = choose_receives(load) ?: load->depth;
+	const uint32_t period = load->mix.period;
+	uint64_t slots;
+
+	load->stride = stride_of(load->size);
+	slots = settings->working_set / load->qps / load->stride;
+	slots = RTE_MIN(slots, (uint64_t)INT32_MAX) ?: 1;
+	load->slots[LOAD_REQUESTER] =
+		load->verify ? divide_up(RTE_MAX(slots, in_use), period) * period : slots;
+	load->slots[LOAD_RESPONDER] =
+		load_op_is_atomic(load->op) && period == 1 ? slots : load->slots[LOAD_REQUESTER];
+}
+
+static void
+make_load(const struct settings *settings, const struct mix *mix, struct load *load)
 {
 	*load = (struct load){
-		.op = op,
-		.size = load_op_is_atomic(op) ? sizeof(uint64_t) : size,
+		.op = mix->kinds[0].op,
+		.size = mix_largest_size(mix),
+		.mix = *mix,
 		.qps = settings->qps ?: 1,
 		.idle_qps = settings->idle_qps,
 		.timed = settings->latency || settings->rate > 0,
@@ -101,12 +121,25 @@ make_load(const struct settings *settings, enum load_op op, uint32_t size, struc
 bool
 load_at(const struct settings *settings, unsigned int index, struct load *load)
 {
+	struct mix mix;
+
+	if (settings_want_mix(settings)) {
+		if (index != 0 || mix_parse(settings->mix, &mix) != NULL)
+			return false;
+		if (mix.nb_kinds == 1)
+			mix_of_one(mix.kinds[0].op, mix.kinds[0].size, &mix);
+		make_load(settings, &mix, load);
+		return true;
+	}
 	for (unsigned int i = 0; i < settings->ops.count; i++) {
 		enum load_op op = settings->ops.values[i];
 		unsigned int rows = load_op_is_atomic(op) ? 1 : settings->sizes.count;
 
 		if (index < rows) {
-			make_load(settings, op, settings->sizes.values[index], load);
+			uint64_t size = settings->sizes.values[index];
+
+			mix_of_one(op, load_op_is_atomic(op) ? sizeof(uint64_t) : size, &mix);
+			make_load(settings, &mix, load);
 			return true;
 		}
 		index -= rows;
@@ -141,8 +174,11 @@ check_one(const struct load *load)
 				 "--working-set, --size or --depth, or raise --qps",
 				 load_area_bytes(load, LOAD_REQUESTER) / MIB,
 				 text_from_size(MAX_AREA_BYTES).s);
-	if (load->damage != 0 && (!load->verify || load->size == 0))
+	if (load->damage != 0 &&
+	    (!load->verify || mix_kind_of(&load->mix, load->damage - 1)->size == 0))
 		return log_error(EINVAL, "--damage needs --verify, and a size above 0");
+	if (load_is_mixed(load) && load->verify && load->remote)
+		return log_error(EINVAL, "a peer cannot verify a mix; leave out --verify or --mix");
 	if (load->damage != 0 && load->remote && load->op == LOAD_READ)
 		return log_error(EINVAL, "--damage cannot reach what is read from a peer; choose "
 					 "another operation");
@@ -165,8 +201,8 @@ load_suits_responder(const struct load *load)
 {
 	return load->op < LOAD_OPS && load->size <= LBV_MAX_MESSAGE &&
 	       load->stride == stride_of(load->size) && load->qps >= 1 && load->qps <= LBV_MAX_QP &&
-	       load->batch >= 1 && load->batch <= LOAD_MAX_DEPTH && load->receives <= LBV_MAX_WR &&
-	       load->slots[LOAD_RESPONDER] >= 1 &&
+	       load->receive_batch >= 1 && load->receive_batch <= LOAD_MAX_DEPTH &&
+	       load->receives <= LBV_MAX_WR && load->slots[LOAD_RESPONDER] >= 1 &&
 	       load_area_bytes(load, LOAD_RESPONDER) <= MAX_AREA_BYTES;
 }
 

@@ -7,29 +7,18 @@
 
 /**
  * @file
- * A load: one operation at one size, with every choice made.
+ * A load: one operation at one size, or a mix of them, with every choice made.
  */
 
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "mix.h"
 #include "settings.h"
 
 /** A responder keeps up to three times as many receives posted, and those must fit a queue. */
 #define LOAD_MAX_DEPTH 8192
 #define LOAD_MAX_REPEAT 1000
-
-enum load_op {
-	LOAD_WRITE,
-	LOAD_READ,
-	LOAD_SEND,
-	LOAD_FETCH_ADD,
-	LOAD_CMP_SWAP,
-	LOAD_OPS
-};
-
-/** Ends with NULL. */
-extern const char *const load_op_names[LOAD_OPS + 1];
 
 enum load_end {
 	LOAD_REQUESTER,
@@ -38,8 +27,8 @@ enum load_end {
 };
 
 struct load {
-	enum load_op op;
-	uint32_t size;
+	enum load_op op; /**< Of a mix, the first. */
+	uint32_t size;	 /**< Of a mix, the largest. */
 	uint32_t qps;
 	uint32_t depth;
 	uint32_t batch;
@@ -53,15 +42,26 @@ struct load {
 
 	/** Receives that each responder QP keeps posted; 0 if the messages need none. */
 	uint32_t receives;
+	uint32_t receive_batch; /**< Those in one post call. */
 	/** Message n of a QP uses slot n % slots of that QP's memory, at each end. */
 	uint32_t slots[LOAD_ENDS];
 	uint32_t stride;
+
+	/** Under verification the slots are whole cycles, so each sees one kind of request. */
+	struct mix mix;
 };
 
 static inline bool
-load_op_is_atomic(enum load_op op)
+load_is_mixed(const struct load *load)
 {
-	return op == LOAD_FETCH_ADD || op == LOAD_CMP_SWAP;
+	return load->mix.nb_kinds > 1;
+}
+
+/** The name of its operation, or "mix". */
+static inline const char *
+load_name(const struct load *load)
+{
+	return load_is_mixed(load) ? "mix" : load_op_names[load->op];
 }
 
 /** The memory of one QP. */

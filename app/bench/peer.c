@@ -71,9 +71,9 @@ peer_open_load(struct channel *peer, struct requester *requester)
 {
 	const struct load *load = requester->endpoint.load;
 	json_t *described = json_pack(LOAD_FORMAT, "op", load->op, "size", load->size, "qps",
-				      load->qps, "batch", load->batch, "receives", load->receives,
-				      "slots", load->slots[LOAD_RESPONDER], "stride", load->stride,
-				      "verify", load->verify);
+				      load->qps, "batch", load->receive_batch, "receives",
+				      load->receives, "slots", load->slots[LOAD_RESPONDER],
+				      "stride", load->stride, "verify", load->verify);
 	json_t *answer = ask(peer,
 			     json_pack("{ss si so so}", "ask", "open", "version", VERSION, "load",
 				       described, "card", endpoint_card(&requester->endpoint)),
@@ -121,13 +121,14 @@ read_load(json_t *question, struct load *load)
 	json_unpack(question, "{si so}", "version", &version, "load", &described);
 	if (version != VERSION ||
 	    json_unpack(described, LOAD_FORMAT, "op", &load->op, "size", &load->size, "qps",
-			&load->qps, "batch", &load->batch, "receives", &load->receives, "slots",
-			&load->slots[LOAD_RESPONDER], "stride", &load->stride, "verify",
+			&load->qps, "batch", &load->receive_batch, "receives", &load->receives,
+			"slots", &load->slots[LOAD_RESPONDER], "stride", &load->stride, "verify",
 			&verify) < 0 ||
 	    !load_suits_responder(load))
 		return log_error(EPROTO,
 				 "the peer's load makes no sense; run one version at both ends");
 	load->verify = verify;
+	mix_of_one(load->op, load->size, &load->mix);
 	return 0;
 }
 

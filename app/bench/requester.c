@@ -23,8 +23,8 @@ struct request {
 	struct ibv_send_wr wr;
 };
 
-static void
-build_chain(struct requester *requester)
+static inline void
+set_kind(const struct endpoint *endpoint, struct request *request, const struct mix_kind *kind)
 {
 	static const enum ibv_wr_opcode opcodes[LOAD_OPS] = {
 		[LOAD_WRITE] = IBV_WR_RDMA_WRITE,
@@ -33,27 +33,36 @@ build_chain(struct requester *requester)
 		[LOAD_FETCH_ADD] = IBV_WR_ATOMIC_FETCH_AND_ADD,
 		[LOAD_CMP_SWAP] = IBV_WR_ATOMIC_CMP_AND_SWP,
 	};
+	const struct load *load = endpoint->load;
+	struct ibv_send_wr *wr = &request->wr;
+
+	request->sge.length = kind->size;
+	wr->opcode = kind->op == LOAD_WRITE && load->verify && load->remote
+			     ? IBV_WR_RDMA_WRITE_WITH_IMM
+			     : opcodes[kind->op];
+	if (load_op_is_atomic(kind->op)) {
+		wr->wr.atomic.rkey = endpoint->remote_key;
+		/* Add 1, or swap 0 for the 0 that is there, which always stores. */
+		wr->wr.atomic.compare_add = kind->op == LOAD_FETCH_ADD;
+	} else {
+		wr->wr.rdma.rkey = endpoint->remote_key;
+	}
+}
+
+static void
+build_chain(struct requester *requester)
+{
 	const struct endpoint *endpoint = &requester->endpoint;
 	const struct load *load = endpoint->load;
 
 	for (unsigned int i = 0; i < load->batch; i++) {
 		struct request *request = &requester->chain[i];
-		struct ibv_send_wr *wr = &request->wr;
 
-		request->sge = (struct ibv_sge){.length = load->size, .lkey = endpoint->lkey};
-		wr->next = i + 1 < load->batch ? &request[1].wr : NULL;
-		wr->sg_list = &request->sge;
-		wr->num_sge = 1;
-		wr->opcode = load->op == LOAD_WRITE && load->receives != 0
-				     ? IBV_WR_RDMA_WRITE_WITH_IMM
-				     : opcodes[load->op];
-		if (load_op_is_atomic(load->op)) {
-			wr->wr.atomic.rkey = endpoint->remote_key;
-			/* Add 1, or swap 0 for the 0 that is there, which always stores. */
-			wr->wr.atomic.compare_add = load->op == LOAD_FETCH_ADD;
-		} else {
-			wr->wr.rdma.rkey = endpoint->remote_key;
-		}
+		request->sge.lkey = endpoint->lkey;
+		request->wr.next = i + 1 < load->batch ? &request[1].wr : NULL;
+		request->wr.sg_list = &request->sge;
+		request->wr.num_sge = 1;
+		set_kind(endpoint, request, &load->mix.kinds[0]);
 	}
 }
 
@@ -113,6 +122,16 @@ aim(struct requester *requester, unsigned int qp, struct request *chain, uint32_
 	flow->slot[LOAD_RESPONDER] = far;
 	requester->aimed = near_slots == 1 && !load->verify && count == load->batch ? flow : NULL;
 
+	if (load_is_mixed(load)) {
+		const struct mix *mix = &load->mix;
+
+		for (uint32_t i = 0; i < count; i++) {
+			set_kind(&requester->endpoint, &chain[i],
+				 &mix->kinds[mix->cycle[flow->turn]]);
+			flow->turn = flow->turn + 1 == mix->period ? 0 : flow->turn + 1;
+		}
+		requester->aimed = NULL;
+	}
 	if (load->verify) {
 		uint64_t first = flow->completed + lbv_work_ring_used(&flow->in_flight) - count;
 

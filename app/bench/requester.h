@@ -21,6 +21,7 @@ struct flow {
 	struct lbv_work_ring in_flight;
 	uint32_t unsignalled;	  /**< Requests posted since the last signalled one. */
 	uint32_t slot[LOAD_ENDS]; /**< Of the next request. */
+	uint32_t turn;		  /**< Of that request in a mix's cycle. */
 	uint64_t completed;
 	uint64_t oldest_timed; /**< Its oldest request's number among those of all flows. */
 };

@@ -14,6 +14,7 @@
 #include <rte_eal.h>
 #include <rte_version.h>
 
+#include "args.h"
 #include "describe.h"
 #include "host.h"
 #include "log.h"
@@ -137,6 +138,9 @@ result_create(const struct node *node, const struct settings *settings)
 	warn_of_placement(result, node);
 	if (!rte_eal_has_hugepages())
 		result_warn(result, "the buffers are not in hugepages; see " APP_NAME " --check");
+	if (settings_want_mix(settings) &&
+	    (settings->ops.count != 0 || !args_have_default_sizes(settings)))
+		result_warn(result, "--mix takes the place of what --bench and --size name");
 	if (settings->verify)
 		result_warn(result, "--verify is on, and its work is part of the figures");
 	if (settings->pcap != NULL)
@@ -216,27 +220,26 @@ warn_of_row(json_t *result, const struct load *load, const struct summary *summa
 {
 	if (summary->spread > WORRYING_SPREAD)
 		result_warn(result, "the repeats of %s %s spread by %.0f%%; is the machine busy?",
-			    load_op_names[load->op], text_from_size(load->size).s,
-			    100 * summary->spread);
+			    load_name(load), text_from_size(load->size).s, 100 * summary->spread);
 	if ((double)summary->total.unsent > WORRYING_BACKLOG * (double)summary->total.messages)
 		result_warn(result,
 			    "%s %s fell %" PRIu64 " requests behind --rate, so its latency grows "
 			    "with the duration",
-			    load_op_names[load->op], text_from_size(load->size).s,
-			    summary->total.unsent);
+			    load_name(load), text_from_size(load->size).s, summary->total.unsent);
 }
 
 json_t *
 result_add_row(json_t *result, const struct traffic *traffic, const struct measurement *measurement)
 {
 	const struct load *load = &traffic->load;
+	const double size = mix_mean_size(&load->mix);
 	struct summary summary = summarise(measurement);
-	json_t *row = json_pack("{ss}", "op", load_op_names[load->op]);
+	json_t *row = json_pack("{ss}", "op", load_name(load));
 
-	describe_put(row, "size", load->size);
+	describe_put(row, "size", llround(size));
 	describe_put(row, "messages", summary.total.messages);
 	json_object_set_new(row, "msgs_per_sec", rounded(summary.median));
-	json_object_set_new(row, "bytes_per_sec", rounded(summary.median * load->size));
+	json_object_set_new(row, "bytes_per_sec", rounded(summary.median * size));
 	describe_put(row, "errors", summary.total.errors + measurement->warmup.errors);
 	json_object_set_new(row, "memcpy_bytes_per_sec", rounded(measurement->memcpy_bound));
 	if (measurement->wire_bound >= 0)

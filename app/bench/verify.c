@@ -84,23 +84,23 @@ static int
 check(const struct endpoint *endpoint, unsigned int qp, uint64_t number, const char *data,
       struct pattern pattern)
 {
-	const struct load *load = endpoint->load;
+	const struct mix_kind *kind = mix_kind_of(&endpoint->load->mix, number);
 	uint8_t expected = 0;
 	size_t offset;
 
-	if (likely(matches(data, load->size, pattern)))
+	if (likely(matches(data, kind->size, pattern)))
 		return 0;
-	for (offset = 0; offset < load->size; offset++) {
+	for (offset = 0; offset < kind->size; offset++) {
 		uint64_t word = word_at(pattern, offset / WORD);
 
 		expected = ((const uint8_t *)&word)[offset % WORD];
-		if ((uint8_t)data[offset] != expected || offset == load->size - 1)
+		if ((uint8_t)data[offset] != expected || offset == kind->size - 1)
 			break;
 	}
 	return log_error(EBADMSG,
 			 "verify: %s %" PRIu64 " of QP %u has 0x%02x for 0x%02x at byte %zu of %u",
-			 load_op_names[load->op], number + 1, lbv_qp_num(endpoint->links[qp].qp),
-			 (uint8_t)data[offset], expected, offset, load->size);
+			 load_op_names[kind->op], number + 1, lbv_qp_num(endpoint->links[qp].qp),
+			 (uint8_t)data[offset], expected, offset, kind->size);
 }
 
 /*
@@ -123,13 +123,14 @@ verify_prime(const struct endpoint *responder)
 
 	for (unsigned int qp = 0; qp < load->qps; qp++) {
 		for (uint32_t slot = 0; slot < load->slots[LOAD_RESPONDER]; slot++) {
+			const struct mix_kind *kind = mix_kind_of(&load->mix, slot);
 			struct pattern pattern = pattern_of(load, qp, slot);
 
-			if (load_op_is_atomic(load->op))
+			if (load_op_is_atomic(kind->op))
 				pattern = found_by_atomic(load, qp, slot);
-			else if (load->op != LOAD_READ)
+			else if (kind->op != LOAD_READ)
 				pattern = inverse(pattern);
-			fill(endpoint_slot(responder, LOAD_RESPONDER, qp, slot), load->size,
+			fill(endpoint_slot(responder, LOAD_RESPONDER, qp, slot), kind->size,
 			     pattern);
 		}
 	}
@@ -148,8 +149,8 @@ prepare_atomic(const struct load *load, unsigned int qp, uint64_t number, char *
 		after ^= DAMAGE;
 		changes = true;
 	}
-	fill(result, load->size, inverse(found));
-	if (load->op == LOAD_FETCH_ADD) {
+	fill(result, WORD, inverse(found));
+	if (wr->opcode == IBV_WR_ATOMIC_FETCH_AND_ADD) {
 		wr->wr.atomic.compare_add = after - before;
 	} else {
 		wr->wr.atomic.compare_add = changes ? before : before ^ UINT64_C(1) << number % 64;
@@ -162,22 +163,23 @@ verify_prepare(const struct endpoint *requester, const struct endpoint *responde
 	       uint64_t number, struct ibv_send_wr *wr)
 {
 	const struct load *load = requester->load;
+	const struct mix_kind *kind = mix_kind_of(&load->mix, number);
 	char *source = endpoint_slot(requester, LOAD_REQUESTER, qp, number);
 	struct pattern pattern = pattern_of(load, qp, number);
 
-	if (load_op_is_atomic(load->op)) {
+	if (load_op_is_atomic(kind->op)) {
 		prepare_atomic(load, qp, number, source, wr);
 		return;
 	}
-	if (load->op == LOAD_READ) {
-		fill(source, load->size, inverse(pattern));
+	if (kind->op == LOAD_READ) {
+		fill(source, kind->size, inverse(pattern));
 		if (responder == NULL)
 			return;
 		source = endpoint_slot(responder, LOAD_RESPONDER, qp, number);
 	}
-	fill(source, load->size, pattern);
+	fill(source, kind->size, pattern);
 	if (qp == 0 && number + 1 == load->damage)
-		source[number % load->size] ^= DAMAGE;
+		source[number % kind->size] ^= DAMAGE;
 }
 
 int
@@ -186,24 +188,29 @@ verify_completed(const struct endpoint *requester, const struct endpoint *respon
 {
 	const struct load *load = requester->load;
 	const char *data = endpoint_slot(requester, LOAD_REQUESTER, qp, number);
+	const enum load_op op = mix_kind_of(&load->mix, number)->op;
 
-	if (load->receives != 0)
+	if (op == LOAD_SEND || (op == LOAD_WRITE && load->remote))
 		return 0;
-	if (load_op_is_atomic(load->op))
+	if (load_op_is_atomic(op))
 		return check(requester, qp, number, data, found_by_atomic(load, qp, number));
-	if (load->op == LOAD_WRITE)
+	if (op == LOAD_WRITE)
 		data = endpoint_slot(responder, LOAD_RESPONDER, qp, number);
 	return check(requester, qp, number, data, pattern_of(load, qp, number));
 }
 
 int
-verify_received(const struct endpoint *responder, unsigned int qp, uint64_t number, uint32_t length)
+verify_received(const struct endpoint *responder, unsigned int qp, uint64_t receive,
+		uint32_t length)
 {
 	const struct load *load = responder->load;
+	const uint64_t number =
+		load_is_mixed(load) ? mix_message_of_send(&load->mix, receive) : receive;
+	const struct mix_kind *kind = mix_kind_of(&load->mix, number);
 
-	if (length != load->size)
+	if (length != kind->size)
 		return log_error(EBADMSG, "verify: %s %" PRIu64 " brought %u bytes instead of %u",
-				 load_op_names[load->op], number + 1, length, load->size);
+				 load_op_names[kind->op], number + 1, length, kind->size);
 	return check(responder, qp, number, endpoint_slot(responder, LOAD_RESPONDER, qp, number),
 		     pattern_of(load, qp, number));
 }
@@ -214,7 +221,8 @@ verify_atomic_targets(const struct endpoint *responder, unsigned int qp, uint64_
 	const struct load *load = responder->load;
 
 	for (uint64_t next = count; next < count + load->slots[LOAD_RESPONDER]; next++)
-		if (check(responder, qp, next, endpoint_slot(responder, LOAD_RESPONDER, qp, next),
+		if (load_op_is_atomic(mix_kind_of(&load->mix, next)->op) &&
+		    check(responder, qp, next, endpoint_slot(responder, LOAD_RESPONDER, qp, next),
 			  found_by_atomic(load, qp, next)) < 0)
 			return -EBADMSG;
 	return 0;

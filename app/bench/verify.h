@@ -27,11 +27,11 @@ void verify_prepare(const struct endpoint *requester, const struct endpoint *res
 int verify_completed(const struct endpoint *requester, const struct endpoint *responder,
 		     unsigned int qp, uint64_t number);
 
-/** Check a message that has completed a receive of @p length bytes. */
-int verify_received(const struct endpoint *responder, unsigned int qp, uint64_t number,
+/** Check a QP's receive number @p receive, which has completed with @p length bytes. */
+int verify_received(const struct endpoint *responder, unsigned int qp, uint64_t receive,
 		    uint32_t length);
 
-/** Check what @p count atomics, which have all completed, left in the responder's memory. */
+/** Check what the atomics among @p count completed requests left in the responder's memory. */
 int verify_atomic_targets(const struct endpoint *responder, unsigned int qp, uint64_t count);
 
 #endif /* APP_BENCH_VERIFY_H */

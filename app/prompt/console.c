@@ -43,9 +43,8 @@ current_load(const struct console *console, struct load *load)
 static void
 print_load(const struct load *load)
 {
-	printf("%s of %u bytes, qps %u, depth %u, batch %u, signal-every %u\n",
-	       load_op_names[load->op], load->size, load->qps, load->depth, load->batch,
-	       load->signal_every);
+	printf("%s of %.0f bytes, qps %u, depth %u, batch %u, signal-every %u\n", load_name(load),
+	       mix_mean_size(&load->mix), load->qps, load->depth, load->batch, load->signal_every);
 }
 
 static void
@@ -75,8 +74,8 @@ console_stop_load(struct console *console)
 	rate = (double)sample.messages / sample.seconds;
 	printf("stopped: %" PRIu64 " messages in %.3f s, %.0f messages/s, %.3f GB/s, %" PRIu64
 	       " errors\n",
-	       sample.messages, sample.seconds, rate, rate * traffic->load.size / 1e9,
-	       sample.errors);
+	       sample.messages, sample.seconds, rate,
+	       rate * mix_mean_size(&traffic->load.mix) / 1e9, sample.errors);
 	if (traffic->load.timed)
 		print_latency(&latency);
 	traffic_close(traffic);

@@ -98,6 +98,52 @@ def test_load_shapes(box, options):
     assert_work_was_done(result)
 
 
+EVERY_OP = "write:1001:3,send:0:1,read:5000:2,send:77:2,fetch-add:8:1,cmp-swap:8:1"
+
+
+@pytest.mark.parametrize("mix, options", [
+    ("write:64:7,read:4k:3", "--path wire"),
+    ("send:33:1,write:1:499", "--verify"),
+    (EVERY_OP, "--working-set 1M"),
+    (EVERY_OP, "--verify --depth 7 --batch 5 --signal-every 7 --repeat 2"),
+    (EVERY_OP, "--verify --latency"),
+    (EVERY_OP, "--verify --path wire --mtu 256")])
+def test_a_mix_keeps_its_weights(box, mix, options):
+    result = bench(box, f"--mix {mix} {options}")
+    (row,), counters = result["results"], result["counters"]
+    kinds = [(op, int(size.replace("4k", "4096")), int(weight))
+             for op, size, weight in (kind.split(":") for kind in mix.split(","))]
+    period, cycle_bytes = sum(w for _, _, w in kinds), sum(size * w for _, size, w in kinds)
+    sends = sum(weight for op, _, weight in kinds if op == "send")
+    assert (row["op"], row["size"], row["errors"]) == ("mix", round(cycle_bytes / period), 0)
+    assert counters["messages"] == row["messages"] + row["warmup_messages"] > 0
+    cycles = counters["messages"] // period
+    assert cycles * cycle_bytes <= counters["bytes"] <= (cycles + 1) * cycle_bytes
+    assert cycles * sends <= counters["receives"] <= (cycles + 1) * sends
+
+
+@pytest.mark.parametrize("number, op", [(1, "write"), (2, "read"), (3, "send"), (4, "fetch-add")])
+def test_verify_catches_damage_in_a_mix(box, number, op):
+    result = bench(box, "--mix write:9:1,read:4k:1,send:100:1,fetch-add:8:1 --verify --duration 30 "
+                   f"--damage {400 + number}", status=1)
+    assert f"verify: {op} " in result["log"] and result["results"][0]["errors"] == 1
+
+
+def test_a_mix_says_what_it_replaces(box):
+    result = bench(box, "--bench all --mix Read:1KiB:5")
+    assert [(row["op"], row["size"]) for row in result["results"]] == [("read", 1024)]
+    assert any("--mix" in warning for warning in result["warnings"])
+
+
+@pytest.mark.parametrize("mix, words", [
+    ("write:64", "OP:SIZE:WEIGHT"), ("write:64:1,", "OP:SIZE:WEIGHT"), ("put:64:1", "operations"),
+    ("write:2G:1", "sizes"), ("cmp-swap:64:1", "size 8"), ("write:64:0", "weights"),
+    ("write:64:600,read:64:401", "add up"), (",".join(["send:1:1"] * 17), "at most 16")])
+def test_a_bad_mix_is_refused(box, mix, words):
+    (line,) = box.run([box.tree.app, "--mix", mix], status=2).stderr.splitlines()
+    assert words in line
+
+
 @pytest.mark.parametrize("lcores, generators, workers", [
     (f"0@{CPUS[0]}", 1, 1), (f"(0,1)@{CPUS[0]}", 1, 1), (f"(0-2)@({PINNED[1]})", 1, 2)])
 def test_lcore_layouts(box, lcores, generators, workers):
@@ -214,6 +260,13 @@ def test_between_two_hosts(box):
     announced = [row for row in result["results"] if row["op"] in ("write", "send")]
     assert json.loads((box.dir / "server.json").read_text())["receives"] == \
         sum(row["messages"] + row["warmup_messages"] for row in announced)
+
+
+def test_a_mix_between_two_hosts(box):
+    near, _ = two_hosts(box, f"--mix {EVERY_OP} --depth 8 --duration 0.05", 0)
+    (row,) = json.loads(near.stdout)["results"]
+    receives = json.loads((box.dir / "server.json").read_text())["receives"]
+    assert 0 < receives == pytest.approx(0.3 * (row["messages"] + row["warmup_messages"]), abs=3)
 
 
 def test_the_far_host_catches_a_damaged_byte(box):
