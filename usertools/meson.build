@@ -19,6 +19,10 @@ lbverbs_limits = executable('lbverbs-limits', 'limits.c',
         dependencies: [dpdk_headers, lbv_roce, threads],
         install: true)
 
+lbverbs_threads = executable('lbverbs-threads', 'threads.c',
+        dependencies: [dpdk_headers, verbs, threads],
+        install: true)
+
 # Python finds the package beside the file that a command's link leads to.
 tools_dir = get_option('datadir') / 'lbverbs/tools'
 install_subdir('lbverbs_tools', install_dir: tools_dir,

@@ -13,6 +13,7 @@ pages = {
     'dpdk-lbverbs': [dpdk_lbverbs, 'a software RDMA device and its benchmark'],
     'lbverbs-run': [lbverbs_run, 'run a program with a software RDMA device'],
     'lbverbs-limits': [lbverbs_limits, 'time a cache line between two cores, and the ICRC'],
+    'lbverbs-threads': [lbverbs_threads, 'time many threads on one verbs context'],
     'lbverbs-compare': [files(tools / 'lbverbs-compare'), 'measure lbverbs beside its peers'],
     'lbverbs-report': [files(tools / 'lbverbs-report'), 'chart and compare benchmark results'],
     'lbverbs-top': [files(tools / 'lbverbs-top'), 'watch a running lbverbs device'],

@@ -47,3 +47,4 @@ def test_the_terminal_gets_the_scorecard(box):
     table = box.run([box.tree.root / "usertools/lbverbs-compare", "--quick", "--rounds", 1,
                      "--rows", "write-64k"]).stdout
     assert re.search(r"\| Floor +\| Goal +\|\n.*\n\| write-64k .*>= [\d.]+ (met|MISSED) ", table)
+    assert re.search(r"\| Working set +\|.*\n.*\n.*\| 64 KiB +\|", table)

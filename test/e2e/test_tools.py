@@ -13,7 +13,7 @@ import termios
 
 import pytest
 
-from harness import free_port, is_listening
+from harness import free_port, is_listening, require_verbs_in_ucx
 
 TOOLS = ("lbverbs-top", "lbverbs-report", "lbverbs-compare")
 
@@ -22,7 +22,8 @@ def tool(box, name):
     return box.tree.root / "usertools" / name
 
 
-@pytest.mark.parametrize("name", [*TOOLS, "quickstart", "lint", "lbverbs-run", "lbverbs-limits"])
+@pytest.mark.parametrize("name", [*TOOLS, "quickstart", "lint", "lbverbs-run", "lbverbs-limits",
+                                  "lbverbs-threads"])
 def test_help_version_and_wrong_usage(box, name):
     command = tool(box, name) if tool(box, name).exists() else name
     version = box.run([box.tree.app, "--version"]).stdout.split()[1]
@@ -137,18 +138,37 @@ def test_report_refuses_other_files(box, content):
 
 def test_compare_runs_every_kind_of_command(box):
     rows = "write-64,write-latency,idle,perftest-64k,perftest-send-lat*-tail,libfabric-64k,crc"
+    rows += ",wire-mixed,perftest-64k-mmap,perftest-64k-wire-1024,pingpong-4-pairs"
     table = box.run([tool(box, "lbverbs-compare"), "--quick", "--rounds", 1, "--rows", rows,
                      "--output", "compare.json"], deadline=120).stdout
     document = json.loads((box.dir / "compare.json").read_text())
-    assert len(document["rows"]) == 8
+    assert len(document["rows"]) == 12
     for row in document["rows"]:
         assert f"| {row['name']} " in table
         assert row["value"] > 0 or row["name"] == "idle"
+        assert row["working_set"] > 0 or row["name"] == "idle"
         if "reference" in row:
             assert row["ratio"] == row["value"] / row["reference_value"]
             assert row["goal_met"] == (row["ratio"] <= row["goal"] if row["metric"].endswith("_ns")
                                        else row["ratio"] >= row["goal"])
     assert "UCX ucp_put_bw" in box.run([tool(box, "lbverbs-report"), "compare.json"]).stdout
+
+
+@pytest.mark.parametrize("mode", ["own", "shared-qp", "empty-cq"])
+def test_threads_do_what_they_count(device, mode):
+    with device.counting() as counters:
+        rate = json.loads(device.run(["lbverbs-threads", mode, 3, 0.2]).stdout)["msgs_per_sec"]
+    assert rate > 0 and counters["bytes"] == 1024 * counters["messages"]
+    assert counters["messages"] == 0 if mode == "empty-cq" else counters["messages"] >= 0.19 * rate
+
+
+def test_compare_holds_mpi_to_the_counters(box):
+    require_verbs_in_ucx()
+    command = [tool(box, "lbverbs-compare"), "--quick", "--json", "--rounds", 1, "--rows", "mpi-*"]
+    assert json.loads(box.run(command, deadline=120).stdout)["rows"][0]["ratio"] > 0
+    box.write("mpirun", """#!/bin/sh\necho '{"mean_ns": 1, "least_messages": 4}'""").chmod(0o755)
+    bypassed = box.run(command, env={"PATH": f"{box.dir}:{os.environ['PATH']}"}, status=1)
+    assert "the device carried 0 messages" in bypassed.stderr
 
 
 def test_compare_goes_on_without_a_peer(box):

@@ -16,6 +16,8 @@ from lbverbs_tools.compare.rows import Figure, Row, figures_of
 from lbverbs_tools.compare.runner import Runner
 from lbverbs_tools.figures import LIMITS, size_text
 
+PERCENTILES = {"p99_ns": ", 99th percentile", "p999_ns": ", 99.9th percentile"}
+
 
 def title(measurement: Measurement) -> str:
     return measurement.series + (f", {size_text(measurement.size)}" if measurement.size else "")
@@ -54,10 +56,11 @@ class Comparison:
     def describe_row(self, row: Row) -> dict[str, Any]:
         value = judged = self.median(row.figure)
         lower = not row.figure.metric.endswith("_per_sec")
-        work = title(row.figure.measurement) + ", 99th percentile" * (row.figure.metric == "p99_ns")
+        work = title(row.figure.measurement) + PERCENTILES.get(row.figure.metric, "")
         entry: dict[str, Any] = {
             "name": row.name, "work": work, "metric": row.figure.metric,
-            "value": value, "lower_is_better": lower, "floor": row.floor, "goal": row.goal}
+            "value": value, "lower_is_better": lower, "floor": row.floor, "goal": row.goal,
+            "working_set": row.figure.measurement.bytes_in_use}
         if row.reference:
             base = self.median(row.reference)
             judged = value / base if value and base else None
@@ -67,7 +70,8 @@ class Comparison:
             same = row.reference.measurement == row.figure.measurement
             entry.update(reference=own[row.reference.metric] if same
                          else row.reference.measurement.series, reference_value=base, ratio=judged,
-                         ratio_range=[min(ratios), max(ratios)] if ratios else None)
+                         ratio_range=[min(ratios), max(ratios)] if ratios else None,
+                         reference_working_set=row.reference.measurement.bytes_in_use)
         for name, bound in (("floor", row.floor), ("goal", row.goal)):
             if bound is not None and judged is not None:
                 entry[f"{name}_met"] = judged <= bound if lower else judged >= bound
@@ -76,17 +80,24 @@ class Comparison:
     def describe_measurement(self, measurement: Measurement) -> dict[str, Any]:
         samples = self.samples[measurement]
         return {"series": measurement.series, "size": measurement.size, "note": measurement.note,
+                "working_set": measurement.bytes_in_use, "pairs": measurement.pairs,
                 "commands": self.runner.commands(measurement), "samples": samples,
                 "error": self.errors.get(measurement),
                 "median": {metric: self.median(Figure(measurement, metric))
                            for metric in (samples[0] if samples else {})}}
 
 
-def describe_machine() -> dict[str, Any]:
-    def field(path: str, name: str) -> str:
-        found = re.search(rf"^{name}\s*:\s*(.*)$", pathlib.Path(path).read_text(), re.M)
-        return found[1] if found else "unknown"
+def field(path: str, name: str) -> str:
+    found = re.search(rf"^{name}\s*:\s*(.*)$", pathlib.Path(path).read_text(), re.M)
+    return found[1] if found else "unknown"
 
+
+def lacks_hugepages(row: Row) -> bool:
+    free = field("/proc/meminfo", "HugePages_Free")
+    return row.figure.measurement.hugepages > (int(free) if free.isdigit() else 0)
+
+
+def describe_machine() -> dict[str, Any]:
     return {"cpu": field("/proc/cpuinfo", "model name"), "cpus": os.cpu_count(),
             "kernel": platform.release(), "hugepages": field("/proc/meminfo", "HugePages_Total"),
             "load_average_at_start": round(os.getloadavg()[0], 2)}

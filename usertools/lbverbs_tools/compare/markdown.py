@@ -12,7 +12,7 @@ import pathlib
 from typing import Any
 
 from lbverbs_tools.command import fail, make_parser
-from lbverbs_tools.figures import value_text
+from lbverbs_tools.figures import size_text, value_text
 
 START, END = "<!-- figures -->\n", "<!-- end of figures -->\n"
 EXAMPLE = """Example:
@@ -34,6 +34,11 @@ def figure_cells(row: dict[str, Any]) -> list[str]:
                     "{:.2f} to {:.2f}".format(*row["ratio_range"])]
 
 
+def working_set_cell(entry: dict[str, Any]) -> str:
+    sizes = dict.fromkeys(entry.get(name) for name in ("working_set", "reference_working_set"))
+    return " against ".join(size_text(size) for size in sizes if size)
+
+
 def score_cell(row: dict[str, Any], bound: str) -> str:
     verdict = {True: "met", False: "MISSED", None: "not measured"}[row.get(f"{bound}_met")]
     sign = "<=" if row["lower_is_better"] else ">="
@@ -42,15 +47,18 @@ def score_cell(row: dict[str, Any], bound: str) -> str:
 
 def tables(document: dict[str, Any], rows: list[dict[str, Any]], bounds: list[str]) -> str:
     text = table_text([
-        ["Row", "Median", "Against", "Its median", "Ratio", "In each round",
+        ["Row", "Median", "Against", "Its median", "Ratio", "In each round", "Working set",
          *map(str.title, bounds)],
-        *(figure_cells(row) + [score_cell(row, bound) for bound in bounds] for row in rows)])
+        *([*figure_cells(row), working_set_cell(row), *(score_cell(row, bound) for bound in bounds)]
+          for row in rows)])
     metrics = ("p50_ns", "mean_ns", "p99_ns", "p999_ns")
-    latencies = [[entry["series"], *(value_text(entry["median"].get(m), m) for m in metrics)]
+    latencies = [[entry["series"], *(value_text(entry["median"].get(m), m) for m in metrics),
+                  working_set_cell(entry)]
                  for entry in document["measurements"]
                  if set(metrics) & set(entry["median"]) and entry["size"] <= 64]
     if latencies:
-        text += "\n" + table_text([["Latency", "Median", "Mean", "99%", "99.9%"], *latencies])
+        text += "\n" + table_text([["Latency", "Median", "Mean", "99%", "99.9%", "Working set"],
+                                   *latencies])
     return text
 
 

@@ -12,6 +12,10 @@ from lbverbs_tools.figures import KIB, MEMCPY, RATE, WIRE_BOUND
 
 Metrics = dict[str, float]
 
+#: A program that reports this is held to it by the counters that the device leaves in COUNTERS.
+LEAST_MESSAGES, COUNTERS = "least_messages", "counters.json"
+ON_BOTH = "taskset -c {a},{b}"
+
 
 class Failure(Exception):
     """A measurement gave no figure."""
@@ -21,7 +25,9 @@ class Failure(Exception):
 class Measurement:
     """One command line, or a server's and a client's.
 
-    In them, {a} and {b} are the CPUs, {port} is a free port, {n} is `count` and {seconds} is 1.
+    They run in an empty directory. In them, {a} and {b} are the CPUs, {port} is a free port, {n}
+    is `count`, {seconds} is the length of a run, {shm} is an empty directory in shared memory and
+    {sources} is that of this file.
     """
 
     series: str
@@ -30,6 +36,16 @@ class Measurement:
     parse: Optional[Callable[[str], Metrics]]  # None: time the command while it idles.
     count: int = 0
     note: str = ""
+    working_set: Optional[int] = None  # The bytes of payload at each end, if not `size`.
+    prepare: str = ""  # A command that runs first, to its end.
+    device: str = ""  # A device that runs meanwhile, if not the one that lbverbs-run starts.
+    pairs: int = 1  # How many copies of the commands run at once. The figures are their means.
+    pilot: int = 0  # If set, a run of this count shows how far to lower `count` to end in time.
+    hugepages: int = 0  # How many must be free.
+
+    @property
+    def bytes_in_use(self) -> int:
+        return self.size if self.working_set is None else self.working_set
 
 
 def parse_bench(output: str) -> Metrics:
@@ -39,6 +55,10 @@ def parse_bench(output: str) -> Metrics:
     if "latency_ns" in result:
         return {f"{name}_ns": result["latency_ns"][name] for name in ("p50", "mean", "p99", "p999")}
     return {name: result[name] for name in (RATE, MEMCPY, WIRE_BOUND) if result.get(name)}
+
+
+def parse_last_json(output: str) -> Metrics:
+    return dict(json.loads(re.findall(r"^\{.*", output, re.M)[-1]))
 
 
 def last_numbers(output: str) -> list[float]:
@@ -69,18 +89,85 @@ def parse_libfabric(output: str) -> Metrics:
     return {"mean_ns": microseconds * 1e3, RATE: 1e6 / microseconds}
 
 
-def bench(series: str, op: str, size: int, options: str = "", cpus: str = "{a},{b}") -> Measurement:
+def parse_pingpong(output: str) -> Metrics:
+    return {"mean_ns": float(re.findall(r"([\d.]+) usec/iter", output)[0]) * 1e3}
+
+
+def bench(series: str, op: str, size: int, options: str = "", cpus: str = "{a},{b}",
+          working_set: Optional[int] = None) -> Measurement:
     return Measurement(f"lbverbs {series}", size, (
         f"dpdk-lbverbs -l {cpus} --no-pci -- --bench {op} --size {size} --duration {{seconds}} "
-        f"--json {options}".strip(),), parse_bench)
+        f"--json {options}".strip(),), parse_bench, working_set=working_set)
+
+
+def mixed_writes(sizes: tuple[int, ...], options: str) -> Measurement:
+    mix = ",".join(f"write:{size}:1" for size in sizes)
+    return Measurement("lbverbs write, wire, mixed sizes", sum(sizes) // len(sizes), (
+        f"dpdk-lbverbs -l {{a}},{{b}} --no-pci -- --mix {mix} --duration {{seconds}} --json "
+        f"{options}",), parse_bench, working_set=max(sizes))
 
 
 def perftest(tool: str, size: int, count: int, mapped: bool) -> Measurement:
     option, latency = " --map-memory" if mapped else "", tool.endswith("_lat")
-    server = (f"taskset -c {{a}},{{b}} lbverbs-run{option} {tool} -F -s {size} -n {{n}} "
+    server = (f"{ON_BOTH} lbverbs-run{option} {tool} -F -s {size} -n {{n}} "
               f"-p {{port}}{'' if latency else ' -N'}")
-    return Measurement(tool + option, size, (server, server + " 127.0.0.1"),
-                       parse_perftest_latency if latency else parse_perftest_rate, count)
+    commands = (server, server + " 127.0.0.1")
+    if latency:
+        return Measurement(tool + option, size, commands, parse_perftest_latency, count)
+    # Small messages take turns over a page.
+    return Measurement(tool + option, size, commands, parse_perftest_rate, count,
+                       working_set=max(size, 4 * KIB))
+
+
+def on_the_wire(run: Measurement, mtu: int) -> Measurement:
+    return dataclasses.replace(
+        run, series=f"{run.series}, wire, MTU {mtu}", pilot=run.count // 100,
+        device=f"{ON_BOTH} dpdk-lbverbs --no-pci -- --path wire --mtu {mtu}")
+
+
+def on_shared_files(run: Measurement) -> Measurement:
+    server, client = run.commands
+    return dataclasses.replace(
+        run, series=f"{run.series} --mmap", pilot=run.count // 100,
+        prepare=f"truncate -s {4 * run.size} {{shm}}/server {{shm}}/client",
+        commands=(server + " --mmap={shm}/server", client + " --mmap={shm}/client"))
+
+
+def on_hugepages(run: Measurement) -> Measurement:
+    return dataclasses.replace(
+        run, series=f"{run.series} --use_hugepages", pilot=run.count // 100, hugepages=2,
+        commands=tuple(command + " --use_hugepages" for command in run.commands))
+
+
+def pingpong(series: str, cpus: str, pairs: int, events: bool) -> Measurement:
+    option = " -e" if events else ""
+    server = f"taskset -c {cpus} lbverbs-run ibv_rc_pingpong{option} -g 0 -s 8 -n {{n}} -p {{port}}"
+    return Measurement(f"ibv_rc_pingpong{option}, {series}", 8, (server, server + " 127.0.0.1"),
+                       parse_pingpong, 100_000, "ibv_rc_pingpong's time is a whole round trip.",
+                       pairs=pairs, pilot=100)
+
+
+def allreduce(tcp: bool) -> Measurement:
+    mpirun = "mpirun --allow-run-as-root -np 4 --oversubscribe --bind-to none"
+    if tcp:
+        series = "TCP, yielding"
+        command = (f"{mpirun} --mca pml ob1 --mca btl tcp,self --mca btl_tcp_if_include lo "
+                   "--mca mpi_yield_when_idle 1")
+    else:
+        series = "UCX on lbverbs"
+        command = (f"lbverbs-run --stats {COUNTERS} {mpirun} --mca pml ucx --mca btl self "
+                   "--mca pml_ucx_tls any --mca pml_ucx_devices any "
+                   "-x UCX_TLS=rc_verbs,ud_verbs,self -x UCX_NET_DEVICES=lbv0:1")
+    return Measurement(f"Open MPI allreduce, four ranks, {series}", 8,
+                       (f"{ON_BOTH} {command} ./allreduce {{seconds}}",), parse_last_json,
+                       prepare="mpicc -O2 -o allreduce {sources}/allreduce.c")
+
+
+def threads(mode: str, count: int) -> Measurement:
+    size = 0 if mode == "empty-cq" else KIB
+    return Measurement(f"lbverbs-threads {mode} {count}", size,
+                       (f"{ON_BOTH} lbverbs-run lbverbs-threads {mode} {count} {{seconds}}",),
+                       json.loads, working_set=size * count if mode == "own" else size)
 
 
 def ucx(test: str, size: int, count: int, tcp: bool = False) -> Measurement:
@@ -102,7 +189,7 @@ def libfabric(size: int, count: int) -> Measurement:
 
 
 def limit(series: str, size: int, name: str) -> Measurement:
-    return Measurement(series, size, (f"taskset -c {{a}},{{b}} lbverbs-limits {name}",), json.loads)
+    return Measurement(series, size, (f"{ON_BOTH} lbverbs-limits {name}",), json.loads)
 
 
 def streaming(op: str, size: int) -> Measurement:
@@ -110,4 +197,4 @@ def streaming(op: str, size: int) -> Measurement:
 
 
 def ucx_streaming(test: str, size: int) -> Measurement:
-    return ucx(test, size, min(10_000_000, (8 << 30) // size))
+    return ucx(test, size, min(5_000_000, (4 << 30) // size))
