@@ -172,8 +172,12 @@ create_device(struct node *node, const struct settings *settings)
 		.mtu = settings->mtu,
 		.faults = settings->faults,
 		.pcap = settings->pcap,
+		.recovery = settings->recovery == RECOVERY_TIMEOUT ? LBV_RECOVERY_TIMEOUT
+								   : LBV_RECOVERY_ADAPTIVE,
 	};
 
+	if (settings->recovery != RECOVERY_AUTO && !node->wire && settings->port == NULL)
+		log_line("warning: --recovery has no effect on the direct path; add --path wire");
 	if (settings->ip != NULL)
 		address_parse_subnet(settings->ip, &config.gid, &wire.prefix_length);
 	if (settings->gateway != NULL)

@@ -16,6 +16,7 @@
 
 static const char *const idle_words[] = {"auto", "poll", "sleep", NULL};
 static const char *const path_words[] = {"auto", "direct", "wire", NULL};
+static const char *const recovery_words[] = {"auto", "adaptive", "timeout", NULL};
 static const char *const mtu_words[] = {"auto", "256", "512", "1024", "2048", "4096", NULL};
 
 static const char *
@@ -93,6 +94,9 @@ const struct app_option app_options[] = {
 	{GROUP_WIRE, "faults", "SPEC", OPTION_STRING, AT(faults),
 		"Damage frames, as in drop=0.01,reorder=0.01,dup=0.01,corrupt=0.001,delay_us=50,"
 		"seed=7. Implies --path wire.", .objection = object_to_faults},
+	{GROUP_WIRE, "recovery", "adaptive|timeout", OPTION_WORD, AT(recovery),
+		"Resend a lost tail after a few round trips (the default), or after the ACK timeout.",
+		.words = recovery_words},
 
 	{GROUP_LOAD, "bench", "OPS", OPTION_WORDS, AT(ops),
 		"The operations: a list of write, read, send, fetch-add and cmp-swap, or all.",

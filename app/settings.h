@@ -33,6 +33,11 @@ enum path_choice {
 	PATH_DIRECT,
 	PATH_WIRE
 };
+enum recovery_choice {
+	RECOVERY_AUTO,
+	RECOVERY_ADAPTIVE,
+	RECOVERY_TIMEOUT
+};
 
 struct settings {
 	bool help;
@@ -55,6 +60,7 @@ struct settings {
 	uint64_t mtu; /**< enum ibv_mtu */
 	char *pcap;
 	char *faults;
+	uint64_t recovery; /**< enum recovery_choice */
 
 	struct list ops; /**< enum load_op */
 	struct list sizes;

@@ -16,6 +16,14 @@
 extern "C" {
 #endif
 
+/** How a reliable QP finds a loss that no NAK reports. */
+enum lbv_recovery_policy {
+	/** It sends again after a few measured round trips of silence, and spends no retry. */
+	LBV_RECOVERY_ADAPTIVE,
+	/** It waits for its whole ACK timeout. */
+	LBV_RECOVERY_TIMEOUT,
+};
+
 /** Zero selects the default of each field, present and future. Strings need not outlive a call. */
 struct lbv_wire_config {
 	/**
@@ -43,6 +51,7 @@ struct lbv_wire_config {
 	/** The frames that each worker may have built and not yet sent. Default 256. */
 	uint32_t tx_descriptors;
 	uint64_t : 0; /* Later fields stay out of the padding of release 0.1. */
+	enum lbv_recovery_policy recovery; /**< Default LBV_RECOVERY_ADAPTIVE. */
 };
 
 int lbv_wire_attach_sized(struct lbv_device *device, const struct lbv_wire_config *config,

@@ -49,6 +49,7 @@ lbverbs_sources = files(
         'path/wire/link.c',
         'path/wire/long_frames.c',
         'path/wire/neighbours.c',
+        'path/wire/recovery.c',
         'path/wire/respond.c',
         'path/wire/rx.c',
         'path/wire/send.c',

@@ -114,8 +114,8 @@ first_deadline(const struct lbv_worker *worker)
 		const struct lbv_qp *qp = lbv_qp_at(
 			worker->engine, ready->queue[(ready->head + i) % LBV_WAIT_LIST_SLOTS]);
 
-		if (qp != NULL && qp->requester.deadline_ns != 0)
-			first = RTE_MIN(first, qp->requester.deadline_ns);
+		if (qp != NULL && lbv_worker_deadline_of(qp) != 0)
+			first = RTE_MIN(first, lbv_worker_deadline_of(qp));
 	}
 	return first;
 }

@@ -23,7 +23,8 @@ main(int argc, char **argv)
 		failed = run_stream_tests();
 	else
 		failed = run_attach_tests() + run_requester_tests() + run_responder_tests() +
-			 run_repeat_tests() + run_bad_frame_tests() + run_neighbour_tests();
+			 run_repeat_tests() + run_bad_frame_tests() + run_neighbour_tests() +
+			 run_recovery_tests();
 	test_eal_stop();
 	return failed != 0;
 }

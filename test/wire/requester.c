@@ -79,6 +79,7 @@ the_window_limits_what_is_in_flight(void **state)
 {
 	struct peer *peer = *state;
 
+	peer->rig->device->wire->recovery = LBV_RECOVERY_TIMEOUT;
 	end_post(peer_connect(peer), IBV_WR_RDMA_WRITE, 1, 0, 3 * LBV_MAX_WINDOW * PEER_MTU);
 	assert_int_equal(peer_drain(peer), LBV_MAX_WINDOW);
 	peer_acknowledge(peer, PSN(9), SYNDROME_ACK);

@@ -37,6 +37,7 @@ static const char help[] =
 	"  --mtu N        the RoCE MTU, 256 to 4096\n"
 	"  --pcap FILE    capture the frames\n"
 	"  --faults SPEC  damage frames, for example drop=0.01,seed=7\n"
+	"  --recovery HOW adaptive, or timeout to resend a lost tail only after the ACK timeout\n"
 	"  --config FILE  load an INI profile\n"
 	"\n"
 	"Examples:\n"
@@ -52,6 +53,7 @@ enum option_id {
 	OPTION_MTU,
 	OPTION_PCAP,
 	OPTION_FAULTS,
+	OPTION_RECOVERY,
 	OPTION_CONFIG,
 	DEVICE_OPTION_COUNT,
 
@@ -74,6 +76,7 @@ static const struct option options[OPTION_COUNT + 1] = {
 	[OPTION_MTU] = {"mtu", required_argument, NULL, OPTION_MTU},
 	[OPTION_PCAP] = {"pcap", required_argument, NULL, OPTION_PCAP},
 	[OPTION_FAULTS] = {"faults", required_argument, NULL, OPTION_FAULTS},
+	[OPTION_RECOVERY] = {"recovery", required_argument, NULL, OPTION_RECOVERY},
 	[OPTION_CONFIG] = {"config", required_argument, NULL, OPTION_CONFIG},
 	[OPTION_PRIVATE] = {"private", no_argument, NULL, OPTION_PRIVATE},
 	[OPTION_SOCKET] = {"socket", required_argument, NULL, OPTION_SOCKET},

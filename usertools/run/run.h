@@ -14,7 +14,7 @@
 #include <sys/types.h>
 
 #define LBV_RUN_EXIT_USAGE 2
-#define LBV_RUN_MAX_DEVICE_OPTIONS 8
+#define LBV_RUN_MAX_DEVICE_OPTIONS 16
 
 /** Print "lbverbs-run: MESSAGE" and exit with @p status. */
 __attribute__((noreturn, format(printf, 2, 3))) void lbv_run_fail(int status, const char *format,

@@ -36,9 +36,15 @@ cycles_in(uint64_t ns)
 	return rte_get_tsc_hz() / US_PER_S * ns / 1000;
 }
 
+uint64_t
+lbv_worker_deadline_of(const struct lbv_qp *qp)
+{
+	return qp->wire != NULL ? lbv_wire_deadline(qp) : qp->requester.deadline_ns;
+}
+
 /*
  * Do a burst of what the QP's state and queues call for. Returns the work done.
- * @param deadline_ns Receives when the QP needs a visit though nothing rings, or 0.
+ * @param deadline_ns NULL, or receives when the QP needs a visit though nothing rings, or 0.
  */
 static unsigned int
 serve(struct lbv_worker *worker, struct lbv_qp *qp, uint64_t *deadline_ns)
@@ -51,14 +57,16 @@ serve(struct lbv_worker *worker, struct lbv_qp *qp, uint64_t *deadline_ns)
 	lbv_transport_use(transport, qp->object.device);
 	lbv_requester_lock(transport, qp);
 	if (unlikely(requester->deadline_ns != 0))
-		work += lbv_completer_check_deadline(transport, qp);
+		work += qp->wire != NULL ? lbv_wire_check_deadline(wire, qp)
+					 : lbv_completer_check_deadline(transport, qp);
 	if (wire != NULL && lbv_wire_carries(qp))
 		work += lbv_wire_send(wire, qp);
 	else if (lbv_requester_has_work(qp))
 		work += lbv_direct_send(transport, qp);
 	if (unlikely(lbv_qp_state(qp) != IBV_QPS_RTS || requester->fifo.corrupt))
 		work += lbv_completer_check_state(transport, qp);
-	*deadline_ns = requester->deadline_ns;
+	if (deadline_ns != NULL)
+		*deadline_ns = lbv_worker_deadline_of(qp);
 	lbv_requester_unlock(transport, qp);
 	return work;
 }
@@ -118,8 +126,7 @@ try_to_park(struct lbv_worker *worker, struct lbv_qp *qp, unsigned int *work)
 static inline bool
 visit(struct lbv_worker *worker, struct lbv_qp *qp, uint64_t patience_tsc, unsigned int *total)
 {
-	uint64_t deadline;
-	unsigned int work = serve(worker, qp, &deadline);
+	unsigned int work = serve(worker, qp, NULL);
 
 	if (work == 0 && worker->transport.now_tsc - qp->schedule.last_busy_tsc >= patience_tsc &&
 	    try_to_park(worker, qp, &work))

@@ -59,6 +59,9 @@ lbv_worker_futex(const struct lbv_worker *worker)
 
 /* For the worker's own thread, while it is online. */
 
+/** When a QP, whose requester is locked, needs a visit though nothing rings; or 0. */
+uint64_t lbv_worker_deadline_of(const struct lbv_qp *qp);
+
 /** Make the QPs ready whose doorbells rang. Returns whether there were any. */
 bool lbv_doorbells_answer(struct lbv_worker *worker);
 

@@ -44,6 +44,13 @@ lbv_completer_await(struct lbv_transport *transport, struct lbv_qp *qp)
 			lbv_transport_now(transport) + (TIMEOUT_UNIT_NS << qp->attr.timeout);
 }
 
+void
+lbv_completer_restart_timer(struct lbv_transport *transport, struct lbv_qp *qp)
+{
+	qp->requester.deadline_ns = 0;
+	lbv_completer_await(transport, qp);
+}
+
 /* Send next what is not acknowledged. */
 static void
 rewind_requester(struct lbv_qp *qp)
@@ -66,10 +73,16 @@ settle(struct lbv_transport *transport, struct lbv_qp *qp)
 	if (lbv_psn_compare(requester->psn, requester->acked_psn) < 0 ||
 	    (int32_t)(requester->next - requester->fifo.head) < 0)
 		rewind_requester(qp);
-	if (requester->awaits_rnr_delay)
-		return;
-	requester->deadline_ns = 0;
-	lbv_completer_await(transport, qp);
+	if (!requester->awaits_rnr_delay)
+		lbv_completer_restart_timer(transport, qp);
+}
+
+void
+lbv_completer_go_back(struct lbv_transport *transport, struct lbv_qp *qp)
+{
+	LBV_COUNT(transport, retransmits, 1);
+	qp->requester.went_back = true;
+	rewind_requester(qp);
 }
 
 static __rte_cold void
@@ -93,11 +106,9 @@ retry(struct lbv_transport *transport, struct lbv_qp *qp)
 		fail_oldest(transport, qp, IBV_WC_RETRY_EXC_ERR);
 		return;
 	}
-	LBV_COUNT(transport, retransmits, 1);
 	requester->retries_used++;
-	requester->went_back = true;
 	requester->deadline_ns = 0;
-	rewind_requester(qp);
+	lbv_completer_go_back(transport, qp);
 }
 
 /* What was in flight behind a gap shows the same gap again and again. */

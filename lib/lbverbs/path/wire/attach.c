@@ -32,6 +32,9 @@ check_config(const struct lbv_device *device, const struct lbv_wire_config *conf
 	if (config->mtu > IBV_MTU_4096)
 		return lbv_fail(EINVAL, "MTU code %d is not one of IBV_MTU_256 to IBV_MTU_4096",
 				config->mtu);
+	if (config->recovery > LBV_RECOVERY_TIMEOUT)
+		return lbv_fail(EINVAL, "recovery %d is not one of enum lbv_recovery_policy",
+				config->recovery);
 	if (config->tx_descriptors > MAX_DESCRIPTORS)
 		return lbv_fail(EINVAL, "%u transmit descriptors are too many; the most is %d",
 				config->tx_descriptors, MAX_DESCRIPTORS);
@@ -191,6 +194,7 @@ lbv_wire_create(struct lbv_device *device, const struct lbv_wire_config *config)
 		wire->links[kind] = (struct lbv_link){.port = LBV_WIRE_NO_PORT, .kind = kind};
 	lbv_neighbours_init(&wire->neighbours, &device->config.gid, config->prefix_length,
 			    &config->gateway);
+	wire->recovery = config->recovery;
 	device->wire = wire;
 	device->wire_ops = &lbv_wire_ops;
 	ret = build_wire(device, config);

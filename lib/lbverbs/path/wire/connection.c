@@ -18,7 +18,7 @@ connect_qp(struct lbv_qp *qp)
 		qp->wire = calloc(1, sizeof(*qp->wire));
 		if (qp->wire == NULL)
 			return lbv_refuse(device, ENOMEM, "modify QP %u: out of memory", qp->num);
-		qp->wire->window = LBV_MAX_WINDOW;
+		qp->wire->recovery.window = LBV_MAX_WINDOW;
 		qp->wire->ack.syndrome = LBV_SILENCE;
 	}
 	qp->wire->link = lbv_link_to(device, &qp->address.gid);

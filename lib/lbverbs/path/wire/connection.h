@@ -10,14 +10,11 @@
  * What the wire adds to a connected QP, and the path to a peer.
  */
 
+#include "recovery.h"
 #include "tx.h"
 
 /** Twice what a requester may have in flight, since answers to an earlier try can linger. */
 #define LBV_RESPONSE_SLOTS (2 * LBV_MAX_RD_ATOMIC)
-
-/** The send window, in packets. It halves when the requester goes back, and grows by ACK. */
-#define LBV_MIN_WINDOW 8U
-#define LBV_MAX_WINDOW 256U
 
 /** A response that is due; for a read, what is left of it. */
 struct lbv_due_response {
@@ -38,8 +35,7 @@ struct lbv_wire_qp {
 	enum lbv_link_kind link;
 	bool path_is_known;
 	uint32_t path_generation; /**< Of the neighbour table, when the path was found. */
-	uint32_t window;
-	bool is_lossy;	   /**< The peer has answered after a retry. */
+	struct lbv_recovery recovery;
 	uint32_t last_psn; /**< Of the request that came last. */
 	/** The ACK or NAK that follows the queued answers; LBV_SILENCE for none. */
 	struct lbv_due_response ack;

@@ -79,15 +79,12 @@ execute_next(struct lbv_wire_worker *worker, struct lbv_qp *qp, struct lbv_burst
 static void
 complete(struct lbv_wire_worker *worker, struct lbv_qp *qp, const struct lbv_response *response)
 {
-	struct lbv_wire_qp *connection = qp->wire;
 	uint32_t acked_psn = qp->requester.acked_psn;
 
 	lbv_completer_take(worker->transport, qp, response);
-	if (qp->requester.acked_psn != acked_psn && connection->window < LBV_MAX_WINDOW) {
-		connection->window =
-			RTE_MIN(connection->window + response->packets, LBV_MAX_WINDOW);
-		connection->is_lossy = true;
-	}
+	if (qp->requester.acked_psn != acked_psn)
+		lbv_recovery_note_progress(&qp->wire->recovery, qp->requester.acked_psn,
+					   response->packets, lbv_transport_now(worker->transport));
 }
 
 static inline void

@@ -55,6 +55,7 @@ lbv_wire_set_faults(struct lbv_device *device, const char *spec)
 				"faults need the loopback port; start with --path wire");
 	lbv_switch_set_faults(switch_of(device), &faults);
 	rte_strlcpy(wire->faults, spec, sizeof(wire->faults));
+	__atomic_store_n(&wire->has_faults, spec[0] != '\0', __ATOMIC_RELAXED);
 	return 0;
 }
 

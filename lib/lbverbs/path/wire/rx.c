@@ -150,6 +150,8 @@ lbv_wire_receive(struct lbv_wire_worker *worker)
 			work += poll_end(worker, &worker->ends[kind]);
 	if (worker->ends[LBV_LINK_EXTERNAL].link != NULL)
 		lbv_paths_tend(worker);
+	while (unlikely(worker->overdue.count != 0))
+		lbv_wait_list_add(worker->ready, lbv_wait_list_take(&worker->overdue));
 	/* Peers' reads, the waiters and the ready set have a budget each, so none starves. */
 	if (worker->waiting.count != 0) {
 		worker->transport->byte_budget = budget;
@@ -177,8 +179,8 @@ lbv_wire_longest_sleep_ns(struct lbv_wire_worker *worker)
 			      (rte_get_tsc_hz() / US_PER_S);
 
 	if (!ends[LBV_LINK_EXTERNAL].polls && worker->waiting.count == 0 &&
-	    worker->resolving.count == 0 && !holds_frames(&ends[LBV_LINK_LOOPBACK]) &&
-	    !holds_frames(&ends[LBV_LINK_EXTERNAL]))
+	    worker->resolving.count == 0 && worker->overdue.count == 0 &&
+	    !holds_frames(&ends[LBV_LINK_LOOPBACK]) && !holds_frames(&ends[LBV_LINK_EXTERNAL]))
 		return UINT64_MAX;
 	return RTE_MIN(SHORTEST_NAP_NS + silence_us * 1000 / NAPS_PER_SILENCE, LONGEST_NAP_NS);
 }

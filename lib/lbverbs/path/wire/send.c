@@ -196,9 +196,9 @@ back_off(struct lbv_wire_worker *worker, const struct lbv_qp *qp, struct lbv_bur
 {
 	struct lbv_wire_qp *connection = qp->wire;
 
-	if (connection->is_lossy && qp->requester.retries_used >= RETRIES_BEFORE_DOUBLING)
+	if (connection->recovery.is_lossy && qp->requester.retries_used >= RETRIES_BEFORE_DOUBLING)
 		send_burst(worker, qp, &connection->path, qp->attr.dest_qp_num, again);
-	connection->window = RTE_MAX(connection->window / 2, LBV_MIN_WINDOW);
+	lbv_recovery_note_retry(&connection->recovery);
 	connection->path_is_known = false;
 }
 
@@ -257,9 +257,9 @@ room_for(const struct lbv_wire_worker *worker, const struct lbv_qp *qp, uint32_t
 
 	if (qp->wire == NULL || starts_retry(requester))
 		return 1;
-	if (in_flight >= qp->wire->window)
+	if (in_flight >= qp->wire->recovery.window)
 		return 0;
-	most = lbv_tx_room(worker, qp, RTE_MIN(most, qp->wire->window - in_flight));
+	most = lbv_tx_room(worker, qp, RTE_MIN(most, qp->wire->recovery.window - in_flight));
 	return RTE_MAX(most, 1U);
 }
 
@@ -303,6 +303,7 @@ send_next(struct lbv_wire_worker *worker, struct lbv_qp *qp, uint32_t room)
 static unsigned int
 send_requests(struct lbv_wire_worker *worker, struct lbv_qp *qp)
 {
+	const uint32_t psn = qp->requester.psn, sent_psn = qp->requester.sent_psn;
 	unsigned int work = 0, more;
 	uint32_t room;
 
@@ -310,8 +311,11 @@ send_requests(struct lbv_wire_worker *worker, struct lbv_qp *qp)
 	       lbv_requester_has_work(qp) && (room = room_for(worker, qp, LBV_BURST - work)) != 0 &&
 	       (more = send_next(worker, qp, room)) != 0)
 		work += more;
-	if (work != 0 && lbv_qp_state(qp) != IBV_QPS_ERR)
-		lbv_completer_await(worker->transport, qp);
+	if (work == 0 || !lbv_service_is_reliable(qp->service) || lbv_qp_state(qp) == IBV_QPS_ERR)
+		return work;
+	lbv_completer_await(worker->transport, qp);
+	lbv_recovery_note_sent(&qp->wire->recovery, &qp->requester, psn, sent_psn,
+			       lbv_transport_now(worker->transport));
 	return work;
 }
 

@@ -20,6 +20,8 @@ struct lbv_wire {
 	struct lbv_neighbours neighbours;
 	struct lbv_capture *capture;				     /**< Or NULL. */
 	char faults[RTE_SIZEOF_FIELD(struct lbv_wire_info, faults)]; /**< Control. */
+	bool has_faults;					     /**< Control; relaxed. */
+	enum lbv_recovery_policy recovery;
 };
 
 /**
@@ -62,6 +64,8 @@ struct lbv_wire_worker {
 	uint64_t last_frame_tsc;
 	struct lbv_wait_list waiting;	/**< For a descriptor. */
 	struct lbv_wait_list resolving; /**< For a neighbour's address. */
+	struct lbv_wait_list overdue;	/**< For a worker's turns, before a silence counts. */
+	uint32_t turns; /**< Those that have ended. Release store; any worker reads it. */
 };
 
 /** Check up to LBV_BURST frames, act on the good ones and free them all. No QP may be locked. */

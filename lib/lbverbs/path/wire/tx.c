@@ -205,7 +205,9 @@ unsigned int
 lbv_wire_transmit(struct lbv_wire_worker *worker)
 {
 	struct lbv_link_end *ends = worker->ends;
+	unsigned int work = lbv_tx_flush(worker, &ends[LBV_LINK_LOOPBACK]) +
+			    lbv_tx_flush(worker, &ends[LBV_LINK_EXTERNAL]);
 
-	return lbv_tx_flush(worker, &ends[LBV_LINK_LOOPBACK]) +
-	       lbv_tx_flush(worker, &ends[LBV_LINK_EXTERNAL]);
+	__atomic_store_n(&worker->turns, worker->turns + 1, __ATOMIC_RELEASE);
+	return work;
 }

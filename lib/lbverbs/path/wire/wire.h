@@ -41,6 +41,15 @@ unsigned int lbv_wire_receive(struct lbv_wire_worker *worker);
  */
 unsigned int lbv_wire_send(struct lbv_wire_worker *worker, struct lbv_qp *qp);
 
+/**
+ * In place of lbv_completer_check_deadline(), for a QP that is connected by the wire and has a
+ * deadline. Its requester is locked. Returns the work done.
+ */
+unsigned int lbv_wire_check_deadline(struct lbv_wire_worker *worker, struct lbv_qp *qp);
+
+/** When such a QP next needs that call; 0 if the wire will make the QP ready itself. */
+uint64_t lbv_wire_deadline(const struct lbv_qp *qp);
+
 /** End a turn: give the frames built in it to the port. Returns the work done. */
 unsigned int lbv_wire_transmit(struct lbv_wire_worker *worker);
 
