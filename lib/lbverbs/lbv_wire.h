@@ -59,6 +59,8 @@ int lbv_wire_attach_sized(struct lbv_device *device, const struct lbv_wire_confi
 /**
  * Give the device a port. Call it once, before any worker runs and before any QP is connected.
  * The port is configured and started here, and stopped when the device is destroyed.
+ * In an engine with several devices, call it for the first. All then share the loopback port,
+ * each on a link of its own to the switch. Only the first has the external port.
  * @p config may be NULL. After a failure the device has no port.
  */
 static inline int

@@ -38,6 +38,26 @@ void lbv_switch_destroy(struct lbv_switch *sw);
 /** The port's address: locally administered, and the same in every run. */
 struct rte_ether_addr lbv_switch_mac(const struct lbv_switch *sw);
 
+/** Devices share a port. Each has a link, whose number is this byte of its address. */
+#define LBV_SWITCH_LINK_BYTE 4
+
+/** The address on a link, given the port's. */
+static inline struct rte_ether_addr
+lbv_switch_link_mac(struct rte_ether_addr port_mac, unsigned int link)
+{
+	port_mac.addr_bytes[LBV_SWITCH_LINK_BYTE] = link;
+	return port_mac;
+}
+
+/** The link that has an address, of @p nb_links. Any stray address is link 0's. */
+static inline unsigned int
+lbv_switch_link_of(const struct rte_ether_addr *mac, unsigned int nb_links)
+{
+	unsigned int link = mac->addr_bytes[LBV_SWITCH_LINK_BYTE];
+
+	return link < nb_links ? link : 0;
+}
+
 /**
  * Give a stopped switch a queue under a number that is free.
  *

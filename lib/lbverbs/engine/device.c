@@ -33,6 +33,16 @@ lbv_control_fd(const struct lbv_device *device)
 	return lbv_control_of(device)->epoll_fd;
 }
 
+static void
+give_wire_to_worker(struct lbv_worker *worker, struct lbv_wire_worker *first)
+{
+	worker->wire = first;
+	for (unsigned int i = 0; first != NULL && i < first->nb_siblings; i++) {
+		first->siblings[i]->transport = &worker->transport;
+		first->siblings[i]->ready = &worker->ready;
+	}
+}
+
 int
 lbv_wire_attach_sized(struct lbv_device *device, const struct lbv_wire_config *given, size_t size)
 {
@@ -43,18 +53,14 @@ lbv_wire_attach_sized(struct lbv_device *device, const struct lbv_wire_config *g
 
 	if (ret < 0)
 		return ret;
-	for (unsigned int id = 0; id < device->engine->nb_workers; id++) {
-		struct lbv_worker *worker = &device->engine->workers[id];
-
-		device->workers[id].wire->transport = &worker->transport;
-		device->workers[id].wire->ready = &worker->ready;
-	}
 	/* Other hosts may ask for a connection at any time. */
 	lbv_wire_get_info(device, &info);
 	if (info.external_port != LBV_WIRE_NO_PORT)
 		ret = lbv_cm_start(device);
 	if (ret < 0)
 		lbv_wire_destroy(device);
+	for (unsigned int id = 0; id < device->engine->nb_workers; id++)
+		give_wire_to_worker(&device->engine->workers[id], device->workers[id].wire);
 	return ret;
 }
 

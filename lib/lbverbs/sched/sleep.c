@@ -18,12 +18,9 @@
 static uint64_t
 longest_sleep_ns(struct lbv_worker *worker)
 {
-	uint64_t limit = UINT64_MAX;
+	uint64_t limit =
+		worker->wire != NULL ? lbv_wire_longest_sleep_ns(worker->wire) : UINT64_MAX;
 
-	for (unsigned int i = 0; i < worker->engine->nb_devices; i++)
-		if (lbv_worker_wire(worker, i) != NULL)
-			limit = RTE_MIN(limit,
-					lbv_wire_longest_sleep_ns(lbv_worker_wire(worker, i)));
 	if (worker->timers.first != NULL) {
 		uint64_t deadline = worker->timers.first->deadline;
 		uint64_t now = lbv_clock_now(&worker->engine->clock);

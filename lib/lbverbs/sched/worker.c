@@ -165,17 +165,6 @@ expire_timers(struct lbv_worker *worker)
 		lbv_wait_list_add(&worker->ready, due - worker->qp_timers);
 }
 
-static inline unsigned int
-on_each_wire(const struct lbv_worker *worker, unsigned int (*step)(struct lbv_wire_worker *wire))
-{
-	unsigned int work = 0;
-
-	for (unsigned int i = 0; i < worker->engine->nb_devices; i++)
-		if (lbv_worker_wire(worker, i) != NULL)
-			work += step(lbv_worker_wire(worker, i));
-	return work;
-}
-
 static unsigned int
 take_turn(struct lbv_worker *worker, uint64_t now_tsc, uint64_t patience_tsc)
 {
@@ -188,11 +177,13 @@ take_turn(struct lbv_worker *worker, uint64_t now_tsc, uint64_t patience_tsc)
 		worker->rings_seen = rings;
 		lbv_doorbells_answer(worker);
 	}
-	work += on_each_wire(worker, lbv_wire_receive);
+	if (worker->wire != NULL)
+		work += lbv_wire_receive(worker->wire);
 	if (worker->timers.first != NULL)
 		expire_timers(worker);
 	work += visit_ready(worker, patience_tsc);
-	work += on_each_wire(worker, lbv_wire_transmit);
+	if (worker->wire != NULL)
+		work += lbv_wire_transmit(worker->wire);
 	if (unlikely(worker->transport.must_fence_clients)) {
 		if (worker->engine->can_fence_clients)
 			syscall(SYS_membarrier, MEMBARRIER_CMD_GLOBAL_EXPEDITED, 0, 0);

@@ -29,6 +29,7 @@ struct lbv_worker_load {
 
 struct lbv_worker {
 	struct lbv_engine *engine;
+	struct lbv_wire_worker *wire; /**< Of the first device, or NULL. Set before it runs. */
 	unsigned int id;
 	uint32_t rings_seen;
 	uint32_t turns;
@@ -43,13 +44,6 @@ struct lbv_worker {
 
 	struct lbv_worker_load load_at_reset __rte_cache_aligned; /**< Control. */
 };
-
-/** What the worker has of the wire of the engine's device number @p index, or NULL. */
-static inline struct lbv_wire_worker *
-lbv_worker_wire(const struct lbv_worker *worker, unsigned int index)
-{
-	return worker->engine->devices[index]->workers[worker->id].wire;
-}
 
 static inline uint32_t *
 lbv_worker_futex(const struct lbv_worker *worker)

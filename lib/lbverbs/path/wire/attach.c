@@ -2,7 +2,7 @@
  * Copyright(c) 2026 The lbverbs authors
  */
 
-/* Giving a device its links and its workers their ends of them, and taking both away. */
+/* Giving an engine its links and each device's workers their ends, and taking both away. */
 
 #include <stdlib.h>
 
@@ -29,6 +29,8 @@ check_config(const struct lbv_device *device, const struct lbv_wire_config *conf
 
 	if (device->wire != NULL)
 		return lbv_fail(EBUSY, "the device has a port already");
+	if (device->index != 0)
+		return lbv_fail(EINVAL, "an engine's devices share a wire; attach it to the first");
 	if (config->mtu > IBV_MTU_4096)
 		return lbv_fail(EINVAL, "MTU code %d is not one of IBV_MTU_256 to IBV_MTU_4096",
 				config->mtu);
@@ -82,28 +84,38 @@ create_descriptors(struct lbv_descriptors *descriptors, uint32_t count, uint16_t
 }
 
 static int
-create_end(struct lbv_wire_worker *worker, struct lbv_link *link, uint32_t descriptors)
+create_end(struct lbv_wire_worker *worker, struct lbv_link *link)
 {
+	const unsigned int index = worker->device->index;
+	const uint32_t descriptors = worker->data.pool->size + worker->signals.pool->size;
+	const struct lbv_engine *engine = worker->device->engine;
+	const bool loopback = link->kind == LBV_LINK_LOOPBACK;
 	struct lbv_link_end *end = &worker->ends[link->kind];
-	unsigned int workers = worker->device->engine->nb_workers;
 
 	end->link = link;
 	end->queue = worker->id % link->nb_queues;
-	end->polls = worker->id < link->nb_queues;
+	end->mac = loopback ? lbv_switch_link_mac(link->mac, index) : link->mac;
 	end->outbox = calloc(descriptors + LBV_HOST_BACKLOG, sizeof(struct rte_mbuf *));
+	if (end->outbox == NULL)
+		return -ENOMEM;
+	if (index != 0)
+		return 0;
+	end->polls = worker->id < link->nb_queues;
+	end->shared = loopback && engine->nb_devices > 1;
 	/* A loopback loses nothing: there is room for every frame that can exist. */
 	if (!link->steered)
 		end->inbox = lbv_frame_ring_create(
-			link->kind == LBV_LINK_LOOPBACK ? workers * descriptors : INBOX_FRAMES, 0,
+			loopback ? engine->nb_workers * descriptors : INBOX_FRAMES, 0,
 			SOCKET_ID_ANY);
-	return end->outbox != NULL && (link->steered || end->inbox != NULL) ? 0 : -ENOMEM;
+	return link->steered || end->inbox != NULL ? 0 : -ENOMEM;
 }
 
 static int
 equip_worker(struct lbv_device *device, unsigned int id, uint32_t descriptors)
 {
+	/* Not cleared by hand: most pages of its lists are never touched. */
+	struct lbv_wire_worker *wire = calloc(1, sizeof(*wire)), *first;
 	struct lbv_link *links = device->wire->links;
-	struct lbv_wire_worker *wire = lbv_alloc_zeroed(sizeof(*wire));
 
 	if (wire == NULL)
 		return -ENOMEM;
@@ -111,20 +123,54 @@ equip_worker(struct lbv_device *device, unsigned int id, uint32_t descriptors)
 	wire->id = id;
 	wire->counters = &device->workers[id].counters;
 	device->workers[id].wire = wire;
+	first = device->engine->devices[0]->workers[id].wire;
+	first->siblings[first->nb_siblings++] = wire;
+	if (wire != first) {
+		wire->data = first->data;
+		wire->signals = first->signals;
+		return create_end(wire, &links[LBV_LINK_LOOPBACK]);
+	}
 	if (!create_descriptors(&wire->data, descriptors, LBV_ROCE_MAX_FRAME) ||
 	    !create_descriptors(&wire->signals, SIGNAL_DESCRIPTORS, SIGNAL_SIZE))
 		return -ENOMEM;
 	for (int kind = 0; kind < LBV_LINKS; kind++)
-		if (lbv_link_exists(&links[kind]) &&
-		    create_end(wire, &links[kind], descriptors + SIGNAL_DESCRIPTORS) < 0)
+		if (lbv_link_exists(&links[kind]) && create_end(wire, &links[kind]) < 0)
 			return -ENOMEM;
 	return 0;
 }
 
-static void
-strip_worker(struct lbv_device_worker *worker)
+/* Without a loopback port, the other devices have no use for the wire. */
+static int
+equip_devices(const struct lbv_device *first, uint32_t descriptors)
 {
-	struct lbv_wire_worker *wire = worker->wire;
+	const struct lbv_engine *engine = first->engine;
+
+	for (unsigned int i = 0; i < (first->wire_only ? engine->nb_devices : 1); i++) {
+		struct lbv_device *device = engine->devices[i];
+
+		device->wire = first->wire;
+		device->wire_ops = &lbv_wire_ops;
+		device->wire_only = first->wire_only;
+		for (unsigned int id = 0; id < engine->nb_workers; id++)
+			if (equip_worker(device, id, descriptors) < 0)
+				return lbv_fail(ENOMEM,
+						"out of EAL memory for the workers' frames; give "
+						"more hugepages, or a larger -m");
+	}
+	return 0;
+}
+
+static void
+free_descriptors(struct lbv_descriptors *descriptors)
+{
+	rte_mempool_cache_free(descriptors->cache);
+	rte_mempool_free(descriptors->pool);
+}
+
+static void
+strip_worker(struct lbv_device *device, unsigned int id)
+{
+	struct lbv_wire_worker *wire = device->workers[id].wire;
 
 	if (wire == NULL)
 		return;
@@ -132,12 +178,12 @@ strip_worker(struct lbv_device_worker *worker)
 		rte_free(wire->ends[kind].inbox);
 		free(wire->ends[kind].outbox);
 	}
-	rte_mempool_cache_free(wire->signals.cache);
-	rte_mempool_free(wire->signals.pool);
-	rte_mempool_cache_free(wire->data.cache);
-	rte_mempool_free(wire->data.pool);
+	if (device->index == 0) {
+		free_descriptors(&wire->signals);
+		free_descriptors(&wire->data);
+	}
 	free(wire);
-	worker->wire = NULL;
+	device->workers[id].wire = NULL;
 }
 
 static enum ibv_mtu
@@ -166,16 +212,14 @@ build_wire(struct lbv_device *device, const struct lbv_wire_config *config)
 	for (int kind = 0; ret == 0 && kind < LBV_LINKS; kind++)
 		if (lbv_link_exists(&wire->links[kind]))
 			ret = lbv_link_start(&wire->links[kind], device->engine->nb_workers, mtu);
-	for (unsigned int id = 0; ret == 0 && id < device->engine->nb_workers; id++)
-		if (equip_worker(device, id, descriptors) < 0)
-			ret = lbv_fail(ENOMEM, "out of EAL memory for the workers' frames; give "
-					       "more hugepages, or a larger -m");
+	if (ret == 0)
+		ret = equip_devices(device, descriptors);
 	if (ret == 0 && config->faults != NULL && config->faults[0] != '\0')
 		ret = lbv_wire_set_faults(device, config->faults);
 	if (ret == 0 && config->pcap != NULL)
 		ret = lbv_capture_open(device, config->pcap, &wire->capture);
-	if (ret == 0)
-		device->config.mtu = mtu;
+	for (unsigned int i = 0; ret == 0 && i < device->workers[0].wire->nb_siblings; i++)
+		device->engine->devices[i]->config.mtu = mtu;
 	return ret;
 }
 
@@ -196,7 +240,6 @@ lbv_wire_create(struct lbv_device *device, const struct lbv_wire_config *config)
 			    &config->gateway);
 	wire->recovery = config->recovery;
 	device->wire = wire;
-	device->wire_ops = &lbv_wire_ops;
 	ret = build_wire(device, config);
 	if (ret < 0)
 		lbv_wire_destroy(device);
@@ -204,22 +247,27 @@ lbv_wire_create(struct lbv_device *device, const struct lbv_wire_config *config)
 }
 
 void
-lbv_wire_destroy(struct lbv_device *device)
+lbv_wire_destroy(struct lbv_device *any)
 {
-	struct lbv_wire *wire = device->wire;
+	const struct lbv_engine *engine = any->engine;
+	struct lbv_wire *wire = any->wire;
 
 	if (wire == NULL)
 		return;
 	for (int kind = 0; kind < LBV_LINKS; kind++)
 		lbv_link_stop(&wire->links[kind]);
-	for (unsigned int id = 0; id < device->engine->nb_workers; id++)
-		strip_worker(&device->workers[id]);
+	for (unsigned int i = 0; i < engine->nb_devices; i++) {
+		struct lbv_device *device = engine->devices[i];
+
+		for (unsigned int id = 0; id < engine->nb_workers; id++)
+			strip_worker(device, id);
+		device->wire = NULL;
+		device->wire_only = false;
+	}
 	for (int kind = 0; kind < LBV_LINKS; kind++)
 		lbv_link_close(&wire->links[kind]);
 	lbv_capture_close(wire->capture);
 	free(wire);
-	device->wire = NULL;
-	device->wire_only = false;
 }
 
 void

@@ -109,6 +109,7 @@ lbv_path_find(struct lbv_wire_worker *worker, const struct lbv_qp *qp,
 	uint32_t generation = lbv_neighbours_generation(&device->wire->neighbours);
 	const union ibv_gid *source = &device->port.gids[address->source_gid_index];
 	struct lbv_link_end *end = &worker->ends[lbv_link_to(device, &address->gid)];
+	const struct lbv_device *peer = lbv_device_of(device->engine, &address->gid);
 	enum lbv_neighbour_state state = LBV_NEIGHBOUR_KNOWN;
 	struct lbv_roce_route route = {
 		.flow_label = address->flow_label,
@@ -123,8 +124,10 @@ lbv_path_find(struct lbv_wire_worker *worker, const struct lbv_qp *qp,
 		*path = (struct lbv_path){0};
 		return true;
 	}
-	route.source_mac = end->link->mac;
-	route.dest_mac = end->link->mac;
+	route.source_mac = end->mac;
+	route.dest_mac = end->mac;
+	if (end->link->kind == LBV_LINK_LOOPBACK && peer != NULL)
+		route.dest_mac = lbv_switch_link_mac(end->mac, peer->index);
 	path->receiver = 0;
 	if (end->link->kind == LBV_LINK_EXTERNAL)
 		state = lbv_gid_is_loopback(source)

@@ -155,6 +155,14 @@ is_for_device(const struct run *run, const union ibv_gid *gid)
 	       (run->link == LBV_LINK_LOOPBACK || !lbv_gid_is_loopback(gid));
 }
 
+static bool
+is_one_device(const struct lbv_engine *engine, const union ibv_gid *a, const union ibv_gid *b)
+{
+	const struct lbv_device *owner = lbv_device_of(engine, a);
+
+	return owner != NULL && owner == lbv_device_of(engine, b);
+}
+
 /* What this device sent itself deserves an explanation; what others send could flood the log. */
 static __rte_cold void
 drop_for_other_host(const struct run *run, const struct lbv_roce_frame *frame,
@@ -171,7 +179,7 @@ drop_for_other_host(const struct run *run, const struct lbv_roce_frame *frame,
 
 /*
  * Judge a frame whose addresses are not exactly those of a connection. As on the direct path,
- * any of the device's own addresses stands for any other.
+ * any of a local device's addresses stands for any other.
  */
 static __rte_noinline bool
 admit_stranger(const struct run *run, struct lbv_qp *qp, const struct lbv_roce_frame *frame)
@@ -186,7 +194,7 @@ admit_stranger(const struct run *run, struct lbv_qp *qp, const struct lbv_roce_f
 		return false;
 	}
 	if (qp != NULL && qp->wire != NULL && run->link == LBV_LINK_LOOPBACK &&
-	    is_for_device(run, &source) && is_for_device(run, &qp->address.gid))
+	    is_one_device(worker->device->engine, &source, &qp->address.gid))
 		return true;
 	if ((qp != NULL && !lbv_gid_is_zero(&qp->attr.ah_attr.grh.dgid)) ||
 	    (frame->info->flags & LBV_ROCE_REQUEST) == 0) {

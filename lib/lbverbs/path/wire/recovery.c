@@ -93,18 +93,23 @@ owes_answers(struct lbv_transport *transport, struct lbv_qp *peer, const struct 
 	bool owes;
 
 	lbv_responder_lock(transport, peer);
-	owes = peer->wire != NULL && peer->answers_to == qp->num &&
+	owes = peer->wire != NULL && peer->answers_to == qp->engine_num &&
 	       lbv_responses_are_due(peer->wire);
 	lbv_responder_unlock(transport);
 	return owes;
 }
 
+/* What a QP's worker has of the first device, which keeps the turns for all. */
+static struct lbv_wire_worker *
+first_of(const struct lbv_qp *qp)
+{
+	return qp->object.device->engine->devices[0]->workers[qp->worker].wire;
+}
+
 static uint32_t
 turns_of(const struct lbv_qp *qp)
 {
-	const struct lbv_wire_worker *worker = qp->object.device->workers[qp->worker].wire;
-
-	return __atomic_load_n(&worker->turns, __ATOMIC_ACQUIRE);
+	return __atomic_load_n(&first_of(qp)->turns, __ATOMIC_ACQUIRE);
 }
 
 /*
@@ -115,7 +120,8 @@ turns_of(const struct lbv_qp *qp)
 static bool
 is_lost_on_loopback(struct lbv_wire_worker *worker, struct lbv_qp *qp, unsigned int *work)
 {
-	struct lbv_qp *peer = lbv_qp_find(worker->device, qp->attr.dest_qp_num);
+	struct lbv_qp *peer =
+		qp->peer_device != NULL ? lbv_qp_find(qp->peer_device, qp->attr.dest_qp_num) : NULL;
 	struct lbv_recovery *recovery = &qp->wire->recovery;
 	struct lbv_engine *engine = worker->device->engine;
 	const struct lbv_qp *awaited;
@@ -146,7 +152,7 @@ is_lost_on_loopback(struct lbv_wire_worker *worker, struct lbv_qp *qp, unsigned 
 	recovery->last_turn = turns_of(awaited);
 	if (awaited->worker != worker->id)
 		lbv_wake_worker(engine->board, awaited->worker);
-	lbv_wait_list_add(&worker->overdue, lbv_object_handle(&qp->object));
+	lbv_wait_list_add(&first_of(qp)->overdue, lbv_object_handle(&qp->object));
 	return false;
 }
 

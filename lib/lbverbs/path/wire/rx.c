@@ -19,13 +19,13 @@
 #define NAPS_PER_SILENCE 8
 
 static bool
-is_addressed_to(const struct lbv_link *link, const struct rte_mbuf *frame)
+is_addressed_to(const struct lbv_link_end *end, const struct rte_mbuf *frame)
 {
 	const struct rte_ether_hdr *header = rte_pktmbuf_mtod(frame, const struct rte_ether_hdr *);
 
 	/* The parser will count a frame that is too short to say. */
 	return frame->data_len < sizeof(*header) ||
-	       rte_is_same_ether_addr(&header->dst_addr, &link->mac) ||
+	       rte_is_same_ether_addr(&header->dst_addr, &end->mac) ||
 	       rte_is_multicast_ether_addr(&header->dst_addr);
 }
 
@@ -59,20 +59,26 @@ hand_over(struct lbv_wire_worker *worker, enum lbv_link_kind kind, struct rte_mb
 }
 
 /* Returns how many of the frames are left, each in one piece. */
-static unsigned int
-sift(struct lbv_wire_worker *worker, const struct lbv_link *link, struct rte_mbuf **frames,
+static __rte_always_inline unsigned int
+sift(struct lbv_wire_worker *worker, const struct lbv_link_end *end, struct rte_mbuf **frames,
      unsigned int count)
 {
 	struct lbv_capture *capture = worker->device->wire->capture;
 	unsigned int kept = 0;
 
+	if (unlikely(!lbv_port_is_up(&worker->device->port))) {
+		rte_pktmbuf_free_bulk(frames, count);
+		return 0;
+	}
+	LBV_COUNT(worker, rx_packets, count);
+	worker->last_frame_tsc = worker->transport->now_tsc;
 	for (unsigned int i = 0; i < count; i++) {
 		struct rte_mbuf *frame = frames[i];
 
 		if (unlikely(rte_pktmbuf_linearize(frame) < 0)) {
 			LBV_COUNT(worker, rx_malformed, 1);
 			rte_pktmbuf_free(frame);
-		} else if (unlikely(!is_addressed_to(link, frame))) {
+		} else if (unlikely(!is_addressed_to(end, frame))) {
 			LBV_COUNT(worker, rx_misaddressed, 1);
 			rte_pktmbuf_free(frame);
 		} else {
@@ -82,6 +88,29 @@ sift(struct lbv_wire_worker *worker, const struct lbv_link *link, struct rte_mbu
 	if (unlikely(capture != NULL))
 		lbv_capture_write(capture, frames, kept);
 	return kept;
+}
+
+static struct lbv_wire_worker *
+receiver_of(const struct lbv_wire_worker *first, const struct rte_mbuf *frame)
+{
+	return first->siblings[lbv_switch_link_of(
+		rte_pktmbuf_mtod(frame, const struct rte_ether_addr *), first->nb_siblings)];
+}
+
+/* Give each device its frames from the loopback port. */
+static __rte_noinline void
+share_out(struct lbv_wire_worker *first, struct rte_mbuf **frames, unsigned int count)
+{
+	for (unsigned int run; count != 0; frames += run, count -= run) {
+		struct lbv_wire_worker *worker = receiver_of(first, frames[0]);
+		struct lbv_link_end *end = &worker->ends[LBV_LINK_LOOPBACK];
+
+		for (run = 1; run < count && receiver_of(first, frames[run]) == worker; run++)
+			;
+		lbv_transport_use(worker->transport, worker->device);
+		lbv_deliver_burst(worker, end, frames, sift(worker, end, frames, run));
+	}
+	lbv_transport_use(first->transport, first->device);
 }
 
 static unsigned int
@@ -94,16 +123,13 @@ poll_port(struct lbv_wire_worker *worker, struct lbv_link_end *end)
 
 	if (received == 0)
 		return 0;
-	if (unlikely(!lbv_port_is_up(&worker->device->port))) {
-		rte_pktmbuf_free_bulk(frames, received);
-		return received;
-	}
-	LBV_COUNT(worker, rx_packets, received);
-	worker->last_frame_tsc = worker->transport->now_tsc;
-	count = sift(worker, link, frames, received);
+	count = end->shared ? received : sift(worker, end, frames, received);
 	if (!link->steered)
 		count = hand_over(worker, link->kind, frames, count);
-	lbv_deliver_burst(worker, end, frames, count);
+	if (end->shared)
+		share_out(worker, frames, count);
+	else
+		lbv_deliver_burst(worker, end, frames, count);
 	return received;
 }
 
@@ -114,7 +140,9 @@ poll_inbox(struct lbv_wire_worker *worker, struct lbv_link_end *end)
 	unsigned int count =
 		rte_ring_sc_dequeue_burst(end->inbox, (void **)frames, LBV_BURST, NULL);
 
-	if (count != 0)
+	if (end->shared)
+		share_out(worker, frames, count);
+	else if (count != 0)
 		lbv_deliver_burst(worker, end, frames, count);
 	return count;
 }
@@ -130,7 +158,7 @@ poll_end(struct lbv_wire_worker *worker, struct lbv_link_end *end)
 
 		if (end->inbox != NULL)
 			count += poll_inbox(worker, end);
-		sent = count != 0 ? lbv_tx_flush(worker, end) : 0;
+		sent = count != 0 ? lbv_tx_flush(worker, end->link->kind) : 0;
 		work += count + sent;
 		if (count < LBV_BURST && sent == 0)
 			break;
@@ -153,7 +181,7 @@ lbv_wire_receive(struct lbv_wire_worker *worker)
 	while (unlikely(worker->overdue.count != 0))
 		lbv_wait_list_add(worker->ready, lbv_wait_list_take(&worker->overdue));
 	/* Peers' reads, the waiters and the ready set have a budget each, so none starves. */
-	if (worker->waiting.count != 0) {
+	if (worker->waiting.count != 0 || worker->nb_siblings > 1) {
 		worker->transport->byte_budget = budget;
 		work += lbv_tx_serve_waiters(worker);
 	}
@@ -171,16 +199,28 @@ holds_frames(const struct lbv_link_end *end)
 		lbv_link_holds_frames(end->link, end->queue));
 }
 
-uint64_t
-lbv_wire_longest_sleep_ns(struct lbv_wire_worker *worker)
+static bool
+expects_frames(const struct lbv_wire_worker *worker)
 {
 	const struct lbv_link_end *ends = worker->ends;
-	uint64_t silence_us = (worker->transport->now_tsc - worker->last_frame_tsc) /
-			      (rte_get_tsc_hz() / US_PER_S);
 
-	if (!ends[LBV_LINK_EXTERNAL].polls && worker->waiting.count == 0 &&
-	    worker->resolving.count == 0 && worker->overdue.count == 0 &&
-	    !holds_frames(&ends[LBV_LINK_LOOPBACK]) && !holds_frames(&ends[LBV_LINK_EXTERNAL]))
+	return ends[LBV_LINK_EXTERNAL].polls || worker->waiting.count != 0 ||
+	       worker->resolving.count != 0 || worker->overdue.count != 0 || holds_frames(&ends[LBV_LINK_LOOPBACK]) ||
+	       holds_frames(&ends[LBV_LINK_EXTERNAL]);
+}
+
+uint64_t
+lbv_wire_longest_sleep_ns(struct lbv_wire_worker *first)
+{
+	uint64_t last_frame_tsc = 0, silence_us;
+	bool naps = false;
+
+	for (unsigned int i = 0; i < first->nb_siblings; i++) {
+		naps |= expects_frames(first->siblings[i]);
+		last_frame_tsc = RTE_MAX(last_frame_tsc, first->siblings[i]->last_frame_tsc);
+	}
+	if (!naps)
 		return UINT64_MAX;
+	silence_us = (first->transport->now_tsc - last_frame_tsc) / (rte_get_tsc_hz() / US_PER_S);
 	return RTE_MIN(SHORTEST_NAP_NS + silence_us * 1000 / NAPS_PER_SILENCE, LONGEST_NAP_NS);
 }

@@ -7,14 +7,17 @@
 
 /**
  * @file
- * The wire path's state: the device's, and each worker's.
+ * The wire path's state: the engine's, and each worker's of each device.
+ *
+ * An engine's devices share one loopback port, and each worker's descriptors. The first device
+ * owns those, polls for all, and alone has the external port.
  */
 
 #include "link.h"
 #include "neighbours.h"
 #include "wire.h"
 
-/** Fixed before the workers start, but for what its parts say of themselves. */
+/** The engine's. Fixed before the workers start, but for what its parts say of themselves. */
 struct lbv_wire {
 	struct lbv_link links[LBV_LINKS];
 	struct lbv_neighbours neighbours;
@@ -37,7 +40,9 @@ struct lbv_descriptors {
 struct lbv_link_end {
 	struct lbv_link *link; /**< NULL if the device has no such link. */
 	uint16_t queue;
-	bool polls; /**< The receive queue is this worker's. */
+	bool polls;  /**< The receive queue is this worker's. */
+	bool shared; /**< What arrives here may be for other devices. */
+	struct rte_ether_addr mac;
 	/** Frames that other workers received for this one; NULL if none can. They enqueue. */
 	struct rte_ring *inbox;
 	struct rte_mbuf **outbox; /**< Built and not yet sent, oldest first. */
@@ -64,6 +69,11 @@ struct lbv_wire_worker {
 	uint64_t last_frame_tsc;
 	struct lbv_wait_list waiting;	/**< For a descriptor. */
 	struct lbv_wait_list resolving; /**< For a neighbour's address. */
+
+	/* Only the first device's have these. */
+	unsigned int nb_siblings;
+	unsigned int last_served; /**< The sibling whose waiters had the last turn. */
+	struct lbv_wire_worker *siblings[LBV_MAX_DEVICES]; /**< This worker's, by device. */
 	struct lbv_wait_list overdue;	/**< For a worker's turns, before a silence counts. */
 	uint32_t turns; /**< Those that have ended. Release store; any worker reads it. */
 };
@@ -104,7 +114,8 @@ lbv_link_to(const struct lbv_device *device, const union ibv_gid *gid)
 {
 	const struct lbv_link *links = device->wire->links;
 
-	if (!lbv_link_exists(&links[LBV_LINK_EXTERNAL]) || lbv_port_is_local(&device->port, gid))
+	if (!lbv_link_exists(&links[LBV_LINK_EXTERNAL]) || device->index != 0 ||
+	    lbv_device_of(device->engine, gid) != NULL)
 		return LBV_LINK_LOOPBACK;
 	return LBV_LINK_EXTERNAL;
 }

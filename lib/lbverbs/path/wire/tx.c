@@ -88,15 +88,20 @@ lbv_tx_send(struct lbv_wire_worker *worker, const struct lbv_path *path, struct 
 	end->nb_outgoing += count;
 }
 
-unsigned int
-lbv_tx_serve_waiters(struct lbv_wire_worker *worker)
+static bool
+can_send(const struct lbv_wire_worker *worker)
+{
+	return worker->transport->byte_budget > 0 &&
+	       lbv_descriptors_available(&worker->data, 1) != 0;
+}
+
+static unsigned int
+serve_waiters(struct lbv_wire_worker *worker)
 {
 	unsigned int work = 0;
 
-	for (uint32_t left = worker->waiting.count;
-	     left != 0 && worker->transport->byte_budget > 0 &&
-	     lbv_descriptors_available(&worker->data, 1) != 0;
-	     left--) {
+	lbv_transport_use(worker->transport, worker->device);
+	for (uint32_t left = worker->waiting.count; left != 0 && can_send(worker); left--) {
 		uint32_t index = lbv_wait_list_take(&worker->waiting);
 		struct lbv_qp *qp = lbv_qp_at(worker->device->engine, index);
 
@@ -110,6 +115,20 @@ lbv_tx_serve_waiters(struct lbv_wire_worker *worker)
 		worker->woken = NULL;
 		/* A visit looks after its deadline and state, and what is left to send. */
 		lbv_wait_list_add(worker->ready, index);
+	}
+	return work;
+}
+
+unsigned int
+lbv_tx_serve_waiters(struct lbv_wire_worker *first)
+{
+	unsigned int work = 0;
+
+	for (unsigned int left = first->nb_siblings; left != 0 && can_send(first); left--) {
+		if (++first->last_served >= first->nb_siblings)
+			first->last_served = 0;
+		if (first->siblings[first->last_served]->waiting.count != 0)
+			work += serve_waiters(first->siblings[first->last_served]);
 	}
 	return work;
 }
@@ -173,13 +192,11 @@ discard_outbox(struct lbv_wire_worker *worker, struct lbv_link_end *end)
 	return count;
 }
 
-unsigned int
-lbv_tx_flush(struct lbv_wire_worker *worker, struct lbv_link_end *end)
+static unsigned int
+flush_outbox(struct lbv_wire_worker *worker, struct lbv_link_end *end)
 {
 	uint32_t sent;
 
-	if (end->nb_outgoing == 0)
-		return 0;
 	if (unlikely(!lbv_port_is_up(&worker->device->port)))
 		return discard_outbox(worker, end);
 	seal_new_frames(worker, end);
@@ -201,13 +218,27 @@ lbv_tx_flush(struct lbv_wire_worker *worker, struct lbv_link_end *end)
 	return sent;
 }
 
-unsigned int
-lbv_wire_transmit(struct lbv_wire_worker *worker)
+static inline unsigned int
+flush(struct lbv_wire_worker *worker, enum lbv_link_kind kind)
 {
-	struct lbv_link_end *ends = worker->ends;
-	unsigned int work = lbv_tx_flush(worker, &ends[LBV_LINK_LOOPBACK]) +
-			    lbv_tx_flush(worker, &ends[LBV_LINK_EXTERNAL]);
+	return worker->ends[kind].nb_outgoing != 0 ? flush_outbox(worker, &worker->ends[kind]) : 0;
+}
 
-	__atomic_store_n(&worker->turns, worker->turns + 1, __ATOMIC_RELEASE);
+unsigned int
+lbv_tx_flush(struct lbv_wire_worker *first, enum lbv_link_kind kind)
+{
+	unsigned int sent = flush(first, kind);
+
+	for (unsigned int i = 1; i < first->nb_siblings; i++)
+		sent += flush(first->siblings[i], kind);
+	return sent;
+}
+
+unsigned int
+lbv_wire_transmit(struct lbv_wire_worker *first)
+{
+	unsigned int work = lbv_tx_flush(first, LBV_LINK_LOOPBACK) + flush(first, LBV_LINK_EXTERNAL);
+
+	__atomic_store_n(&first->turns, first->turns + 1, __ATOMIC_RELEASE);
 	return work;
 }

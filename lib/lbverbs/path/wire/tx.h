@@ -51,11 +51,11 @@ lbv_descriptors_take(struct lbv_descriptors *descriptors, struct rte_mbuf **fram
 /** Put the QP on the wait list, from which lbv_tx_serve_waiters() will serve it. */
 void lbv_tx_wait(struct lbv_wire_worker *worker, const struct lbv_qp *qp);
 
-/** Give free descriptors to the QPs that wait, oldest first. No QP may be locked. */
-unsigned int lbv_tx_serve_waiters(struct lbv_wire_worker *worker);
+/** Give free descriptors to the QPs that wait: devices in turn, oldest first. None is locked. */
+unsigned int lbv_tx_serve_waiters(struct lbv_wire_worker *first);
 
-/** Give the outbox to the port. Returns how many frames left it. */
-unsigned int lbv_tx_flush(struct lbv_wire_worker *worker, struct lbv_link_end *end);
+/** Give every device's outbox for a link to its port. Returns how many frames left them. */
+unsigned int lbv_tx_flush(struct lbv_wire_worker *first, enum lbv_link_kind kind);
 
 /** How many descriptors for payloads the QP may take; @p most at most. None overtakes a waiter. */
 static inline uint32_t

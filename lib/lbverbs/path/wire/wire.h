@@ -7,7 +7,8 @@
 
 /**
  * @file
- * What the rest of the device asks of the wire path.
+ * What the rest of the engine asks of the wire path. A worker's turn covers all devices in one
+ * call, which takes what the worker has of the first.
  */
 
 #include "transport/burst.h"
@@ -23,8 +24,8 @@ lbv_wire_carries(const struct lbv_qp *qp)
 /** lbv_wire_attach(), but each lbv_wire_worker still needs its transport and ready list. */
 int lbv_wire_create(struct lbv_device *device, const struct lbv_wire_config *config);
 
-/** Release the port, if there is one. Control only; every QP is gone. */
-void lbv_wire_destroy(struct lbv_device *device);
+/** Release the wire of a device's engine, if it has one. Control only; every QP is gone. */
+void lbv_wire_destroy(struct lbv_device *any);
 
 /**
  * Start or go on finding the way to a peer that is not local. Control only; it never blocks.
@@ -33,7 +34,7 @@ void lbv_wire_destroy(struct lbv_device *device);
 int lbv_wire_resolve(struct lbv_device *device, const union ibv_gid *peer);
 
 /** Start a turn: take frames from the port. Returns the work done. */
-unsigned int lbv_wire_receive(struct lbv_wire_worker *worker);
+unsigned int lbv_wire_receive(struct lbv_wire_worker *first);
 
 /**
  * Send what a QP has to send, requests and responses, in any state. It must be connected by the
@@ -51,9 +52,9 @@ unsigned int lbv_wire_check_deadline(struct lbv_wire_worker *worker, struct lbv_
 uint64_t lbv_wire_deadline(const struct lbv_qp *qp);
 
 /** End a turn: give the frames built in it to the port. Returns the work done. */
-unsigned int lbv_wire_transmit(struct lbv_wire_worker *worker);
+unsigned int lbv_wire_transmit(struct lbv_wire_worker *first);
 
 /** How long an idle worker may sleep before it polls the port; UINT64_MAX for ever. */
-uint64_t lbv_wire_longest_sleep_ns(struct lbv_wire_worker *worker);
+uint64_t lbv_wire_longest_sleep_ns(struct lbv_wire_worker *first);
 
 #endif /* LBV_PATH_WIRE_WIRE_H */
