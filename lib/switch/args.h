@@ -10,14 +10,9 @@
  * A switch's parameters, and their text form. The functions need no EAL and are thread-safe.
  */
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "list.h"
 
 #define LBV_SWITCH_MAX_DELAY_US 10000000
-
-/** Room for any message from the parsers. */
-#define LBV_SWITCH_ERROR_SIZE 192
 
 /** All zeros is no fault. Probabilities are for each frame, from 0 to 1. */
 struct lbv_switch_faults {
@@ -28,6 +23,20 @@ struct lbv_switch_faults {
 	uint64_t delay_us;
 	uint64_t seed;
 };
+
+/** Each device's link to the switch. Sizes count frames as lbv_wire_bytes() does. */
+struct lbv_switch_link {
+	uint64_t rate;	  /**< Bits a second, each way. */
+	uint64_t queue;	  /**< The bytes that may wait toward a device. */
+	uint64_t ecn;	  /**< Marking starts above this many; 0 for no marking. */
+	uint64_t ecn_max; /**< Its probability rises to ecn_pmax here, and is 1 above. */
+	double ecn_pmax;
+	bool pfc; /**< Pause the sender of a frame that finds no room, instead of dropping it. */
+};
+
+/** The type, description and range of a link's rate, for a struct lbv_list_key. */
+#define LBV_LIST_LINK_RATE \
+	LBV_LIST_RATE, "bits a second from 1m to 1000g, such as 25g", 1000000, 1000000000000
 
 struct lbv_switch_args {
 	struct lbv_switch_faults faults;
@@ -46,6 +55,10 @@ int lbv_switch_parse_faults(const char *spec, struct lbv_switch_faults *faults, 
 /** The same, with the parameters that are not faults too. @p devargs may be NULL. */
 int lbv_switch_parse_devargs(const char *devargs, struct lbv_switch_args *args, char *error,
 			     size_t error_size);
+
+/** The same for a list such as "rate=1g,queue=256k". What it leaves out has its default. */
+int lbv_switch_parse_link(const char *spec, struct lbv_switch_link *link, char *error,
+			  size_t error_size);
 
 bool lbv_switch_faults_are_valid(const struct lbv_switch_faults *faults);
 

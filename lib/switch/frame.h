@@ -16,6 +16,15 @@
 
 #include <roce/parse.h>
 
+/** What a frame of this length takes of a link: padding, FCS, preamble and the gap after it too. */
+static inline uint32_t
+lbv_wire_bytes(uint32_t length)
+{
+	const uint32_t preamble = 8, gap = 12;
+
+	return RTE_MAX(length + RTE_ETHER_CRC_LEN, (uint32_t)RTE_ETHER_MIN_LEN) + preamble + gap;
+}
+
 /** Find a RoCEv2 frame's layers and copy its BTH. False for any other frame. */
 static inline bool
 lbv_frame_locate(const struct rte_mbuf *frame, struct lbv_roce_layout *layout,

@@ -9,6 +9,7 @@
 
 #include "frame.h"
 #include "injector.h"
+#include "random.h"
 
 /* Counted in polls and not in time, so that a program stepped by hand sees the same order. */
 #define REORDER_PATIENCE 16
@@ -21,23 +22,6 @@ struct fate {
 	bool corrupt;
 	uint64_t damage; /* Chooses the bit to flip. */
 };
-
-/* SplitMix64. rte_rand() will not do: its state is shared with the application. */
-static uint64_t
-next_random(uint64_t *state)
-{
-	uint64_t bits = *state += UINT64_C(0x9e3779b97f4a7c15);
-
-	bits = (bits ^ bits >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
-	bits = (bits ^ bits >> 27) * UINT64_C(0x94d049bb133111eb);
-	return bits ^ bits >> 31;
-}
-
-static bool
-happens(uint64_t *state, double probability)
-{
-	return (double)(next_random(state) >> 11) * 0x1p-53 < probability;
-}
 
 /* Every frame takes the same draws, so changing one probability moves no other fault. */
 static struct fate

@@ -8,8 +8,8 @@ switch_deps = [lbv_roce, dpdk, cc.find_library('rte_bus_vdev', dirs: dpdk_libdir
 
 lbv_switch = declare_dependency(
         link_with: static_library('lbv_switch',
-                files('args.c', 'counters.c', 'injector.c', 'ring_port.c', 'rx.c', 'switch.c',
-                        'tx.c'),
+                files('args.c', 'counters.c', 'injector.c', 'links.c', 'list.c', 'ring_port.c',
+                        'rx.c', 'switch.c', 'tx.c'),
                 dependencies: switch_deps,
                 gnu_symbol_visibility: 'hidden',
                 pic: true),

@@ -112,6 +112,8 @@ lbv_switch_rx_burst(void *rx_queue, struct rte_mbuf **frames, uint16_t count)
 	if (unlikely(__atomic_load_n(&sw->faults_version, __ATOMIC_RELAXED) !=
 		     queue->faults_version))
 		adopt_faults(queue);
+	if (unlikely(sw->links != NULL))
+		lbv_links_advance(queue);
 	if (unlikely(queue->injector.enabled || injector_count(&queue->injector) > 0))
 		count = take_through_injector(queue, frames, count);
 	else
@@ -138,6 +140,9 @@ lbv_switch_rx_count(const void *rx_queue)
 	const struct rx_queue *queue = rx_queue;
 	uint32_t count = injector_count(&queue->injector);
 
+	/* Before the lanes, so that a frame which moves on meanwhile is not missed. */
+	if (queue->sw->links != NULL)
+		count += lbv_links_count(queue->sw->links);
 	for (uint16_t i = 0; i < queue->lane_count; i++)
 		count += rte_ring_count(queue->lanes[i]);
 	return count;

@@ -72,6 +72,7 @@ lbv_switch_tx_setup(struct lbv_switch *sw, uint16_t index, int socket)
 	if (queue == NULL)
 		return NULL;
 	queue->sw = sw;
+	queue->index = index;
 	sw->tx_queues[index] = queue;
 	return queue;
 }
@@ -147,6 +148,8 @@ void
 lbv_switch_stop(struct lbv_switch *sw)
 {
 	lbv_switch_set_link(sw, false);
+	lbv_links_free(sw->links);
+	sw->links = NULL;
 	for (uint16_t i = 0; i < LBV_SWITCH_MAX_QUEUES; i++) {
 		if (sw->tx_queues[i] != NULL)
 			sw->tx_queues[i]->lane_count = 0;

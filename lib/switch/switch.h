@@ -104,7 +104,10 @@ struct lbv_switch_faults lbv_switch_get_faults(struct lbv_switch *sw);
 uint16_t lbv_switch_tx_burst(void *tx_queue, struct rte_mbuf **frames, uint16_t count);
 uint16_t lbv_switch_rx_burst(void *rx_queue, struct rte_mbuf **frames, uint16_t count);
 
-/** The frames under way to a receive queue, held and delayed ones too. For the queue's thread. */
+/**
+ * The frames under way to a receive queue: held and delayed ones too, and all that are on links.
+ * For the queue's thread.
+ */
 uint32_t lbv_switch_rx_count(const void *rx_queue);
 
 #endif /* LBV_SWITCH_SWITCH_H */

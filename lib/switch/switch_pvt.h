@@ -10,6 +10,8 @@
  * a ring with one producer and one consumer, so no lcore ever waits for another, even one that was
  * preempted in the middle of a burst. Its release and acquire order the frames' contents.
  *
+ * With links, frames pass through those, and whoever holds their lock feeds each queue's first lane.
+ *
  * Fields that name no writer change only while the switch is stopped.
  */
 
@@ -17,12 +19,14 @@
 #include <rte_spinlock.h>
 
 #include "counters_pvt.h"
+#include "frame.h"
 #include "injector.h"
 #include "switch.h"
 
 struct lbv_switch {
 	uint16_t port_id;
 	bool check_icrc;
+	struct links *links; /* Or NULL. Set before the first burst. */
 	bool link_up;	    /* Written by the control thread, relaxed. */
 	uint32_t max_frame; /* Written by the control thread, relaxed. */
 
@@ -50,9 +54,28 @@ struct rx_queue {
 
 struct tx_queue {
 	const struct lbv_switch *sw;
+	uint16_t index;
 	uint16_t lane_count;
 	struct rte_ring *lanes[LBV_SWITCH_MAX_QUEUES]; /* By receive queue. */
 	struct counters counters;
 };
+
+static inline uint16_t
+lane_of(const struct tx_queue *queue, const struct rte_mbuf *frame)
+{
+	return queue->lane_count == 1 ? 0 : lbv_frame_dest_qpn(frame, 0) % queue->lane_count;
+}
+
+/* A transmit burst into the links. */
+uint16_t lbv_links_send(struct tx_queue *queue, struct rte_mbuf **frames, uint16_t count,
+			uint32_t max_frame);
+
+/* Move all frames as far as the clock allows. What happens to them counts for @p poller. */
+void lbv_links_advance(struct rx_queue *poller);
+
+/* The frames inside, for any queue. */
+uint32_t lbv_links_count(const struct links *links);
+
+void lbv_links_free(struct links *links);
 
 #endif /* LBV_SWITCH_SWITCH_PVT_H */

@@ -2,16 +2,7 @@
  * Copyright(c) 2026 The lbverbs authors
  */
 
-#include "frame.h"
 #include "switch_pvt.h"
-
-static inline struct rte_ring *
-steer(const struct tx_queue *queue, const struct rte_mbuf *frame)
-{
-	return queue
-		->lanes[queue->lane_count == 1 ? 0
-					       : lbv_frame_dest_qpn(frame, 0) % queue->lane_count];
-}
 
 static void
 discard(struct tx_queue *queue, struct rte_mbuf **frames, uint16_t count,
@@ -55,9 +46,11 @@ lbv_switch_tx_burst(void *tx_queue, struct rte_mbuf **frames, uint16_t count)
 		discard(queue, frames, count, LBV_SWITCH_TX_LINK_DOWN_DROPS);
 		return count;
 	}
+	if (unlikely(queue->sw->links != NULL))
+		return lbv_links_send(queue, frames, count, max_frame);
 	for (taken = 0; taken < count; taken++, room--) {
 		const struct rte_mbuf *frame = frames[taken];
-		struct rte_ring *lane = frame->pkt_len <= max_frame ? steer(queue, frame) : NULL;
+		struct rte_ring *lane = frame->pkt_len <= max_frame ? queue->lanes[lane_of(queue, frame)] : NULL;
 
 		if (lane != run_lane) {
 			send_run(queue, run_lane, frames + run_start, taken - run_start);

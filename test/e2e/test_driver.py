@@ -142,7 +142,7 @@ def test_a_seed_repeats_its_faults_in_another_run(box, plugin):
 
 
 def test_bad_devargs_are_explained(box, plugin):
-    testpmd = start_testpmd(box, plugin, ",drop=5%")
+    testpmd = start_testpmd(box, plugin, ",drop=5")
     testpmd.wait_for_output("net_loopback_roce0: drop takes a probability from 0 to 1")
     testpmd.popen.stdin.close()
 

@@ -47,7 +47,7 @@ static void
 a_bad_spec_is_explained(void **state __rte_unused)
 {
 	static const char *const cases[][2] = {
-		{"drop=5%", "drop takes a probability from 0 to 1, such as 0.01, not '5%'"},
+		{"drop=5", "drop takes a probability from 0 to 1, such as 0.01, not '5'"},
 		{"dup=1.5", "not '1.5'"},
 		{"dup=-0.1", "not '-0.1'"},
 		{"corrupt=nan", "not 'nan'"},
