@@ -38,7 +38,12 @@ extern "C" {
 	X(process_copies, "system calls that copied a client's memory") \
 	X(cm_messages, "connection manager messages sent; messages and receives leave them out") \
 	X(tx_drops, "frames not sent because the port was down or stuck, or the peer's MAC unknown") \
-	X(rx_overruns, "frames dropped because their QP's worker was too far behind")
+	X(rx_overruns, "frames dropped because their QP's worker was too far behind") \
+	X(np_ecn_marked_roce_packets, "frames that arrived with a switch's mark of congestion") \
+	X(np_cnp_sent, "congestion notification packets sent") \
+	X(rp_cnp_handled, "congestion notification packets that cut a QP's rate") \
+	X(switch_drops, "frames for this device that found its queue in the switch full") \
+	X(switch_pauses, "times that the switch paused this device's link")
 /* clang-format on */
 
 /** The counters, since the device was created or lbv_stats_reset() was called. */

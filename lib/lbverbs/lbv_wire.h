@@ -24,6 +24,12 @@ enum lbv_recovery_policy {
 	LBV_RECOVERY_TIMEOUT,
 };
 
+/** How a connected QP answers congestion. */
+enum lbv_congestion_control {
+	LBV_CC_NONE,  /**< Only loss slows it. Marked frames are counted, and CNPs dropped. */
+	LBV_CC_DCQCN, /**< A marked frame brings a CNP, which cuts the sender's rate. */
+};
+
 /** Zero selects the default of each field, present and future. Strings need not outlive a call. */
 struct lbv_wire_config {
 	/**
@@ -52,6 +58,15 @@ struct lbv_wire_config {
 	uint32_t tx_descriptors;
 	uint64_t : 0; /* Later fields stay out of the padding of release 0.1. */
 	enum lbv_recovery_policy recovery; /**< Default LBV_RECOVERY_ADAPTIVE. */
+	/**
+	 * Each device's link to the switch behind the loopback port, such as
+	 * "rate=1g,queue=256k,ecn=32k,pfc=on", on the device's clock. Default: no limit and no
+	 * queue. Refused together with an external port.
+	 */
+	const char *link;
+	/** DCQCN's parameters, such as "g=1/16,timer_us=300". Default: scaled to the link's rate. */
+	const char *dcqcn;
+	enum lbv_congestion_control cc; /**< Default LBV_CC_NONE. */
 };
 
 int lbv_wire_attach_sized(struct lbv_device *device, const struct lbv_wire_config *config,
@@ -84,6 +99,9 @@ int lbv_wire_set_faults(struct lbv_device *device, const char *spec);
 /** Check a list of faults as lbv_wire_set_faults() would. Needs no EAL. */
 int lbv_wire_check_faults(const char *spec);
 
+/** Check the two lists of struct lbv_wire_config. Either may be NULL. Needs no EAL. */
+int lbv_wire_check_congestion(const char *link, const char *dcqcn);
+
 /** Takes one counter. @p name is valid during the call. */
 typedef void lbv_wire_counter_fn(const char *name, uint64_t value, void *arg);
 
@@ -103,6 +121,8 @@ struct lbv_wire_info {
 	uint16_t external_port; /**< The ethdev port to other hosts. */
 	uint16_t loopback_port; /**< The one that carries frames between the device's own QPs. */
 	char faults[192];	/**< The list in force. */
+	char link[192];	/**< As in struct lbv_wire_config, or empty. */
+	enum lbv_congestion_control cc; /**< Likewise. */
 };
 
 void lbv_wire_get_info_sized(struct lbv_device *device, struct lbv_wire_info *info, size_t size);

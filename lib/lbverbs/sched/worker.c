@@ -97,6 +97,7 @@ note_work(struct lbv_worker *worker, struct lbv_qp *qp, unsigned int work)
 static bool
 try_to_park(struct lbv_worker *worker, struct lbv_qp *qp, unsigned int *work)
 {
+	uint64_t *held_until = &worker->transport.held_until_ns;
 	uint64_t deadline;
 
 	if (qp->schedule.polled) {
@@ -109,12 +110,15 @@ try_to_park(struct lbv_worker *worker, struct lbv_qp *qp, unsigned int *work)
 	/* Either this last look sees a provider's work, or the provider sees that it must ring. */
 	set_bell(qp, LBV_BELL_PARKED);
 	rte_atomic_thread_fence(__ATOMIC_SEQ_CST);
+	*held_until = 0;
 	*work = serve(worker, qp, &deadline);
 	if (*work != 0) {
 		set_bell(qp, LBV_BELL_WATCHED);
 		return false;
 	}
 	qp->schedule.busy_visits = 0;
+	if (*held_until != 0 && (deadline == 0 || *held_until < deadline))
+		deadline = *held_until;
 	if (deadline != 0)
 		lbv_timers_set(&worker->timers, &worker->qp_timers[qp->layout.index], deadline);
 	else

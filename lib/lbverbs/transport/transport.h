@@ -43,6 +43,8 @@ struct lbv_transport {
 	int64_t byte_budget;
 	/** Clients must be fenced before a QP that was visited in this turn is parked. */
 	bool must_fence_clients;
+	/** Set by a path that holds the visited QP back until then. Cleared by who asks. */
+	uint64_t held_until_ns;
 
 	/* What was looked up last. It lasts until a retirement, as nothing is freed sooner. */
 	uint64_t retirements;

@@ -121,6 +121,7 @@ equip_worker(struct lbv_device *device, unsigned int id, uint32_t descriptors)
 		return -ENOMEM;
 	wire->device = device;
 	wire->id = id;
+	wire->paced = lbv_congestion_paces(&device->wire->congestion);
 	wire->counters = &device->workers[id].counters;
 	device->workers[id].wire = wire;
 	first = device->engine->devices[0]->workers[id].wire;
@@ -213,6 +214,8 @@ build_wire(struct lbv_device *device, const struct lbv_wire_config *config)
 		if (lbv_link_exists(&wire->links[kind]))
 			ret = lbv_link_start(&wire->links[kind], device->engine->nb_workers, mtu);
 	if (ret == 0)
+		ret = lbv_congestion_add_links(device);
+	if (ret == 0)
 		ret = equip_devices(device, descriptors);
 	if (ret == 0 && config->faults != NULL && config->faults[0] != '\0')
 		ret = lbv_wire_set_faults(device, config->faults);
@@ -240,7 +243,9 @@ lbv_wire_create(struct lbv_device *device, const struct lbv_wire_config *config)
 			    &config->gateway);
 	wire->recovery = config->recovery;
 	device->wire = wire;
-	ret = build_wire(device, config);
+	ret = lbv_congestion_configure(&wire->congestion, config);
+	if (ret == 0)
+		ret = build_wire(device, config);
 	if (ret < 0)
 		lbv_wire_destroy(device);
 	return ret;
@@ -281,6 +286,8 @@ lbv_wire_get_info_sized(struct lbv_device *device, struct lbv_wire_info *result,
 		info.external_port = wire->links[LBV_LINK_EXTERNAL].port;
 		info.loopback_port = wire->links[LBV_LINK_LOOPBACK].port;
 		rte_strlcpy(info.faults, wire->faults, sizeof(info.faults));
+		rte_strlcpy(info.link, wire->congestion.link_spec, sizeof(info.link));
+		info.cc = wire->congestion.control;
 	}
 	LBV_COPY_OUT(result, 0, size, info);
 }

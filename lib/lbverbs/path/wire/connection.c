@@ -142,6 +142,7 @@ lbv_path_find(struct lbv_wire_worker *worker, const struct lbv_qp *qp,
 		return false;
 	}
 	path->end = state == LBV_NEIGHBOUR_KNOWN ? end : NULL;
+	path->flow = lbv_congestion_join(worker, qp, &route);
 	memcpy(route.source_gid, source->raw, sizeof(route.source_gid));
 	memcpy(route.dest_gid, address->gid.raw, sizeof(route.dest_gid));
 	/* A group of the other IP version has only local members. */

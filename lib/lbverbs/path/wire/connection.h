@@ -39,6 +39,7 @@ struct lbv_wire_qp {
 	uint32_t last_psn; /**< Of the request that came last. */
 	/** The ACK or NAK that follows the queued answers; LBV_SILENCE for none. */
 	struct lbv_due_response ack;
+	struct lbv_dcqcn flow;
 	uint32_t first_response;
 	uint32_t nb_responses;
 	struct lbv_due_response responses[LBV_RESPONSE_SLOTS]; /**< To reads and atomics. */

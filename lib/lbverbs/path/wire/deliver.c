@@ -5,6 +5,7 @@
 /* From received frames to the responder and the completer. */
 
 #include <abi/gid.h>
+#include <roce/ecn.h>
 #include <roce/repeat.h>
 
 #include "respond.h"
@@ -366,7 +367,10 @@ take_response(struct run *run, const struct lbv_roce_frame *frame)
 
 	if (unlikely(response.syndrome == LBV_SILENCE ||
 		     frame->info->service != run->qp->service)) {
-		LBV_COUNT(run->worker, rx_malformed, 1);
+		if (frame->info->service == LBV_SERVICE_CNP)
+			lbv_congestion_take_cnp(run->worker, run->qp);
+		else
+			LBV_COUNT(run->worker, rx_malformed, 1);
 	} else if (response.syndrome == LBV_READ_DATA) {
 		gather(run, frame);
 	} else {
@@ -412,6 +416,8 @@ take_datagram(struct run *run, const struct lbv_roce_frame *frame)
 		return;
 	}
 	read_ip_fields(frame, &datagram->destination);
+	if (unlikely(lbv_roce_is_marked(frame)))
+		LBV_COUNT(worker, np_ecn_marked_roce_packets, 1);
 	start_burst(&burst, frame, ANY_MTU_SHIFT);
 	burst.segments[0].remote_key = frame->packet.qkey;
 	burst.segments[0].remote_queue = frame->packet.dest_qpn;
@@ -429,9 +435,11 @@ sort_frame(struct run *run, const struct lbv_roce_frame *frame)
 	bool is_request = (info->flags & LBV_ROCE_REQUEST) != 0;
 	struct lbv_qp *qp;
 
-	/* There is one partition, and neither flushing nor congestion control. */
+	/* There is one partition, and no flushing. */
 	if (unlikely((frame->pkey & PKEY_BASE_MASK) != PKEY_BASE_MASK ||
-		     info->operation == LBV_OP_FLUSH || info->service == LBV_SERVICE_CNP)) {
+		     info->operation == LBV_OP_FLUSH ||
+		     (info->service == LBV_SERVICE_CNP &&
+		      run->worker->device->wire->congestion.control == LBV_CC_NONE))) {
 		LBV_COUNT(run->worker, rx_misaddressed, 1);
 		return false;
 	}
@@ -442,6 +450,14 @@ sort_frame(struct run *run, const struct lbv_roce_frame *frame)
 	qp = enter(run, frame->packet.dest_qpn, is_request);
 	if (unlikely(!admit(run, qp, frame)))
 		return false;
+	if (unlikely(lbv_roce_is_marked(frame))) {
+		lbv_congestion_take_mark(run->worker, qp, info->operation);
+		/* Taken here, so that no repeat of it goes uncounted. */
+		if (is_request) {
+			gather(run, frame);
+			return false;
+		}
+	}
 	if (!is_request)
 		take_response(run, frame);
 	return is_request;

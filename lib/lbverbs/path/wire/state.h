@@ -13,6 +13,7 @@
  * owns those, polls for all, and alone has the external port.
  */
 
+#include "congestion.h"
 #include "link.h"
 #include "neighbours.h"
 #include "wire.h"
@@ -20,6 +21,7 @@
 /** The engine's. Fixed before the workers start, but for what its parts say of themselves. */
 struct lbv_wire {
 	struct lbv_link links[LBV_LINKS];
+	struct lbv_congestion congestion;
 	struct lbv_neighbours neighbours;
 	struct lbv_capture *capture;				     /**< Or NULL. */
 	char faults[RTE_SIZEOF_FIELD(struct lbv_wire_info, faults)]; /**< Control. */
@@ -56,6 +58,7 @@ struct lbv_link_end {
 struct lbv_wire_worker {
 	struct lbv_device *device;
 	unsigned int id;
+	bool paced; /**< As lbv_congestion_paces(). */
 	struct lbv_transport *transport;
 	struct lbv_stats *counters;
 	struct lbv_wait_list *ready; /**< The QPs that the worker will visit. */

@@ -25,7 +25,8 @@ lbv_tx_take(struct lbv_wire_worker *worker, const struct lbv_qp *qp, struct rte_
 	if (likely(lbv_tx_room(worker, qp, count) == count &&
 		   lbv_descriptors_take(&worker->data, frames, count)))
 		return true;
-	lbv_tx_wait(worker, qp);
+	if (!worker->paced || !lbv_congestion_hold(worker, qp))
+		lbv_tx_wait(worker, qp);
 	return false;
 }
 
@@ -82,6 +83,8 @@ lbv_tx_send(struct lbv_wire_worker *worker, const struct lbv_path *path, struct 
 		lbv_tx_free(worker, frames, count);
 		return;
 	}
+	if (unlikely(path->flow != NULL))
+		lbv_congestion_sent(worker, path->flow, frames, count);
 	end->receivers |= path->receiver;
 	for (uint32_t i = 0; i < count; i++)
 		end->outbox[end->nb_outgoing + i] = frames[i];
@@ -101,7 +104,8 @@ serve_waiters(struct lbv_wire_worker *worker)
 	unsigned int work = 0;
 
 	lbv_transport_use(worker->transport, worker->device);
-	for (uint32_t left = worker->waiting.count; left != 0 && can_send(worker); left--) {
+	for (uint32_t left = worker->waiting.count; 
+	     left != 0 && can_send(worker) && (!worker->paced || lbv_congestion_link_room(worker) != 0); left--) {
 		uint32_t index = lbv_wait_list_take(&worker->waiting);
 		struct lbv_qp *qp = lbv_qp_at(worker->device->engine, index);
 

@@ -18,6 +18,7 @@
 struct lbv_path {
 	struct lbv_link_end *end; /**< NULL if the peer cannot be reached: its frames are lost. */
 	uint32_t receiver;	  /**< The bit of another worker that must be woken for them. */
+	struct lbv_dcqcn *flow; /**< Whose rate the frames count against, or NULL. */
 	struct lbv_roce_template headers;
 };
 
@@ -63,6 +64,8 @@ lbv_tx_room(const struct lbv_wire_worker *worker, const struct lbv_qp *qp, uint3
 {
 	if (unlikely(worker->waiting.count != 0) && worker->woken != qp)
 		return 0;
+	if (unlikely(worker->paced))
+		most = lbv_congestion_room(worker, qp, most);
 	return lbv_descriptors_available(&worker->data, most);
 }
 
