@@ -10,9 +10,6 @@
 
 #define DEVICES 3
 
-/* Whether frames cross from one device to another. */
-#define CROSSES (!on_wire)
-
 static struct rig *lbv[DEVICES];
 
 static int
@@ -20,11 +17,8 @@ set_up(void **state)
 {
 	transport = (uintptr_t)*state;
 	lbv[0] = suite_rig(&(struct lbv_device_config){.devices = DEVICES}, on_wire);
-	for (unsigned int i = 1; i < DEVICES; i++) {
+	for (unsigned int i = 1; i < DEVICES; i++)
 		lbv[i] = rig_at(lbv[0], i);
-		if (on_wire)
-			assert_ok(lbv_wire_attach(lbv[i]->device, NULL));
-	}
 	return 0;
 }
 
@@ -300,9 +294,9 @@ TEST(multicast_reaches_each_member_once_unless_its_port_is_down)
 
 TEST(a_port_that_goes_down_stops_only_what_passes_through_it)
 {
-	struct end *from = connect_between(1, CROSSES ? 0 : 1);
-	struct end *to = connect_between(CROSSES ? 0 : 1, 1);
-	struct end *other = connect_between(CROSSES ? 0 : 2, 2);
+	struct end *from = connect_between(1, 0);
+	struct end *to = connect_between(0, 1);
+	struct end *other = connect_between(0, 2);
 	struct lbv_error error;
 
 	lbv_port_set_up(lbv[1]->device, false);
@@ -318,7 +312,7 @@ TEST(a_port_that_goes_down_stops_only_what_passes_through_it)
 	expect_nothing(other);
 	assert_int_equal(lbv_errors_get(lbv[2]->device, 0, &error, 1), 0);
 	lbv_port_set_up(lbv[1]->device, true);
-	send_and_check(connect_between(CROSSES ? 0 : 1, 1), 4, 100);
+	send_and_check(connect_between(0, 1), 4, 100);
 }
 
 #define AMONG(type, test)                                                 \
@@ -352,6 +346,5 @@ test_devices(void)
 		AMONG(RC, the_rest_of_the_loopback_network_is_the_first_devices),
 	};
 
-	return cmocka_run_group_tests(apart, NULL, NULL) +
-	       (CROSSES ? cmocka_run_group_tests(across, NULL, NULL) : 0);
+	return cmocka_run_group_tests(apart, NULL, NULL) + cmocka_run_group_tests(across, NULL, NULL);
 }

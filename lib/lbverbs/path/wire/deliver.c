@@ -409,7 +409,7 @@ take_datagram(struct run *run, const struct lbv_roce_frame *frame)
 	lbv_roce_dest_gid(frame, destination->raw);
 	if (lbv_gid_is_multicast(destination)) {
 		/* The sender has served the local members already. */
-		if (lbv_port_is_local(&worker->device->port, &datagram->source))
+		if (lbv_device_of(worker->device->engine, &datagram->source) != NULL)
 			return;
 	} else if (!is_for_device(run, destination)) {
 		drop_for_other_host(run, frame, destination);
