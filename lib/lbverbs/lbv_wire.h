@@ -64,7 +64,8 @@ struct lbv_wire_config {
 	 * queue. Refused together with an external port.
 	 */
 	const char *link;
-	/** DCQCN's parameters, such as "g=1/16,timer_us=300". Default: scaled to the link's rate. */
+	/** DCQCN's parameters, such as "g=1/16,timer_us=300". Default: scaled to the link's rate.
+	 */
 	const char *dcqcn;
 	enum lbv_congestion_control cc; /**< Default LBV_CC_NONE. */
 };
@@ -121,7 +122,7 @@ struct lbv_wire_info {
 	uint16_t external_port; /**< The ethdev port to other hosts. */
 	uint16_t loopback_port; /**< The one that carries frames between the device's own QPs. */
 	char faults[192];	/**< The list in force. */
-	char link[192];	/**< As in struct lbv_wire_config, or empty. */
+	char link[192];		/**< As in struct lbv_wire_config, or empty. */
 	enum lbv_congestion_control cc; /**< Likewise. */
 };
 

@@ -86,7 +86,8 @@ static uint64_t
 occupy(struct line *line, uint64_t rate)
 {
 	const struct stored_frame *frame = buffer_first(&line->buffer);
-	const uint64_t scaled = (uint64_t)lbv_wire_bytes(frame->length) * 8 * NS_PER_S + line->carry;
+	const uint64_t scaled =
+		(uint64_t)lbv_wire_bytes(frame->length) * 8 * NS_PER_S + line->carry;
 
 	line->busy_until_ns = RTE_MAX(line->busy_until_ns, frame->since_ns) + scaled / rate;
 	line->carry = scaled % rate;
@@ -242,7 +243,8 @@ reach_switch(struct rx_queue *poller, unsigned int from, uint64_t time_ns)
 	struct links *links = poller->sw->links;
 	struct link *sender = &links->links[from];
 	const struct stored_frame *frame = buffer_first(&sender->up.buffer);
-	const unsigned int to = link_at(links, frame->data, offsetof(struct rte_ether_hdr, dst_addr));
+	const unsigned int to =
+		link_at(links, frame->data, offsetof(struct rte_ether_hdr, dst_addr));
 	struct link *receiver = &links->links[to];
 
 	if (receiver->paused == 0 && buffer_has_room(&receiver->down.buffer, frame->length)) {
@@ -357,15 +359,16 @@ int
 lbv_switch_add_links(struct lbv_switch *sw, unsigned int count,
 		     const struct lbv_switch_link *config, const struct lbv_switch_hooks *hooks)
 {
-	const uint64_t bytes = RTE_MAX(config->rate / 8 * UPLINK_US / US_PER_S, (uint64_t)MIN_UPLINK);
+	const uint64_t bytes =
+		RTE_MAX(config->rate / 8 * UPLINK_US / US_PER_S, (uint64_t)MIN_UPLINK);
 	struct links *links = rte_zmalloc("lbv_switch_links",
 					  sizeof(*links) + count * sizeof(links->links[0]), 0);
 	uint64_t seed = 0;
 
 	if (links == NULL)
 		return -ENOMEM;
-	*links = (struct links){sw, *config, *hooks, count, RTE_MIN(bytes, (uint64_t)MAX_UPLINK),
-				.next_ns = NEVER};
+	*links = (struct links){
+		sw, *config, *hooks, count, RTE_MIN(bytes, (uint64_t)MAX_UPLINK), .next_ns = NEVER};
 	rte_spinlock_init(&links->lock);
 	for (unsigned int i = 0; i < count; i++) {
 		struct link *link = &links->links[i];

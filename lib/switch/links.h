@@ -31,7 +31,8 @@ struct lbv_switch_hooks {
  * Received frames then come from the receive queues' pools. Returns 0 or -ENOMEM.
  */
 int lbv_switch_add_links(struct lbv_switch *sw, unsigned int count,
-			 const struct lbv_switch_link *config, const struct lbv_switch_hooks *hooks);
+			 const struct lbv_switch_link *config,
+			 const struct lbv_switch_hooks *hooks);
 
 /**
  * The bytes that a transmit queue should still give to a link, to keep it busy. A burst takes some

@@ -10,7 +10,8 @@
  * a ring with one producer and one consumer, so no lcore ever waits for another, even one that was
  * preempted in the middle of a burst. Its release and acquire order the frames' contents.
  *
- * With links, frames pass through those, and whoever holds their lock feeds each queue's first lane.
+ * With links, frames pass through those, and whoever holds their lock feeds each queue's first
+ * lane.
  *
  * Fields that name no writer change only while the switch is stopped.
  */
@@ -27,8 +28,8 @@ struct lbv_switch {
 	uint16_t port_id;
 	bool check_icrc;
 	struct links *links; /* Or NULL. Set before the first burst. */
-	bool link_up;	    /* Written by the control thread, relaxed. */
-	uint32_t max_frame; /* Written by the control thread, relaxed. */
+	bool link_up;	     /* Written by the control thread, relaxed. */
+	uint32_t max_frame;  /* Written by the control thread, relaxed. */
 
 	rte_spinlock_t faults_lock;
 	struct lbv_switch_faults faults; /* Under the lock. */

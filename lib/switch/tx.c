@@ -50,7 +50,8 @@ lbv_switch_tx_burst(void *tx_queue, struct rte_mbuf **frames, uint16_t count)
 		return lbv_links_send(queue, frames, count, max_frame);
 	for (taken = 0; taken < count; taken++, room--) {
 		const struct rte_mbuf *frame = frames[taken];
-		struct rte_ring *lane = frame->pkt_len <= max_frame ? queue->lanes[lane_of(queue, frame)] : NULL;
+		struct rte_ring *lane =
+			frame->pkt_len <= max_frame ? queue->lanes[lane_of(queue, frame)] : NULL;
 
 		if (lane != run_lane) {
 			send_run(queue, run_lane, frames + run_start, taken - run_start);

@@ -144,7 +144,7 @@ the_exported_calls_change_faults(void **state __rte_unused)
 static void
 bad_devargs_make_no_port(void **state __rte_unused)
 {
-	assert_true(rte_eal_hotplug_add("vdev", PORT_DEVICE, "check_icrc=yes") < 0);
+	assert_true(rte_eal_hotplug_add("vdev", PORT_DEVICE, "check_icrc=maybe") < 0);
 	assert_int_equal(rte_eth_dev_count_total(), 0);
 }
 

@@ -346,5 +346,6 @@ test_devices(void)
 		AMONG(RC, the_rest_of_the_loopback_network_is_the_first_devices),
 	};
 
-	return cmocka_run_group_tests(apart, NULL, NULL) + cmocka_run_group_tests(across, NULL, NULL);
+	return cmocka_run_group_tests(apart, NULL, NULL) +
+	       cmocka_run_group_tests(across, NULL, NULL);
 }

@@ -9,7 +9,9 @@
 
 int run_attach_tests(void);
 int run_bad_frame_tests(void);
+int run_congestion_tests(void);
 int run_neighbour_tests(void);
+int run_network_tests(void);
 int run_recovery_tests(void);
 int run_repeat_tests(void);
 int run_requester_tests(void);

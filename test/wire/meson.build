@@ -4,8 +4,11 @@
 wire_tests = executable('test_wire',
         'attach.c',
         'bad_frames.c',
+        'congestion.c',
+        'flows.c',
         'main.c',
         'neighbours.c',
+        'network.c',
         'peer.c',
         'recovery.c',
         'repeats.c',
@@ -17,6 +20,12 @@ wire_tests = executable('test_wire',
 
 test('wire_protocol', wire_tests, args: 'protocol', suite: 'wire')
 test('wire_streams', wire_tests, args: 'streams', suite: 'wire', timeout: 120)
+test('wire_network', wire_tests, args: 'network', suite: 'wire', timeout: 120)
+
+# For draw-incast.
+executable('incast', 'incast.c',
+        objects: wire_tests.extract_objects('flows.c'),
+        dependencies: test_support)
 
 # For test/e2e/test_wire_capture.py.
 executable('every_opcode', 'every_opcode.c',

@@ -104,9 +104,9 @@ create_end(struct lbv_wire_worker *worker, struct lbv_link *link)
 	end->shared = loopback && engine->nb_devices > 1;
 	/* A loopback loses nothing: there is room for every frame that can exist. */
 	if (!link->steered)
-		end->inbox = lbv_frame_ring_create(
-			loopback ? engine->nb_workers * descriptors : INBOX_FRAMES, 0,
-			SOCKET_ID_ANY);
+		end->inbox = lbv_frame_ring_create(loopback ? engine->nb_workers * descriptors
+							    : INBOX_FRAMES,
+						   0, SOCKET_ID_ANY);
 	return link->steered || end->inbox != NULL ? 0 : -ENOMEM;
 }
 

@@ -90,9 +90,11 @@ lbv_congestion_add_links(struct lbv_device *device)
 	if (wire->congestion.link.rate == 0)
 		return 0;
 	if (sw == NULL || lbv_link_exists(&wire->links[LBV_LINK_EXTERNAL]))
-		return lbv_fail(EOPNOTSUPP, "--link shapes the links between this engine's devices, "
-					    "and no other port; leave out --port");
-	if (lbv_switch_add_links(sw, device->engine->nb_devices, &wire->congestion.link, &hooks) < 0)
+		return lbv_fail(EOPNOTSUPP,
+				"--link shapes the links between this engine's devices, "
+				"and no other port; leave out --port");
+	if (lbv_switch_add_links(sw, device->engine->nb_devices, &wire->congestion.link, &hooks) <
+	    0)
 		return lbv_fail(ENOMEM, "out of memory for the switch; give a smaller queue");
 	return 0;
 }

@@ -33,7 +33,7 @@ static const struct lbv_dcqcn_config at_40g = {
 
 #define AT(name) offsetof(struct lbv_dcqcn_config, name)
 #define MICROSECONDS LBV_LIST_NUMBER, "whole microseconds from 1 to 10000000", 1, 10 * MEGA
-#define STEP LBV_LIST_RATE, "bits a second from 1k to 1000g, such as 40m", 1000, MEGA * MEGA
+#define STEP LBV_LIST_RATE, "bits a second from 1k to 1000g, such as 40m", 1000, MEGA *MEGA
 
 static const struct lbv_list_key keys[] = {
 	{"g", AT(g), LBV_LIST_PROBABILITY, "a weight from 0 to 1, such as 1/256"},
@@ -42,7 +42,8 @@ static const struct lbv_list_key keys[] = {
 	{"timer_us", AT(timer_us), MICROSECONDS},
 	{"bytes", AT(bytes), LBV_LIST_SIZE, "a size from 1k to 1024g, such as 10m", 1024,
 	 UINT64_C(1) << 40},
-	{"fast_recovery", AT(fast_recovery), LBV_LIST_NUMBER, "a number of steps up to 100", 0, 100},
+	{"fast_recovery", AT(fast_recovery), LBV_LIST_NUMBER, "a number of steps up to 100", 0,
+	 100},
 	{"ai", AT(ai), STEP},
 	{"hai", AT(hai), STEP},
 	{"min_rate", AT(min_rate), STEP},
@@ -128,7 +129,8 @@ alpha_at(const struct lbv_dcqcn *flow, const struct lbv_dcqcn_config *config, ui
 
 	if (flow->alpha == 0)
 		return 1;
-	return flow->alpha * __builtin_powi(1 - config->g, (int)RTE_MIN(periods, (uint64_t)INT32_MAX));
+	return flow->alpha *
+	       __builtin_powi(1 - config->g, (int)RTE_MIN(periods, (uint64_t)INT32_MAX));
 }
 
 void

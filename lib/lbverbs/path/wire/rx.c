@@ -205,8 +205,8 @@ expects_frames(const struct lbv_wire_worker *worker)
 	const struct lbv_link_end *ends = worker->ends;
 
 	return ends[LBV_LINK_EXTERNAL].polls || worker->waiting.count != 0 ||
-	       worker->resolving.count != 0 || worker->overdue.count != 0 || holds_frames(&ends[LBV_LINK_LOOPBACK]) ||
-	       holds_frames(&ends[LBV_LINK_EXTERNAL]);
+	       worker->resolving.count != 0 || worker->overdue.count != 0 ||
+	       holds_frames(&ends[LBV_LINK_LOOPBACK]) || holds_frames(&ends[LBV_LINK_EXTERNAL]);
 }
 
 uint64_t

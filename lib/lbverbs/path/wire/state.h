@@ -77,7 +77,7 @@ struct lbv_wire_worker {
 	unsigned int nb_siblings;
 	unsigned int last_served; /**< The sibling whose waiters had the last turn. */
 	struct lbv_wire_worker *siblings[LBV_MAX_DEVICES]; /**< This worker's, by device. */
-	struct lbv_wait_list overdue;	/**< For a worker's turns, before a silence counts. */
+	struct lbv_wait_list overdue; /**< For a worker's turns, before a silence counts. */
 	uint32_t turns; /**< Those that have ended. Release store; any worker reads it. */
 };
 

@@ -104,8 +104,10 @@ serve_waiters(struct lbv_wire_worker *worker)
 	unsigned int work = 0;
 
 	lbv_transport_use(worker->transport, worker->device);
-	for (uint32_t left = worker->waiting.count; 
-	     left != 0 && can_send(worker) && (!worker->paced || lbv_congestion_link_room(worker) != 0); left--) {
+	for (uint32_t left = worker->waiting.count;
+	     left != 0 && can_send(worker) &&
+	     (!worker->paced || lbv_congestion_link_room(worker) != 0);
+	     left--) {
 		uint32_t index = lbv_wait_list_take(&worker->waiting);
 		struct lbv_qp *qp = lbv_qp_at(worker->device->engine, index);
 
@@ -241,7 +243,8 @@ lbv_tx_flush(struct lbv_wire_worker *first, enum lbv_link_kind kind)
 unsigned int
 lbv_wire_transmit(struct lbv_wire_worker *first)
 {
-	unsigned int work = lbv_tx_flush(first, LBV_LINK_LOOPBACK) + flush(first, LBV_LINK_EXTERNAL);
+	unsigned int work =
+		lbv_tx_flush(first, LBV_LINK_LOOPBACK) + flush(first, LBV_LINK_EXTERNAL);
 
 	__atomic_store_n(&first->turns, first->turns + 1, __ATOMIC_RELEASE);
 	return work;

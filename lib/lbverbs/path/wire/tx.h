@@ -18,7 +18,7 @@
 struct lbv_path {
 	struct lbv_link_end *end; /**< NULL if the peer cannot be reached: its frames are lost. */
 	uint32_t receiver;	  /**< The bit of another worker that must be woken for them. */
-	struct lbv_dcqcn *flow; /**< Whose rate the frames count against, or NULL. */
+	struct lbv_dcqcn *flow;	  /**< Whose rate the frames count against, or NULL. */
 	struct lbv_roce_template headers;
 };
 
