@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/shm.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
@@ -115,7 +116,7 @@ test_whole_pages_move_and_come_back(void **state __rte_unused)
 static void
 test_shared_pages_stay_and_the_longest_run_is_told(void **state __rte_unused)
 {
-	uint8_t *pages = map_pages(9);
+	uint8_t *pages = map_filled(9, 1);
 	struct lbv_registration reg;
 
 	replace(pages + 2 * PAGE, 1, MAP_SHARED);
@@ -150,7 +151,7 @@ test_pages_stay_until_the_last_registration_ends(void **state __rte_unused)
 static void
 test_a_page_that_the_device_may_be_writing_stays(void **state __rte_unused)
 {
-	uint8_t *pages = map_pages(5);
+	uint8_t *pages = map_filled(5, 1);
 	struct lbv_registration field = begin(pages + PAGE + 8, 8);
 	struct lbv_registration all = begin(pages, 5 * PAGE);
 
@@ -209,6 +210,59 @@ test_protection_comes_back_with_the_pages(void **state __rte_unused)
 	assert_true(is_filled(pages, 2, 1));
 	assert_int_equal(lbv_registration_begin(&reg, pages, 1, IBV_ACCESS_LOCAL_WRITE), -EFAULT);
 	unmap_pages(pages, 2);
+}
+
+static size_t
+resident_pages(uint8_t *pages, size_t count)
+{
+	unsigned char *resident = malloc(count);
+	size_t sum = 0;
+
+	assert_int_equal(mincore(pages, count * PAGE, resident), 0);
+	for (size_t i = 0; i < count; i++)
+		sum += resident[i] & 1;
+	free(resident);
+	return sum;
+}
+
+static void
+test_untouched_pages_stay_untouched(void **state __rte_unused)
+{
+	const size_t count = 256 * MIB / PAGE, touched[] = {0, 1, 255, 256, 700, count - 1};
+	/* Transparent huge pages may make each touch count for many. */
+	const size_t most = count / 16;
+	uint8_t *pages = map_pages(count), *middle = pages + count / 2 * PAGE;
+	struct lbv_registration reg;
+
+	for (size_t i = 0; i < RTE_DIM(touched); i++)
+		memset(pages + touched[i] * PAGE, (int)i + 1, PAGE);
+	device_writes(middle + PAGE, 9); /* As a move back that failed would leave it. */
+	reg = begin(pages, count * PAGE);
+	assert_run(&reg, pages, count);
+	assert_in_range(pages_on_file(), RTE_DIM(touched), most);
+	device_writes(middle, 7);
+	lbv_registration_end(&reg);
+	assert_in_range(resident_pages(pages, count), RTE_DIM(touched), most);
+	for (size_t i = 0; i < RTE_DIM(touched); i++)
+		assert_true(is_filled(pages + touched[i] * PAGE, 1, i + 1));
+	assert_true(middle[0] == 7 && middle[PAGE] == 0 && pages[2 * PAGE] == 0);
+	unmap_pages(pages, count);
+}
+
+/* Its id stands where a file's inode does, and may equal that of the file of pages. */
+static void
+test_a_system_v_segment_is_not_taken_for_the_file(void **state __rte_unused)
+{
+	const int id = shmget(IPC_PRIVATE, PAGE, 0600);
+	uint8_t *segment = shmat(id, NULL, 0);
+	const struct lbv_page_file file = {.inode = id};
+	const struct lbv_mapping mapping = {{(uintptr_t)segment, (uintptr_t)segment + PAGE},
+					    .inode = id};
+
+	assert_int_equal(shmctl(id, IPC_RMID, NULL), 0);
+	assert_false(lbv_page_file_backs(&file, &mapping));
+	assert_int_equal(shmdt(segment), 0);
+	assert_true(lbv_page_file_backs(&file, &mapping));
 }
 
 /* cmocka's assertions do not work in a child, which tells its verdict by its status. */
@@ -358,6 +412,85 @@ test_threads_read_the_same_while_pages_move(void **state __rte_unused)
 	unmap_pages(pages, 16);
 }
 
+/* A thread that counts up in each page in turn, by a store or through a system call. */
+struct writer {
+	uint8_t *pages;
+	size_t count;
+	bool in_kernel;
+	bool stop;	 /* The test's; relaxed. */
+	uint64_t stores; /* The thread's; relaxed. */
+};
+
+/* The first pass comes to untouched pages, and is slow so that it meets many moves. */
+static void *
+keep_counting(void *arg)
+{
+	struct writer *writer = arg;
+	int ends[2];
+
+	REQUIRE(pipe(ends) == 0);
+	for (uint64_t n = 0; !__atomic_load_n(&writer->stop, __ATOMIC_RELAXED); n++) {
+		volatile uint64_t *word = (void *)(writer->pages + n % writer->count * PAGE);
+		uint64_t next = (n < writer->count ? 0 : *word) + 1;
+
+		if (writer->in_kernel) {
+			REQUIRE(write(ends[1], &next, sizeof(next)) == sizeof(next));
+			REQUIRE(read(ends[0], (void *)word, sizeof(next)) == sizeof(next));
+		} else {
+			*word = next;
+		}
+		if (n < writer->count)
+			usleep(10);
+		__atomic_store_n(&writer->stores, n + 1, __ATOMIC_RELAXED);
+	}
+	close(ends[0]);
+	close(ends[1]);
+	return NULL;
+}
+
+static void
+move_under_a_writer(bool in_kernel)
+{
+	const size_t count = 8 * MIB / PAGE;
+	struct writer writer = {map_pages(count), count, in_kernel};
+	uint64_t sum = 0, since_ns = 0;
+	pthread_t thread;
+
+	madvise(writer.pages, count * PAGE, MADV_NOHUGEPAGE);
+	pthread_create(&thread, NULL, keep_counting, &writer);
+	for (int moves = 0; moves < 10;) {
+		struct lbv_registration reg = begin(writer.pages, count * PAGE);
+
+		assert_run(&reg, writer.pages, count);
+		keep_waiting(&since_ns);
+		lbv_registration_end(&reg);
+		keep_waiting(&since_ns);
+		moves += __atomic_load_n(&writer.stores, __ATOMIC_RELAXED) > count;
+	}
+	__atomic_store_n(&writer.stop, true, __ATOMIC_RELAXED);
+	pthread_join(thread, NULL);
+	for (size_t i = 0; i < count; i++)
+		sum += *(uint64_t *)(writer.pages + i * PAGE);
+	assert_int_equal(sum, writer.stores);
+	unmap_pages(writer.pages, count);
+}
+
+static void
+test_another_threads_stores_are_kept(void **state __rte_unused)
+{
+	if (!kernel_can_freeze(UFFD_USER_MODE_ONLY))
+		skip();
+	move_under_a_writer(false);
+}
+
+static void
+test_another_threads_system_calls_wait(void **state __rte_unused)
+{
+	if (!kernel_can_freeze(0))
+		skip();
+	move_under_a_writer(true);
+}
+
 #define MOVE_TEST(name) cmocka_unit_test_teardown(name, expect_empty_file)
 
 int
@@ -372,6 +505,8 @@ main(int argc, char **argv)
 		MOVE_TEST(test_replaced_and_unmapped_pages_are_left_alone),
 		MOVE_TEST(test_remapped_pages_keep_their_contents),
 		MOVE_TEST(test_protection_comes_back_with_the_pages),
+		MOVE_TEST(test_untouched_pages_stay_untouched),
+		MOVE_TEST(test_a_system_v_segment_is_not_taken_for_the_file),
 		MOVE_TEST(test_a_forked_child_has_its_own_copy),
 		MOVE_TEST(test_a_limit_on_file_size_turns_moving_off),
 	};
@@ -379,6 +514,8 @@ main(int argc, char **argv)
 	const struct CMUnitTest threaded_tests[] = {
 		MOVE_TEST(test_stacks_stay),
 		MOVE_TEST(test_threads_read_the_same_while_pages_move),
+		MOVE_TEST(test_another_threads_stores_are_kept),
+		MOVE_TEST(test_another_threads_system_calls_wait),
 		MOVE_TEST(test_moves_stop_at_the_budget_and_start_again),
 	};
 	int failed;

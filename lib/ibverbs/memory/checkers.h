@@ -11,12 +11,14 @@
  * They do nothing in a program that runs under neither.
  */
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #if __has_include(<valgrind/memcheck.h>)
 #include <valgrind/memcheck.h>
 #else
 #define VALGRIND_MAKE_MEM_DEFINED_IF_ADDRESSABLE(addr, length) 0
+#define RUNNING_ON_VALGRIND 0
 #define VALGRIND_DISABLE_ERROR_REPORTING
 #define VALGRIND_ENABLE_ERROR_REPORTING
 #endif
@@ -31,6 +33,13 @@ lbv_checkers_mark_defined(void *addr, size_t length)
 	(void)VALGRIND_MAKE_MEM_DEFINED_IF_ADDRESSABLE(addr, length);
 	if (lbv_msan_unpoison != NULL)
 		lbv_msan_unpoison(addr, length);
+}
+
+/** It runs one thread at a time, and warns of system calls that it does not know. */
+static inline bool
+lbv_checkers_under_valgrind(void)
+{
+	return RUNNING_ON_VALGRIND != 0;
 }
 
 /** Let this thread copy undefined bytes without a report, until it unmutes. */

@@ -32,7 +32,10 @@ void lbv_page_file_close(struct lbv_page_file *file);
 
 bool lbv_page_file_backs(const struct lbv_page_file *file, const struct lbv_mapping *mapping);
 
-/** Replace private, writable @p pages with the file's, keeping their contents. */
+/**
+ * Replace private, writable @p pages with the file's, keeping their contents. In this call and the
+ * next, untouched pages stay so, and other threads' stores are kept where freeze.h can hold them.
+ */
 int lbv_page_file_share(const struct lbv_page_file *file, struct lbv_extent pages);
 
 /** Replace @p part of a mapping of the file with private pages, keeping contents and protection. */

@@ -3,6 +3,9 @@
  */
 
 #include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/sysmacros.h>
 
@@ -167,4 +170,25 @@ lbv_maps_walk(struct lbv_extent extent, lbv_mapping_visitor *visit, void *arg)
 	}
 	LBV_RAW(close, reader.fd);
 	return ret == -ENOENT ? 0 : ret;
+}
+
+struct lbv_mapping_link
+lbv_mapping_link(const struct lbv_mapping *mapping)
+{
+	struct lbv_mapping_link link = {""};
+
+	snprintf(link.path, sizeof(link.path), "/proc/self/map_files/%" PRIxPTR "-%" PRIxPTR,
+		 mapping->extent.start, mapping->extent.end);
+	return link;
+}
+
+bool
+lbv_mapping_is_system_v(const struct lbv_mapping *mapping)
+{
+	static const char model[] = "/SYSV00000000 (deleted)";
+	char name[sizeof(model)] = "";
+	long length =
+		LBV_RAW(readlinkat, AT_FDCWD, lbv_mapping_link(mapping).path, name, sizeof(name));
+
+	return length == sizeof(model) - 1 && memcmp(name, model, strlen("/SYSV")) == 0;
 }

@@ -44,4 +44,12 @@ typedef int(lbv_mapping_visitor)(const struct lbv_mapping *mapping, struct lbv_e
  */
 int lbv_maps_walk(struct lbv_extent extent, lbv_mapping_visitor *visit, void *arg);
 
+/** The link that leads to a mapping's file, in /proc. Only the privileged can follow it. */
+struct lbv_mapping_link {
+	char path[sizeof("/proc/self/map_files/-") + 4 * sizeof(uintptr_t)];
+} lbv_mapping_link(const struct lbv_mapping *mapping);
+
+/** Whether it is of a System V segment, whose id is then its inode. */
+bool lbv_mapping_is_system_v(const struct lbv_mapping *mapping);
+
 #endif /* LBV_IBVERBS_MEMORY_MAPS_H */

@@ -2,7 +2,8 @@
 # Copyright(c) 2026 The lbverbs authors
 
 ibverbs_memory_lib = static_library('ibverbs_memory',
-        files('check.c', 'file.c', 'maps.c', 'move.c', 'pages.c', 'registration.c'),
+        files('check.c', 'file.c', 'freeze.c', 'maps.c', 'move.c', 'pages.c', 'registration.c',
+                'touched.c'),
         dependencies: [dpdk_headers, verbs_headers, threads],
         gnu_symbol_visibility: 'hidden',
         pic: true)

@@ -64,7 +64,7 @@ budget_allows_move(void)
 	return budget.moves > 0;
 }
 
-/* A move makes untouched pages resident, and for a moment needs every page twice. */
+/* For a moment a move needs every touched page twice, and all may be touched by the move back. */
 static bool
 fits_in_memory(struct lbv_extent pages)
 {

@@ -31,7 +31,7 @@ page_number(uintptr_t addr)
 	return addr >> rte_bsf32(getpagesize());
 }
 
-/* The block that is found moves to the front, where the next page will look for it. */
+/* The block that is found moves to the front, where the next call will look for it. */
 static struct block *
 find_block(uintptr_t number)
 {
@@ -62,40 +62,61 @@ add_block(uintptr_t number)
 	return 0;
 }
 
-static struct page *
-page_at(uintptr_t addr)
-{
-	uintptr_t number = page_number(addr);
+/* Steps through pages that have been held, and looks a block up only as it enters that. */
+struct cursor {
+	uintptr_t number;
+	uintptr_t end;
+	struct block *block;
+};
 
-	return &find_block(number / BLOCK_PAGES)->pages[number % BLOCK_PAGES];
+static struct cursor
+cursor_over(struct lbv_extent extent)
+{
+	return (struct cursor){page_number(extent.start), page_number(extent.end), NULL};
+}
+
+/* NULL at the end. */
+static inline struct page *
+page_at(struct cursor *at)
+{
+	if (at->number >= at->end)
+		return NULL;
+	if (at->block == NULL || at->number % BLOCK_PAGES == 0)
+		at->block = find_block(at->number / BLOCK_PAGES);
+	return &at->block->pages[at->number % BLOCK_PAGES];
 }
 
 int
 lbv_pages_hold(struct lbv_extent extent)
 {
 	uintptr_t last = page_number(extent.end - 1) / BLOCK_PAGES;
+	struct page *page;
 
 	for (uintptr_t number = page_number(extent.start) / BLOCK_PAGES; number <= last; number++) {
 		if (find_block(number) == NULL && add_block(number) != 0)
 			return -ENOMEM;
 	}
-	for (uintptr_t addr = extent.start; addr < extent.end; addr += getpagesize())
-		page_at(addr)->holders++;
+	for (struct cursor at = cursor_over(extent); (page = page_at(&at)) != NULL; at.number++)
+		page->holders++;
 	return 0;
 }
 
 void
 lbv_pages_release(struct lbv_extent extent)
 {
-	for (uintptr_t addr = extent.start; addr < extent.end; addr += getpagesize())
-		page_at(addr)->holders--;
+	struct page *page;
+
+	for (struct cursor at = cursor_over(extent); (page = page_at(&at)) != NULL; at.number++)
+		page->holders--;
 }
 
 void
 lbv_pages_set_moved(struct lbv_extent extent, bool moved)
 {
-	for (uintptr_t addr = extent.start; addr < extent.end; addr += getpagesize())
-		page_at(addr)->moved = moved;
+	struct page *page;
+
+	for (struct cursor at = cursor_over(extent); (page = page_at(&at)) != NULL; at.number++)
+		page->moved = moved;
 }
 
 static bool
@@ -115,13 +136,16 @@ is_in_state(const struct page *page, enum lbv_page_state state)
 struct lbv_extent
 lbv_pages_find(struct lbv_extent extent, enum lbv_page_state state)
 {
-	struct lbv_extent run = {extent.start, extent.start};
+	struct cursor at = cursor_over(extent);
+	const struct page *page;
+	struct lbv_extent run;
 
-	while (run.start < extent.end && !is_in_state(page_at(run.start), state))
-		run.start += getpagesize();
-	run.end = run.start;
-	while (run.end < extent.end && is_in_state(page_at(run.end), state))
-		run.end += getpagesize();
+	while ((page = page_at(&at)) != NULL && !is_in_state(page, state))
+		at.number++;
+	run.start = at.number * getpagesize();
+	while ((page = page_at(&at)) != NULL && is_in_state(page, state))
+		at.number++;
+	run.end = at.number * getpagesize();
 	return run;
 }
 
