@@ -13,7 +13,7 @@
 
 #define DEFAULT_RATE UINT64_C(100000000000)
 #define DEFAULT_QUEUE (1024 * KIB)
-#define DEFAULT_ECN_PMAX 0.05
+#define DEFAULT_ECN_PMAX 0.01
 
 #define ARG(name) offsetof(struct lbv_switch_args, name)
 #define LINK(name) offsetof(struct lbv_switch_link, name)

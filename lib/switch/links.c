@@ -355,12 +355,25 @@ lbv_switch_link_room(const struct lbv_switch *sw, unsigned int index, uint16_t q
 	return share > own ? share - own : 0;
 }
 
+static uint32_t
+uplink_bytes_for(const struct lbv_switch_link *config)
+{
+	const uint64_t bytes =
+		RTE_MAX(config->rate / 8 * UPLINK_US / US_PER_S, (uint64_t)MIN_UPLINK);
+
+	return RTE_MIN(bytes, (uint64_t)MAX_UPLINK);
+}
+
+uint64_t
+lbv_switch_link_delay_ns(const struct lbv_switch_link *config)
+{
+	return (uplink_bytes_for(config) + config->queue) * 8 * NS_PER_S / config->rate;
+}
+
 int
 lbv_switch_add_links(struct lbv_switch *sw, unsigned int count,
 		     const struct lbv_switch_link *config, const struct lbv_switch_hooks *hooks)
 {
-	const uint64_t bytes =
-		RTE_MAX(config->rate / 8 * UPLINK_US / US_PER_S, (uint64_t)MIN_UPLINK);
 	struct links *links = rte_zmalloc("lbv_switch_links",
 					  sizeof(*links) + count * sizeof(links->links[0]), 0);
 	uint64_t seed = 0;
@@ -368,7 +381,7 @@ lbv_switch_add_links(struct lbv_switch *sw, unsigned int count,
 	if (links == NULL)
 		return -ENOMEM;
 	*links = (struct links){
-		sw, *config, *hooks, count, RTE_MIN(bytes, (uint64_t)MAX_UPLINK), .next_ns = NEVER};
+		sw, *config, *hooks, count, uplink_bytes_for(config), .next_ns = NEVER};
 	rte_spinlock_init(&links->lock);
 	for (unsigned int i = 0; i < count; i++) {
 		struct link *link = &links->links[i];

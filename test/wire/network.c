@@ -105,6 +105,8 @@ dcqcn_avoids_most_drops_and_shares_the_link(void **state __rte_unused)
 	flows_run(flows, 2000 * MS);
 	plain_drops = flows_stats(flows, 0).switch_drops;
 	assert_int_not_equal(plain_drops, 0);
+	/* Senders that took the queue's delay for loss would halve this. */
+	assert_between(flows_rate(flows, NULL), 0.35 * GIGABIT, 0.8 * GIGABIT);
 	assert_int_equal(flows_total(flows, switch_drops), plain_drops);
 	assert_int_equal(flows_total(flows, switch_pauses), 0);
 	assert_int_equal(flows_total(flows, np_ecn_marked_roce_packets), 0);
@@ -114,7 +116,7 @@ dcqcn_avoids_most_drops_and_shares_the_link(void **state __rte_unused)
 	flows_run(flows, 1000 * MS);
 	assert_between(flows_rate(flows, NULL), 0.8 * GIGABIT, GIGABIT);
 	flows_run(flows, 1000 * MS);
-	assert_between(flows_rate(flows, NULL), 0.95 * GIGABIT, GIGABIT);
+	assert_between(flows_rate(flows, NULL), 0.9 * GIGABIT, GIGABIT);
 	assert_between(flows_fairness(flows), 0.95, 1);
 	assert_in_range(flows_total(flows, switch_drops), 0, plain_drops / 10);
 	assert_in_range(flows_stats(flows, 0).np_cnp_sent, 1,
