@@ -6,6 +6,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include <netif/address.h>
+
 #include "args.h"
 #include "bench/load.h"
 #include "log.h"
@@ -110,6 +112,12 @@ check_combination(const struct settings *s)
 		 "--peer, --respond and --gateway reach other hosts; add --port NAME --ip "
 		 "ADDR/LEN"},
 		{s->port != NULL && s->ip == NULL, "--port needs an address; add --ip ADDR/LEN"},
+		{s->ip != NULL && strchr(s->ip, '/') == NULL && !settings_want_udp(s),
+		 "--ip needs a prefix length, but for --port udp; " LBV_IP_ADVICE},
+		{s->vlan != 0 && s->port == NULL,
+		 "--vlan tags a port's frames; add --port NAME --ip ADDR/LEN"},
+		{settings_want_udp(s) && (s->gateway != NULL || s->vlan != 0),
+		 "the kernel routes and tags for --port udp; leave out --gateway and --vlan"},
 		{s->path == PATH_DIRECT && settings_want_wire(s),
 		 "--pcap and --faults work on frames; leave out --path direct"},
 		{s->stop_when_unused && !settings_want_clients(s),

@@ -14,28 +14,19 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-#include <rte_string_fns.h>
-
 #include <abi/shared.h>
-#include <ipc/socket_path.h>
 
 #include "check.h"
+#include "check_pvt.h"
 #include "host.h"
+#include "node.h"
 #include "text.h"
 
 #define ENOUGH_DESCRIPTORS 4096
 #define ENOUGH_HUGEPAGE_BYTES (256 * MIB)
 
-struct finding {
-	char fact[PATH_MAX];
-	const char *fix; /* NULL if nothing lacks. */
-	bool fatal;
-};
-
-#define STATE(finding, ...) snprintf((finding)->fact, sizeof((finding)->fact), __VA_ARGS__)
-
 static void
-check_cores(struct finding *finding, const struct settings *settings __rte_unused)
+check_cores(struct finding *finding, const struct check_input *input __rte_unused)
 {
 	const cpu_set_t *cpus = host_affinity();
 	cpu_set_t cores;
@@ -50,7 +41,7 @@ check_cores(struct finding *finding, const struct settings *settings __rte_unuse
 }
 
 static void
-check_isolation(struct finding *finding, const struct settings *settings __rte_unused)
+check_isolation(struct finding *finding, const struct check_input *input __rte_unused)
 {
 	struct cpu_list cpus;
 
@@ -61,7 +52,7 @@ check_isolation(struct finding *finding, const struct settings *settings __rte_u
 }
 
 static void
-check_governor(struct finding *finding, const struct settings *settings __rte_unused)
+check_governor(struct finding *finding, const struct check_input *input __rte_unused)
 {
 	struct text governor;
 
@@ -77,7 +68,7 @@ check_governor(struct finding *finding, const struct settings *settings __rte_un
 }
 
 static void
-check_hugepages(struct finding *finding, const struct settings *settings __rte_unused)
+check_hugepages(struct finding *finding, const struct check_input *input __rte_unused)
 {
 	uint64_t bytes = host_hugepage_bytes();
 
@@ -87,7 +78,7 @@ check_hugepages(struct finding *finding, const struct settings *settings __rte_u
 }
 
 static void
-check_ptrace(struct finding *finding, const struct settings *settings __rte_unused)
+check_ptrace(struct finding *finding, const struct check_input *input __rte_unused)
 {
 	char from = 0, to;
 	struct iovec local = {&to, 1}, remote = {&from, 1};
@@ -110,7 +101,7 @@ check_ptrace(struct finding *finding, const struct settings *settings __rte_unus
 }
 
 static void
-check_descriptors(struct finding *finding, const struct settings *settings __rte_unused)
+check_descriptors(struct finding *finding, const struct check_input *input __rte_unused)
 {
 	struct rlimit limit = {0};
 
@@ -122,7 +113,7 @@ check_descriptors(struct finding *finding, const struct settings *settings __rte
 }
 
 static void
-check_address_space(struct finding *finding, const struct settings *settings __rte_unused)
+check_address_space(struct finding *finding, const struct check_input *input __rte_unused)
 {
 	struct rlimit limit = {0};
 
@@ -136,7 +127,7 @@ check_address_space(struct finding *finding, const struct settings *settings __r
 }
 
 static void
-check_file_size(struct finding *finding, const struct settings *settings __rte_unused)
+check_file_size(struct finding *finding, const struct check_input *input __rte_unused)
 {
 	struct rlimit limit = {0};
 
@@ -151,15 +142,12 @@ check_file_size(struct finding *finding, const struct settings *settings __rte_u
 }
 
 static void
-check_socket(struct finding *finding, const struct settings *settings)
+check_socket(struct finding *finding, const struct check_input *input)
 {
 	char path[PATH_MAX], *directory;
 	struct stat status;
 
-	if (settings->socket != NULL)
-		strlcpy(path, settings->socket, sizeof(path));
-	else
-		lbv_socket_path(path, sizeof(path));
+	node_socket_path(input->settings, path);
 	STATE(finding, "%s", path);
 	directory = dirname(path);
 	/* The device makes the last directory itself. */
@@ -175,11 +163,11 @@ check_socket(struct finding *finding, const struct settings *settings)
 }
 
 int
-check_machine(const struct settings *settings)
+check_machine(const struct settings *settings, const struct eal_args *eal)
 {
 	static const struct {
 		const char *name;
-		void (*check)(struct finding *finding, const struct settings *settings);
+		void (*check)(struct finding *finding, const struct check_input *input);
 	} checks[] = {
 		{"cores", check_cores},
 		{"isolation", check_isolation},
@@ -190,14 +178,21 @@ check_machine(const struct settings *settings)
 		{"address space", check_address_space},
 		{"file size", check_file_size},
 		{"socket", check_socket},
+		{"address", check_address},
+		{"socket buffers", check_socket_buffers},
+		{"forwarding", check_forwarding},
+		{"mlx5", check_mlx5},
 	};
+	const struct check_input input = {settings, eal};
 	bool fatal = false;
 
 	for (unsigned int i = 0; i < RTE_DIM(checks); i++) {
 		struct finding finding = {.fix = NULL};
 		const char *verdict = "ok";
 
-		checks[i].check(&finding, settings);
+		checks[i].check(&finding, &input);
+		if (finding.fact[0] == '\0')
+			continue;
 		if (finding.fix != NULL)
 			verdict = finding.fatal ? "FAIL" : "note";
 		printf("%-5s %-14s %s\n", verdict, checks[i].name, finding.fact);

@@ -123,7 +123,7 @@ run(struct settings *settings, struct eal_args *eal, char **argv)
 	}
 	raise_descriptor_limit();
 	if (settings->check)
-		return check_machine(settings);
+		return check_machine(settings, eal);
 
 	ret = loop_init();
 	if (ret == 0)

@@ -2,7 +2,6 @@
 # Copyright(c) 2026 The lbverbs authors
 
 app_sources = files(
-        'address.c',
         'args.c',
         'bench/bench.c',
         'bench/bounds.c',
@@ -20,6 +19,7 @@ app_sources = files(
         'bench/traffic.c',
         'bench/verify.c',
         'check.c',
+        'check_port.c',
         'describe.c',
         'describe_objects.c',
         'eal.c',
@@ -43,7 +43,7 @@ app_sources = files(
 )
 
 dpdk_lbverbs = executable('dpdk-lbverbs', app_sources,
-        dependencies: [lbverbs, lbv_ipc, lbv_roce, dpdk, threads, cc.find_library('m'),
+        dependencies: [lbverbs, lbv_ipc, lbv_netif, lbv_roce, dpdk, threads, cc.find_library('m'),
                 dependency('jansson', version: '>= 2.13', include_type: 'system'),
                 isal],
         c_args: '-DALLOW_EXPERIMENTAL_API', # rdline_new() and its kin

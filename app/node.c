@@ -16,8 +16,8 @@
 #include <abi/caps.h>
 #include <ipc/socket_path.h>
 #include <lbv_wire.h>
+#include <netif/address.h>
 
-#include "address.h"
 #include "host.h"
 #include "log.h"
 #include "loop.h"
@@ -48,13 +48,31 @@ choose_file_prefix(struct node *node)
 }
 
 int
+node_socket_path(const struct settings *settings, char path[PATH_MAX])
+{
+	union ibv_gid own;
+
+	if (settings->socket != NULL) {
+		strlcpy(path, settings->socket, PATH_MAX);
+		return 0;
+	}
+	if (settings_want_udp(settings) && lbv_wire_find_address(settings->ip, &own) == 0)
+		return lbv_named_socket_path(lbv_ip_text(&own).text, path, PATH_MAX);
+	return lbv_socket_path(path, PATH_MAX);
+}
+
+/* The addresses were checked when they were set. */
+int
 node_prepare(struct node *node, const struct settings *settings, const struct eal_args *eal)
 {
 	*node = (struct node){.eal = eal, .wire = settings_want_wire(settings)};
-	if (settings->socket != NULL)
-		strlcpy(node->socket, settings->socket, sizeof(node->socket));
-	else if (settings_want_clients(settings) &&
-		 lbv_socket_path(node->socket, sizeof(node->socket)) < 0)
+	if (settings_want_udp(settings)) {
+		if (lbv_wire_find_address(settings->ip, &node->gid) < 0)
+			return log_error(EADDRNOTAVAIL, "%s", lbv_last_error());
+	} else if (settings->ip != NULL) {
+		lbv_ip_parse_subnet(settings->ip, &node->gid, &node->prefix_length);
+	}
+	if (settings_want_clients(settings) && node_socket_path(settings, node->socket) < 0)
 		return log_error(EINVAL, "$LBVERBS_SOCKET is too long; choose a shorter path");
 	choose_file_prefix(node);
 	return 0;
@@ -157,18 +175,20 @@ explain_failure(const char *action)
 			 (int)strcspn(cause, limit.text[0] != '\0' ? ";" : ""), cause, limit.text);
 }
 
-/* The addresses were checked when they were set. */
 static int
 create_device(struct node *node, const struct settings *settings)
 {
 	struct lbv_device_config config = {
 		.workers = node->nb_workers,
 		.idle = idle_policy(node, settings),
+		.gid = node->gid,
 		.mtu = settings->mtu,
 	};
 	struct lbv_wire_config wire = {
 		.port = settings->port,
 		.wire_only = node->wire,
+		.prefix_length = node->prefix_length,
+		.vlan = settings->vlan,
 		.mtu = settings->mtu,
 		.faults = settings->faults,
 		.pcap = settings->pcap,
@@ -178,10 +198,8 @@ create_device(struct node *node, const struct settings *settings)
 
 	if (settings->recovery != RECOVERY_AUTO && !node->wire && settings->port == NULL)
 		log_line("warning: --recovery has no effect on the direct path; add --path wire");
-	if (settings->ip != NULL)
-		address_parse_subnet(settings->ip, &config.gid, &wire.prefix_length);
 	if (settings->gateway != NULL)
-		address_parse(settings->gateway, &wire.gateway);
+		lbv_ip_parse(settings->gateway, &wire.gateway);
 	if (lbv_device_create(&config, &node->device) < 0)
 		return explain_failure("cannot create the device: ");
 	node->start_ns = lbv_device_time_ns(node->device);

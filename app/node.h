@@ -25,11 +25,13 @@ struct node {
 	struct lbv_device *device;
 	const struct eal_args *eal;
 	char socket[PATH_MAX]; /**< Empty if it takes no clients. */
-	char file_prefix[32];  /**< The default for the EAL. */
-	bool wire;	       /**< Local traffic travels as frames. */
-	bool colocated;	       /**< Each lcore's generator steps that lcore's worker. */
-	bool pinned;	       /**< Each lcore has one CPU. */
-	bool shares_cpus;      /**< A worker and the main lcore, or two workers, may meet. */
+	union ibv_gid gid;     /**< GID 0, or zeros for the default. */
+	int prefix_length;
+	char file_prefix[32]; /**< The default for the EAL. */
+	bool wire;	      /**< Local traffic travels as frames. */
+	bool colocated;	      /**< Each lcore's generator steps that lcore's worker. */
+	bool pinned;	      /**< Each lcore has one CPU. */
+	bool shares_cpus;     /**< A worker and the main lcore, or two workers, may meet. */
 	unsigned int nb_workers;
 	unsigned int worker_lcores[RTE_MAX_LCORE];
 	uint64_t start_ns;
@@ -38,7 +40,10 @@ struct node {
 	bool has_lone_worker;
 };
 
-/** Choose the socket and the file prefix, before the EAL starts. */
+/** Where clients are to connect. Returns 0 or -ENAMETOOLONG. */
+int node_socket_path(const struct settings *settings, char path[PATH_MAX]);
+
+/** Choose the address, the socket and the file prefix, before the EAL starts. */
 int node_prepare(struct node *node, const struct settings *settings, const struct eal_args *eal);
 
 /** Create the device, start its workers and put control into the event loop. */

@@ -4,8 +4,8 @@
 
 #include <abi/caps.h>
 #include <lbv_wire.h>
+#include <netif/address.h>
 
-#include "address.h"
 #include "bench/channel.h"
 #include "bench/load.h"
 #include "option.h"
@@ -23,11 +23,9 @@ static const char *
 object_to_ip(const char *text)
 {
 	union ibv_gid gid;
-	uint8_t length;
+	int length;
 
-	if (address_parse_subnet(text, &gid, &length) == 0)
-		return NULL;
-	return "give a host's address and prefix length, such as 192.168.7.1/24 or fd00::1/64";
+	return lbv_ip_parse_subnet(text, &gid, &length) == 0 ? NULL : LBV_IP_ADVICE;
 }
 
 static const char *
@@ -35,7 +33,7 @@ object_to_gateway(const char *text)
 {
 	union ibv_gid gid;
 
-	return address_parse(text, &gid) == 0 ? NULL : "give an address, such as 192.168.7.254";
+	return lbv_ip_parse(text, &gid) == 0 ? NULL : "give an address, such as 192.168.7.254";
 }
 
 static const char *
@@ -82,11 +80,16 @@ const struct app_option app_options[] = {
 	{GROUP_WIRE, "path", "direct|wire", OPTION_WORD, AT(path),
 		"With wire, even local traffic travels as RoCEv2 frames.", .words = path_words},
 	{GROUP_WIRE, "port", "NAME", OPTION_STRING, AT(port),
-		"The ethdev port that reaches other hosts."},
+		"The ethdev port that reaches other hosts; or udp, which reaches other lbverbs "
+		"hosts through the kernel, without privileges."},
 	{GROUP_WIRE, "ip", "ADDR/LEN", OPTION_STRING, AT(ip),
-		"The device's IPv4 or IPv6 address on that port.", .objection = object_to_ip},
+		"The device's IPv4 or IPv6 address on that port. With udp it is this host's own: "
+		"ADDR, or the one in that subnet.", .objection = object_to_ip},
 	{GROUP_WIRE, "gateway", "ADDR", OPTION_STRING, AT(gateway),
 		"The router for other subnets.", .objection = object_to_gateway},
+	{GROUP_WIRE, "vlan", "ID", OPTION_NUMBER, AT(vlan),
+		"Tag the port's frames, with the service level as their priority.",
+		1, LBV_WIRE_MAX_VLAN},
 	{GROUP_WIRE, "mtu", "BYTES", OPTION_WORD, AT(mtu),
 		"The RoCE MTU, 256 to 4096. Default: what the port carries.", .words = mtu_words},
 	{GROUP_WIRE, "pcap", "FILE", OPTION_STRING, AT(pcap),

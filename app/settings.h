@@ -14,6 +14,9 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
+
+#include <lbv_wire.h>
 #include <strings.h>
 
 #define LIST_MAX 64
@@ -57,6 +60,7 @@ struct settings {
 	char *port;
 	char *ip;
 	char *gateway;
+	uint64_t vlan;
 	uint64_t mtu; /**< enum ibv_mtu */
 	char *pcap;
 	char *faults;
@@ -117,6 +121,12 @@ settings_want_clients(const struct settings *settings)
 {
 	return settings->socket != NULL ||
 	       (!settings_want_bench(settings) && settings->respond == NULL);
+}
+
+static inline bool
+settings_want_udp(const struct settings *settings)
+{
+	return settings->port != NULL && strcmp(settings->port, LBV_WIRE_UDP) == 0;
 }
 
 static inline bool

@@ -10,9 +10,9 @@ installed_libraries = '/'.join(bindir_to_prefix) / get_option('libdir') / 'lbver
 
 lbverbs_run = executable('lbverbs-run',
         files('run/command.c', 'run/device.c', 'run/environment.c', 'run/keeper.c',
-                'run/main.c', 'run/message.c', 'run/program.c', 'run/relay.c'),
+                'run/main.c', 'run/message.c', 'run/port.c', 'run/program.c', 'run/relay.c'),
         c_args: '-DLBV_INSTALLED_LIBRARIES="@0@"'.format(installed_libraries),
-        dependencies: lbv_ipc,
+        dependencies: [lbv_ipc, lbv_netif],
         install: true)
 
 lbverbs_limits = executable('lbverbs-limits', 'limits.c',

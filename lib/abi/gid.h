@@ -49,6 +49,15 @@ lbv_gid_is_ipv4(const union ibv_gid *gid)
 	return memcmp(gid->raw, prefix, sizeof(prefix)) == 0;
 }
 
+/** Whether an address is ::1 or in 127.0.0.0/8, and so never belongs on an external link. */
+static inline bool
+lbv_gid_is_loopback(const union ibv_gid *gid)
+{
+	const union ibv_gid ipv6 = {.raw[15] = 1};
+
+	return lbv_gid_is_ipv4(gid) ? gid->raw[12] == 127 : lbv_gid_equal(gid, &ipv6);
+}
+
 static inline bool
 lbv_gid_is_multicast(const union ibv_gid *gid)
 {

@@ -15,19 +15,20 @@
 #include "socket_path.h"
 
 #define DIRECTORY "%s/lbverbs-%u"
-#define SOCKET DIRECTORY "/lbv0.sock"
+#define SOCKET DIRECTORY "/%s.sock"
+#define USUAL_NAME "lbv0"
 #define USUAL_BASE "/tmp"
 
 /* A socket of the wrong type learns that a device listens, without counting as its user. */
 static bool
-has_device(const char *base)
+has_device(const char *base, const char *name)
 {
 	struct sockaddr_un address;
 	char path[PATH_MAX];
 	bool listens;
 	int probe;
 
-	snprintf(path, sizeof(path), SOCKET, base, geteuid());
+	snprintf(path, sizeof(path), SOCKET, base, geteuid(), name);
 	if (lbv_socket_address(path, &address) < 0)
 		return false;
 	probe = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
@@ -47,7 +48,7 @@ lbv_can_write_directory(const char *path, const char *parent)
 }
 
 static bool
-has_room(const char *base)
+has_room(const char *base, const char *name __attribute__((unused)))
 {
 	char path[PATH_MAX];
 
@@ -57,20 +58,20 @@ has_room(const char *base)
 
 /* /tmp comes first: a login shell has the variables and cron or su does not, yet they must meet. */
 static const char *
-find_base(bool (*suits)(const char *base))
+find_base(bool (*suits)(const char *base, const char *name), const char *name)
 {
 	const char *bases[] = {USUAL_BASE, getenv("XDG_RUNTIME_DIR"), getenv("TMPDIR")};
 
 	for (size_t i = 0; i < sizeof(bases) / sizeof(bases[0]); i++)
-		if (bases[i] != NULL && bases[i][0] == '/' && suits(bases[i]))
+		if (bases[i] != NULL && bases[i][0] == '/' && suits(bases[i], name))
 			return bases[i];
 	return NULL;
 }
 
 static int
-path_under(const char *base, char *path, size_t size)
+path_under(const char *base, const char *name, char *path, size_t size)
 {
-	size_t length = snprintf(path, size, SOCKET, base ?: USUAL_BASE, geteuid());
+	size_t length = snprintf(path, size, SOCKET, base ?: USUAL_BASE, geteuid(), name);
 
 	return length < size ? 0 : -ENAMETOOLONG;
 }
@@ -78,21 +79,34 @@ path_under(const char *base, char *path, size_t size)
 int
 lbv_new_socket_path(char *path, size_t size)
 {
-	return path_under(find_base(has_room), path, size);
+	return path_under(find_base(has_room, USUAL_NAME), USUAL_NAME, path, size);
+}
+
+static int
+default_path(const char *name, char *path, size_t size)
+{
+	return path_under(find_base(has_device, name) ?: find_base(has_room, name), name, path,
+			  size);
 }
 
 int
 lbv_default_socket_path(char *path, size_t size)
 {
-	return path_under(find_base(has_device) ?: find_base(has_room), path, size);
+	return default_path(USUAL_NAME, path, size);
 }
 
 int
 lbv_socket_path(char *path, size_t size)
 {
+	return lbv_named_socket_path(NULL, path, size);
+}
+
+int
+lbv_named_socket_path(const char *name, char *path, size_t size)
+{
 	const char *chosen = getenv("LBVERBS_SOCKET");
 
 	if (chosen == NULL || chosen[0] == '\0')
-		return lbv_default_socket_path(path, size);
+		return default_path(name ?: USUAL_NAME, path, size);
 	return (size_t)snprintf(path, size, "%s", chosen) < size ? 0 : -ENAMETOOLONG;
 }

@@ -29,4 +29,7 @@ int lbv_default_socket_path(char *path, size_t size);
 /** Likewise for the socket to use: $LBVERBS_SOCKET if it is set, else the default. */
 int lbv_socket_path(char *path, size_t size);
 
+/** Likewise, but the default is NAME.sock unless @p name is NULL. */
+int lbv_named_socket_path(const char *name, char *path, size_t size);
+
 #endif /* LBV_IPC_SOCKET_PATH_H */

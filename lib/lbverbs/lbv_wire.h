@@ -30,11 +30,20 @@ enum lbv_congestion_control {
 	LBV_CC_DCQCN, /**< A marked frame brings a CNP, which cuts the sender's rate. */
 };
 
+/**
+ * As a port's name: the kernel's UDP port 4791 at the device's GID 0, which must be an address of
+ * this host. It needs no privilege, and reaches only other lbverbs devices.
+ */
+#define LBV_WIRE_UDP "udp"
+
+#define LBV_WIRE_MAX_VLAN 4094
+
 /** Zero selects the default of each field, present and future. Strings need not outlive a call. */
 struct lbv_wire_config {
 	/**
-	 * The name of an ethdev port that is probed and not in use, such as "net_af_packet0".
-	 * Default: a loopback port of the device's own, and then all traffic takes the wire.
+	 * The name of an ethdev port that is probed and not in use, such as "net_af_packet0";
+	 * or LBV_WIRE_UDP. Default: a loopback port of the device's own, and then all traffic
+	 * takes the wire.
 	 */
 	const char *port;
 	/** Traffic between this device's own QPs goes as frames too. */
@@ -46,8 +55,10 @@ struct lbv_wire_config {
 	uint8_t prefix_length;
 	union ibv_gid gateway; /**< The router to other subnets. Default none. */
 	/**
-	 * The active MTU. Default: the device's, or less if the port advertises less. For more than
-	 * they advertise, af_packet and memif ports are probed anew with larger buffers.
+	 * The active MTU. Default: the device's, or less if the link carries less. For more than
+	 * they advertise, af_packet and memif ports are probed anew with larger buffers. More than
+	 * the kernel's interface has is refused for af_packet and udp; any other port's MTU is
+	 * raised, and if it refuses, the default holds and the error log says so.
 	 */
 	enum ibv_mtu mtu;
 	/** As for lbv_wire_set_faults(). */
@@ -68,7 +79,22 @@ struct lbv_wire_config {
 	 */
 	const char *dcqcn;
 	enum lbv_congestion_control cc; /**< Default LBV_CC_NONE. */
+	/**
+	 * The external port's 802.1Q VLAN. Frames get the service level as their priority. Default:
+	 * none; any tag is accepted, and a neighbour is sent the one that its ARP frames had.
+	 */
+	uint16_t vlan;
 };
+
+/**
+ * Find the address for a device with LBV_WIRE_UDP. Needs no EAL.
+ *
+ * @param text
+ *   "ADDR", which this host must have; or "ADDR/LEN", for that or its only one in the subnet.
+ * @return
+ *   0, -EINVAL, -EADDRNOTAVAIL if it has none, or -ENOTUNIQ if it has several.
+ */
+int lbv_wire_find_address(const char *text, union ibv_gid *gid);
 
 int lbv_wire_attach_sized(struct lbv_device *device, const struct lbv_wire_config *config,
 			  size_t size);
@@ -124,6 +150,7 @@ struct lbv_wire_info {
 	char faults[192];	/**< The list in force. */
 	char link[192];		/**< As in struct lbv_wire_config, or empty. */
 	enum lbv_congestion_control cc; /**< Likewise. */
+	char port[64];			/**< The external port's name, or empty. */
 };
 
 void lbv_wire_get_info_sized(struct lbv_device *device, struct lbv_wire_info *info, size_t size);

@@ -46,16 +46,19 @@ lbverbs_sources = files(
         'path/wire/connection.c',
         'path/wire/dcqcn.c',
         'path/wire/deliver.c',
+        'path/wire/external.c',
         'path/wire/faults.c',
+        'path/wire/frame_pool.c',
         'path/wire/host.c',
         'path/wire/link.c',
-        'path/wire/long_frames.c',
+        'path/wire/mtu.c',
         'path/wire/neighbours.c',
         'path/wire/recovery.c',
         'path/wire/respond.c',
         'path/wire/rx.c',
         'path/wire/send.c',
         'path/wire/tx.c',
+        'path/wire/waker.c',
         'pool.c',
         'sched/doorbells.c',
         'sched/sleep.c',
@@ -86,7 +89,7 @@ lbverbs_sources = files(
 lbverbs_headers = files('lbverbs.h', 'lbv_device.h', 'lbv_inspect.h',
         'lbv_memory.h', 'lbv_queues.h', 'lbv_stats.h', 'lbv_wire.h')
 lbverbs_deps = [dpdk, threads, verbs_headers, lbv_roce, lbv_switch, lbv_loopback_roce,
-        dependency('libpcap', include_type: 'system')]
+        lbv_udp, dependency('libpcap', include_type: 'system')]
 
 lbverbs_includes = [include_directories('.'), lib_includes]
 lbverbs_libs = both_libraries('lbverbs', lbverbs_sources,

@@ -32,6 +32,12 @@ write_network_headers(const struct lbv_roce_template *tmpl, uint8_t *frame, uint
 	udp->dgram_len = rte_cpu_to_be_16(udp_length);
 }
 
+void
+lbv_roce_build_network_headers(const struct lbv_roce_template *tmpl, uint32_t length, void *frame)
+{
+	write_network_headers(tmpl, frame, sizeof(struct rte_udp_hdr) + length);
+}
+
 static inline void
 write_bth(struct lbv_roce_bth *bth, unsigned int flags, const struct lbv_roce_packet *packet,
 	  rte_be16_t pkey)

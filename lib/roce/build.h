@@ -52,7 +52,7 @@ struct lbv_roce_template {
  */
 int lbv_roce_template_init(struct lbv_roce_template *tmpl, const struct lbv_roce_route *route);
 
-/** A UDP source port that is the same at both ends of a connection, and spreads connections. */
+/** The UDP source port that Linux's drivers choose: the same at both ends of a connection. */
 uint16_t lbv_roce_source_port(uint32_t flow_label, uint32_t local_qpn, uint32_t remote_qpn);
 
 /** The last word of a packet's BTH. */
@@ -83,6 +83,13 @@ lbv_roce_payload_offset(const struct lbv_roce_template *tmpl, uint8_t opcode)
  */
 uint32_t lbv_roce_build(const struct lbv_roce_template *tmpl, const struct lbv_roce_packet *packet,
 			void *frame);
+
+/**
+ * Write only the headers before the BTH, for @p length bytes from there to the ICRC's end.
+ * It overwrites the first LBV_ROCE_MAX_NETWORK_HEADERS bytes of @p frame, so put those in later.
+ */
+void lbv_roce_build_network_headers(const struct lbv_roce_template *tmpl, uint32_t length,
+				    void *frame);
 
 /** Write the ICRC of a frame that lbv_roce_build() made, given the length that it returned. */
 void lbv_roce_seal(void *frame, uint32_t length);

@@ -100,10 +100,17 @@ lbv_roce_template_init(struct lbv_roce_template *tmpl, const struct lbv_roce_rou
 	return 0;
 }
 
+/* Without a flow label, one is folded from the product of the QPs' numbers. */
 uint16_t
 lbv_roce_source_port(uint32_t flow_label, uint32_t local_qpn, uint32_t remote_qpn)
 {
-	uint32_t flow = flow_label != 0 ? flow_label : local_qpn + remote_qpn;
+	uint64_t flow = flow_label;
 
+	if (flow == 0) {
+		flow = (uint64_t)local_qpn * remote_qpn;
+		for (unsigned int shift = FLOW_LABEL_BITS; shift <= 2 * FLOW_LABEL_BITS; shift *= 2)
+			flow ^= flow >> shift;
+	}
+	flow &= FLOW_LABEL_MASK;
 	return SOURCE_PORT_BASE | (uint16_t)(flow ^ flow >> SOURCE_PORT_BITS);
 }

@@ -4,6 +4,9 @@
 """Hosts in network namespaces of the test's own, which need no privilege."""
 
 import pathlib
+import shutil
+
+from harness import wait_for
 
 AF_PACKET = "net_af_packet0,iface=cable"
 
@@ -55,3 +58,51 @@ def two_hosts(box):
 
 def memif(box, role):
     return f"net_memif0,role={role},socket={box.dir}/memif.sock,socket-abstract=no"
+
+
+class Network:
+    """Hosts host1, host2, ... on a bridge with an MTU of 1500, and a user with no capability.
+
+    Host N has 10.0.0.N/24 and fd00::N/64 on `cable`, and its `user` holds the words that run a
+    command as that user. The hosts share /tmp, where `sockets` is the user's default directory.
+    """
+
+    SUBNET = "10.0.0.0/24"
+
+    def __init__(self, box, count):
+        self.box = box
+        self.switch = Host(box)
+        self.switch.ip("link add name bridge type bridge", "link set bridge up")
+        # No other test, and nobody else, has this user's directory.
+        self.uid = 1_000_000_000 + self.switch.pid
+        self.sockets = pathlib.Path(f"/tmp/lbverbs-{self.uid}")
+        self.hosts = [self._add_host(number) for number in range(1, count + 1)]
+        for host in self.hosts:
+            wait_for(lambda: "state UP" in host.ip("link show cable"), "the link")
+
+    def _add_host(self, number):
+        host = Host(self.box, beside=self.switch)
+        self.switch.ip(f"link add name port{number} type veth peer name cable netns {host.pid}",
+                       f"link set port{number} master bridge up")
+        host.address = f"10.0.0.{number}"
+        host.ip(f"address add {host.address}/24 dev cable",
+                f"address add fd00::{number}/64 dev cable nodad", "link set cable mtu 1500 up")
+        holder = self.box.start([*host.enter, "unshare", "--uts", "sh", "-ec", f"""
+            hostname host{number}
+            exec unshare --map-user={self.uid} --map-group={self.uid} \
+                sh -c 'echo up; exec sleep infinity'"""])
+        holder.wait_for_output("up")
+        host.user = [*host.enter, "nsenter", "-t", holder.pid, "-u", "-U", "--preserve-credentials",
+                     "env", "-u", "LBVERBS_SOCKET"]
+        return host
+
+    def start(self, host, command, ip=SUBNET, options=(), **start_args):
+        """Start `lbverbs-run --port udp --ip IP OPTIONS COMMAND` as the user."""
+        return self.box.start([*host.user, self.box.tree.run, "--port", "udp", "--ip", ip,
+                               *options, *command], **start_args)
+
+    def wait_until_unused(self):
+        wait_for(lambda: not list(self.sockets.glob("*.sock")), "the engines to end")
+
+    def close(self):
+        shutil.rmtree(self.sockets, ignore_errors=True)

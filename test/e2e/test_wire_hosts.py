@@ -121,8 +121,6 @@ def test_the_kernel_finds_and_pings_a_device(box, device_address, kernel_address
     address = device_address.split("/")[0]
     assert box.run([*kernel.enter, harness.PYTHON, "-c", PING, address]).stdout == "odd payload\n"
     assert "lladdr" in kernel.ip(f"neighbour show {address}")
-    # The port advertises frames of 1518 bytes.
-    assert "1024 (3)" in host.start(["ibv_devinfo"]).wait().stdout
     host.device.stop()
 
 

@@ -45,11 +45,12 @@ lay_cable(struct peer *peer)
 	memcpy(peer->route.dest_gid, host_gid(DEVICE_HOST).raw, LBV_ROCE_GID_LENGTH);
 }
 
-int
-peer_set_up(void **state)
+struct peer *
+peer_create(uint16_t vlan)
 {
 	const struct lbv_wire_config wire = {.port = PORT_NAME,
 					     .prefix_length = 24,
+					     .vlan = vlan,
 					     .gateway = host_gid(GATEWAY_HOST),
 					     .tx_descriptors = 2 * PEER_RING_FRAMES};
 	struct peer *peer = calloc(1, sizeof(*peer));
@@ -67,7 +68,13 @@ peer_set_up(void **state)
 	peer->end->attr.ah_attr.grh.dgid = host_gid(PEER_HOST);
 	peer_send_arp(peer, RTE_ARP_OP_REPLY, PEER_HOST, host_mac(PEER_HOST));
 	expect_silence(peer);
-	*state = peer;
+	return peer;
+}
+
+int
+peer_set_up(void **state)
+{
+	*state = peer_create(0);
 	return 0;
 }
 

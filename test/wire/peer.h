@@ -65,6 +65,9 @@ struct peer {
 	struct lbv_roce_frame frame;	   /**< The one that was expected last. */
 };
 
+/** What peer_set_up() makes, with a device on that VLAN, or on none for 0. */
+struct peer *peer_create(uint16_t vlan);
+
 /** cmocka fixtures. The end is in RESET, and the device knows the peer's MAC address. */
 int peer_set_up(void **state);
 int peer_tear_down(void **state);

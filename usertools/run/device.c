@@ -55,6 +55,8 @@ try_hold(struct lbv_run_device *device)
 		close(device->hold);
 	else if (ret < 0)
 		lbv_run_fail(EXIT_FAILURE, "cannot join %s: %s", device->socket, reply.reason);
+	else
+		device->facts = reply.hold;
 	return ret == 0;
 }
 
@@ -121,13 +123,13 @@ become_device(const struct lbv_run_device *device, const struct lbv_run_layout *
 	};
 	unsigned int count = FIXED_ARGUMENTS;
 
-	while (options != NULL && *options != NULL)
+	while (*options != NULL)
 		arguments[count++] = *options++;
 
 	detach(log);
 	lbv_run_environment_clear(layout);
 	/* A shared device outlives the command, and must not keep its file system busy. */
-	if (options == NULL && chdir("/") != 0)
+	if (device->is_shared && chdir("/") != 0)
 		lbv_run_fail(EXIT_FAILURE, "cannot change to /: %s", strerror(errno));
 	execv(layout->device, (char *const *)arguments);
 	lbv_run_fail(EXIT_FAILURE, "cannot run %s: %s", layout->device, strerror(errno));
@@ -222,13 +224,15 @@ wait_for_turn(struct lbv_run_device *device, int directory)
 }
 
 void
-lbv_run_device_share(struct lbv_run_device *device, const struct lbv_run_layout *layout)
+lbv_run_device_share(struct lbv_run_device *device, const struct lbv_run_layout *layout,
+		     char *const *options)
 {
 	unsigned int attempts = 0;
 	int directory;
 	char *path;
 	int status;
 
+	device->is_shared = true;
 	if (try_hold(device))
 		return;
 
@@ -238,7 +242,7 @@ lbv_run_device_share(struct lbv_run_device *device, const struct lbv_run_layout 
 	directory = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	free(path);
 
-	while (!wait_for_turn(device, directory) && !start(device, layout, NULL, &status)) {
+	while (!wait_for_turn(device, directory) && !start(device, layout, options, &status)) {
 		if (++attempts == SHARED_START_ATTEMPTS)
 			exit(report_failure(device, status));
 		close(device->log);

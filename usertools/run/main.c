@@ -25,6 +25,8 @@ static const char help[] =
 	"  --private      start a device for this command alone\n"
 	"  --socket PATH  join the device that is running there\n"
 	"  --env          print the exports that join a running device, and run nothing\n"
+	"  --port udp     reach other lbverbs hosts through the kernel's UDP port 4791\n"
+	"  --ip ADDR/LEN  this host's address for that: ADDR, or its one in that subnet\n"
 	"  --map-memory   share registered pages with the device, for one copy a message\n"
 	"  --no-staging   read a send's buffer when it is sent, as a NIC does, not when posted\n"
 	"  --explain      say on standard error why a verb or a work request failed\n"
@@ -44,10 +46,14 @@ static const char help[] =
 	"  lbverbs-run ibv_devinfo\n"
 	"  lbverbs-run ib_write_bw -F # in one terminal\n"
 	"  lbverbs-run ib_write_bw -F 127.0.0.1 # in another\n"
+	"  lbverbs-run --port udp --ip 192.168.7.0/24 ib_write_bw -F # on each of two hosts\n"
 	"  lbverbs-run --explain --stats counters.json make check\n";
 
 enum option_id {
 	/* Those that are passed to the device. */
+	OPTION_PORT,
+	OPTION_IP,
+	/* From here to OPTION_PRIVATE, they ask for a private one. */
 	OPTION_STATS,
 	OPTION_PATH,
 	OPTION_MTU,
@@ -71,6 +77,8 @@ enum option_id {
 _Static_assert(DEVICE_OPTION_COUNT <= LBV_RUN_MAX_DEVICE_OPTIONS, "the options must fit");
 
 static const struct option options[OPTION_COUNT + 1] = {
+	[OPTION_PORT] = {"port", required_argument, NULL, OPTION_PORT},
+	[OPTION_IP] = {"ip", required_argument, NULL, OPTION_IP},
 	[OPTION_STATS] = {"stats", required_argument, NULL, OPTION_STATS},
 	[OPTION_PATH] = {"path", required_argument, NULL, OPTION_PATH},
 	[OPTION_MTU] = {"mtu", required_argument, NULL, OPTION_MTU},
@@ -111,7 +119,7 @@ parse_options(struct arguments *arguments, int argc, char **argv)
 			exit(EXIT_SUCCESS);
 		}
 		arguments->given[id] = optarg != NULL ? optarg : "";
-		if (id <= OPTION_PRIVATE)
+		if (id > OPTION_IP && id <= OPTION_PRIVATE)
 			arguments->private_option = options[id].name;
 		word = argv[optind];
 	}
@@ -135,13 +143,13 @@ check_arguments(const struct arguments *arguments)
 
 /* The path is absolute, because the command may change its directory. */
 static char *
-chosen_socket(const char *path)
+chosen_socket(const char *path, const char *name)
 {
 	char usual[PATH_MAX];
 	char directory[PATH_MAX];
 
 	if (path == NULL) {
-		if (lbv_socket_path(usual, sizeof(usual)) != 0)
+		if (lbv_named_socket_path(name, usual, sizeof(usual)) != 0)
 			lbv_run_fail(EXIT_FAILURE, "LBVERBS_SOCKET is too long: shorten it");
 		path = usual;
 	}
@@ -153,27 +161,38 @@ chosen_socket(const char *path)
 }
 
 static void
+get_shared_device(struct lbv_run_device *device, const struct arguments *arguments,
+		  const struct lbv_run_layout *layout, char *const *passed)
+{
+	struct lbv_run_port port = {arguments->given[OPTION_PORT], arguments->given[OPTION_IP]};
+	const char *name = lbv_run_port_resolve(&port);
+
+	device->socket = chosen_socket(arguments->given[OPTION_SOCKET], name);
+	if (arguments->given[OPTION_SOCKET] != NULL || arguments->given[OPTION_ENV] != NULL)
+		lbv_run_device_join(device);
+	else
+		lbv_run_device_share(device, layout, passed);
+}
+
+static void
 get_device(struct lbv_run_device *device, const struct arguments *arguments,
 	   const struct lbv_run_layout *layout)
 {
 	char *passed[DEVICE_OPTION_COUNT + 1] = {NULL};
 	unsigned int count = 0;
 
-	device->socket = chosen_socket(arguments->given[OPTION_SOCKET]);
-	if (arguments->private_option == NULL) {
-		if (arguments->given[OPTION_SOCKET] != NULL || arguments->given[OPTION_ENV] != NULL)
-			lbv_run_device_join(device);
-		else
-			lbv_run_device_share(device, layout);
-		return;
-	}
 	for (int id = 0; id < DEVICE_OPTION_COUNT; id++) {
 		if (arguments->given[id] != NULL)
 			passed[count++] = lbv_run_format(
 				"--%s=%s", id == OPTION_STATS ? "stats-file" : options[id].name,
 				arguments->given[id]);
 	}
-	lbv_run_device_start_private(device, layout, passed);
+	if (arguments->private_option == NULL) {
+		get_shared_device(device, arguments, layout, passed);
+	} else {
+		device->socket = chosen_socket(NULL, NULL);
+		lbv_run_device_start_private(device, layout, passed);
+	}
 	while (count > 0)
 		free(passed[--count]);
 }

@@ -13,6 +13,9 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+#include <abi/protocol.h>
+#include <netif/address.h>
+
 #define LBV_RUN_EXIT_USAGE 2
 #define LBV_RUN_MAX_DEVICE_OPTIONS 16
 
@@ -56,13 +59,27 @@ struct lbv_run_device {
 	int hold;     /**< The connection that keeps the device running. */
 	pid_t pid;    /**< If this process started it. */
 	int log;      /**< Then also a pipe with its standard error. */
+	bool is_shared;
+	struct lbv_hold_reply facts;
 };
+
+/** What --port and --ip ask for. Each is NULL if it was not given. */
+struct lbv_run_port {
+	const char *name;
+	const char *ip;
+	union ibv_gid gid;
+	struct lbv_ip_text address;
+};
+
+/** Check the two, and fill in the address. Returns the name for the default socket, or NULL. */
+const char *lbv_run_port_resolve(struct lbv_run_port *port);
 
 /** Join the device at device->socket, which must be running. */
 void lbv_run_device_join(struct lbv_run_device *device);
 
-/** Join the device at device->socket; start one there if there is none. */
-void lbv_run_device_share(struct lbv_run_device *device, const struct lbv_run_layout *layout);
+/** Join the device at device->socket; start one there, with @p options, if there is none. */
+void lbv_run_device_share(struct lbv_run_device *device, const struct lbv_run_layout *layout,
+			  char *const *options);
 
 /**
  * Start a device on a new socket, which lies beside device->socket and replaces it.

@@ -104,19 +104,42 @@ lbv_port_init(struct lbv_device *device)
 	lbv_port_add_gid(device, &ipv6_loopback);
 }
 
+static bool
+is_active(const struct lbv_port *port)
+{
+	return lbv_port_is_up(port) && !__atomic_load_n(&port->lacks_carrier, __ATOMIC_RELAXED);
+}
+
+static void
+change_state(struct lbv_device *device, bool *flag, bool value)
+{
+	const bool was_active = is_active(&device->port);
+
+	if (*flag != value)
+		__atomic_store_n(flag, value, __ATOMIC_RELAXED);
+	if (is_active(&device->port) != was_active)
+		raise_on_all_contexts(device,
+				      was_active ? IBV_EVENT_PORT_ERR : IBV_EVENT_PORT_ACTIVE);
+}
+
 void
 lbv_port_set_up(struct lbv_device *device, bool up)
 {
 	LBV_AS_CONTROL(device);
 
-	if (__atomic_exchange_n(&device->port.up, up, __ATOMIC_RELAXED) != up)
-		raise_on_all_contexts(device, up ? IBV_EVENT_PORT_ACTIVE : IBV_EVENT_PORT_ERR);
+	change_state(device, &device->port.up, up);
+}
+
+void
+lbv_port_set_carrier(struct lbv_device *device, bool carrier)
+{
+	change_state(device, &device->port.lacks_carrier, !carrier);
 }
 
 int
 lbv_query_port(struct lbv_device *device, uint8_t port, struct ibv_port_attr *attr)
 {
-	bool up = lbv_port_is_up(&device->port);
+	bool up = is_active(&device->port);
 
 	if (port != LBV_PORT)
 		return lbv_refuse(device, EINVAL, "query port %u: the only port is %d", port,

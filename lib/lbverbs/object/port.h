@@ -25,7 +25,9 @@
 struct lbv_engine;
 
 struct lbv_port {
-	bool up; /**< Control; relaxed. */
+	bool up; /**< It passes traffic. Control; relaxed. */
+	/** The link to other hosts is cut: the port shows as down, though local traffic goes on. */
+	bool lacks_carrier; /**< Control; relaxed. */
 	/** The table only grows. Control; released after the new entry, acquire load. */
 	uint32_t nb_gids;
 	union ibv_gid gids[LBV_GID_TABLE_SIZE];
@@ -38,6 +40,9 @@ struct lbv_gid_text {
 };
 
 void lbv_port_init(struct lbv_device *device);
+
+/** Note the state of the link to other hosts, and raise the event for a change. Control only. */
+void lbv_port_set_carrier(struct lbv_device *device, bool carrier);
 
 /** The index of a GID, which is added if it is new; or -ENOSPC. Control only. */
 int lbv_port_add_gid(struct lbv_device *device, const union ibv_gid *gid);

@@ -56,15 +56,11 @@ static int
 choose_ports(struct lbv_device *device, const struct lbv_wire_config *config)
 {
 	struct lbv_link *links = device->wire->links;
-	bool external;
+	int ret = lbv_link_open(device, config, links);
+	bool external = lbv_link_exists(&links[LBV_LINK_EXTERNAL]);
 
-	if (config->port != NULL) {
-		int ret = lbv_link_find(config->port, links);
-
-		if (ret < 0)
-			return ret;
-	}
-	external = lbv_link_exists(&links[LBV_LINK_EXTERNAL]);
+	if (ret < 0)
+		return ret;
 	if (external && lbv_gid_is_loopback(&device->config.gid))
 		return lbv_fail(EINVAL, "the port %s needs an address other than %s; give --ip",
 				config->port, lbv_gid_text(&device->config.gid).text);
@@ -116,6 +112,7 @@ equip_worker(struct lbv_device *device, unsigned int id, uint32_t descriptors)
 	/* Not cleared by hand: most pages of its lists are never touched. */
 	struct lbv_wire_worker *wire = calloc(1, sizeof(*wire)), *first;
 	struct lbv_link *links = device->wire->links;
+	const uint32_t held = links[LBV_LINK_EXTERNAL].held;
 
 	if (wire == NULL)
 		return -ENOMEM;
@@ -131,8 +128,8 @@ equip_worker(struct lbv_device *device, unsigned int id, uint32_t descriptors)
 		wire->signals = first->signals;
 		return create_end(wire, &links[LBV_LINK_LOOPBACK]);
 	}
-	if (!create_descriptors(&wire->data, descriptors, LBV_ROCE_MAX_FRAME) ||
-	    !create_descriptors(&wire->signals, SIGNAL_DESCRIPTORS, SIGNAL_SIZE))
+	if (!create_descriptors(&wire->data, descriptors + held, LBV_ROCE_MAX_FRAME) ||
+	    !create_descriptors(&wire->signals, SIGNAL_DESCRIPTORS + held, SIGNAL_SIZE))
 		return -ENOMEM;
 	for (int kind = 0; kind < LBV_LINKS; kind++)
 		if (lbv_link_exists(&links[kind]) && create_end(wire, &links[kind]) < 0)
@@ -162,10 +159,10 @@ equip_devices(const struct lbv_device *first, uint32_t descriptors)
 }
 
 static void
-free_descriptors(struct lbv_descriptors *descriptors)
+free_descriptors(const struct lbv_wire *wire, struct lbv_descriptors *descriptors)
 {
 	rte_mempool_cache_free(descriptors->cache);
-	rte_mempool_free(descriptors->pool);
+	lbv_link_free_pool(&wire->links[LBV_LINK_EXTERNAL], descriptors->pool);
 }
 
 static void
@@ -180,23 +177,11 @@ strip_worker(struct lbv_device *device, unsigned int id)
 		free(wire->ends[kind].outbox);
 	}
 	if (device->index == 0) {
-		free_descriptors(&wire->signals);
-		free_descriptors(&wire->data);
+		free_descriptors(device->wire, &wire->signals);
+		free_descriptors(device->wire, &wire->data);
 	}
 	free(wire);
 	device->workers[id].wire = NULL;
-}
-
-static enum ibv_mtu
-choose_mtu(const struct lbv_device *device, const struct lbv_wire_config *config)
-{
-	const struct lbv_link *external = &device->wire->links[LBV_LINK_EXTERNAL];
-
-	if (config->mtu != 0)
-		return config->mtu;
-	if (!lbv_link_exists(external))
-		return device->config.mtu;
-	return RTE_MIN(device->config.mtu, lbv_link_advertised_mtu(external));
 }
 
 static int
@@ -206,10 +191,10 @@ build_wire(struct lbv_device *device, const struct lbv_wire_config *config)
 		config->tx_descriptors != 0 ? config->tx_descriptors : DEFAULT_DESCRIPTORS;
 	struct lbv_wire *wire = device->wire;
 	int ret = choose_ports(device, config);
-	enum ibv_mtu mtu = choose_mtu(device, config);
+	enum ibv_mtu mtu = config->mtu ?: device->config.mtu;
 
 	if (ret == 0 && lbv_link_exists(&wire->links[LBV_LINK_EXTERNAL]))
-		ret = lbv_link_allow_long_frames(&wire->links[LBV_LINK_EXTERNAL], mtu);
+		ret = lbv_link_fit_mtu(&wire->links[LBV_LINK_EXTERNAL], config->mtu, &mtu);
 	for (int kind = 0; ret == 0 && kind < LBV_LINKS; kind++)
 		if (lbv_link_exists(&wire->links[kind]))
 			ret = lbv_link_start(&wire->links[kind], device->engine->nb_workers, mtu);
@@ -284,6 +269,7 @@ lbv_wire_get_info_sized(struct lbv_device *device, struct lbv_wire_info *result,
 
 	if (wire != NULL) {
 		info.external_port = wire->links[LBV_LINK_EXTERNAL].port;
+		lbv_link_get_name(&wire->links[LBV_LINK_EXTERNAL], info.port);
 		info.loopback_port = wire->links[LBV_LINK_LOOPBACK].port;
 		rte_strlcpy(info.faults, wire->faults, sizeof(info.faults));
 		rte_strlcpy(info.link, wire->congestion.link_spec, sizeof(info.link));

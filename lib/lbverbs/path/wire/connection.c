@@ -39,21 +39,50 @@ disconnect_qp(struct lbv_qp *qp)
 const struct lbv_wire_ops lbv_wire_ops = {connect_qp, disconnect_qp};
 
 static enum lbv_neighbour_state
-resolve(struct lbv_wire_worker *worker, const union ibv_gid *gid, struct rte_ether_addr *mac)
+resolve(struct lbv_wire_worker *worker, const union ibv_gid *gid, struct lbv_link_address *address)
 {
 	struct lbv_neighbours *neighbours = &worker->device->wire->neighbours;
 	const union ibv_gid *next_hop = lbv_neighbours_next_hop(neighbours, gid);
+	const uint16_t vlan = worker->ends[LBV_LINK_EXTERNAL].link->vlan;
 	enum lbv_neighbour_state state;
 	bool must_ask;
 
 	if (lbv_gid_is_multicast(gid)) {
-		*mac = lbv_multicast_mac(gid);
+		*address = (struct lbv_link_address){lbv_multicast_mac(gid), vlan};
 		return LBV_NEIGHBOUR_KNOWN;
 	}
 	state = lbv_neighbours_look_up(neighbours, next_hop, lbv_transport_now(worker->transport),
-				       mac, &must_ask);
+				       address, &must_ask);
 	if (must_ask)
-		lbv_host_ask(worker, next_hop);
+		lbv_host_ask(worker, next_hop, vlan ?: address->vlan);
+	return state;
+}
+
+/* Fill in what the external link decides of a route, and say whether its frames can go. */
+static enum lbv_neighbour_state
+route_outside(struct lbv_wire_worker *worker, const struct lbv_address *address,
+	      struct lbv_roce_route *route)
+{
+	const union ibv_gid *source = &worker->device->port.gids[address->source_gid_index];
+	const bool is_group = lbv_gid_is_multicast(&address->gid);
+	enum lbv_neighbour_state state;
+	struct lbv_link_address next_hop;
+
+	/* As on Linux, where the route's replaces it. Many programs ask for 1. */
+	if (!is_group)
+		route->hop_limit = LBV_HOP_LIMIT;
+	/* A socket has one address and one port, and the kernel finds the way. */
+	if (worker->ends[LBV_LINK_EXTERNAL].link->udp != NULL) {
+		route->udp_source_port = LBV_ROCE_UDP_PORT;
+		return is_group || address->source_gid_index != 0 ? LBV_NEIGHBOUR_SILENT
+								  : LBV_NEIGHBOUR_KNOWN;
+	}
+	if (lbv_gid_is_loopback(source))
+		return LBV_NEIGHBOUR_SILENT;
+	state = resolve(worker, &address->gid, &next_hop);
+	route->dest_mac = next_hop.mac;
+	route->has_vlan = next_hop.vlan != 0;
+	route->vlan_tci = address->service_level << LBV_VLAN_PRIORITY_SHIFT | next_hop.vlan;
 	return state;
 }
 
@@ -71,28 +100,45 @@ await_neighbour(struct lbv_wire_worker *worker, const struct lbv_qp *qp, uint32_
 int
 lbv_wire_resolve(struct lbv_device *device, const union ibv_gid *peer)
 {
+	const struct lbv_udp_port *udp;
 	struct lbv_neighbours *neighbours;
 
 	if (device->wire == NULL || lbv_link_to(device, peer) != LBV_LINK_EXTERNAL ||
 	    lbv_gid_is_ipv4(peer) != lbv_gid_is_ipv4(&device->config.gid))
 		return -ENETUNREACH;
+	if (lbv_gid_is_multicast(peer))
+		return 0;
+	udp = device->wire->links[LBV_LINK_EXTERNAL].udp;
+	if (udp != NULL)
+		return lbv_udp_port_check_route(udp, peer) < 0 ? -ENETUNREACH : 0;
 	neighbours = &device->wire->neighbours;
-	if (lbv_gid_is_multicast(peer) ||
-	    lbv_neighbours_want(neighbours, lbv_neighbours_next_hop(neighbours, peer)))
+	if (lbv_neighbours_want(neighbours, lbv_neighbours_next_hop(neighbours, peer)))
 		return 0;
 	lbv_wake_worker(device->engine->board, 0);
 	return -EINPROGRESS;
+}
+
+/* An ethdev port's address is not the kernel's, so programs on this host use the kernel's. */
+bool
+lbv_wire_hides(const struct lbv_device *device, const union ibv_gid *ip)
+{
+	const struct lbv_wire *wire = device->wire;
+
+	if (wire == NULL || !lbv_link_exists(&wire->links[LBV_LINK_EXTERNAL]))
+		return false;
+	return wire->links[LBV_LINK_EXTERNAL].udp != NULL ? !lbv_gid_equal(ip, &device->config.gid)
+							  : lbv_gid_is_loopback(ip);
 }
 
 void
 lbv_paths_tend(struct lbv_wire_worker *worker)
 {
 	struct lbv_neighbours *neighbours = &worker->device->wire->neighbours;
-	struct rte_ether_addr mac;
+	struct lbv_link_address address;
 	union ibv_gid wanted;
 
 	if (lbv_neighbours_take_wanted(neighbours, &wanted))
-		resolve(worker, &wanted, &mac);
+		resolve(worker, &wanted, &address);
 	if (worker->resolving.count == 0 ||
 	    (lbv_neighbours_generation(neighbours) == worker->resolving_generation &&
 	     lbv_transport_now(worker->transport) < worker->resolving_due_ns))
@@ -130,9 +176,7 @@ lbv_path_find(struct lbv_wire_worker *worker, const struct lbv_qp *qp,
 		route.dest_mac = lbv_switch_link_mac(end->mac, peer->index);
 	path->receiver = 0;
 	if (end->link->kind == LBV_LINK_EXTERNAL)
-		state = lbv_gid_is_loopback(source)
-				? LBV_NEIGHBOUR_SILENT
-				: resolve(worker, &address->gid, &route.dest_mac);
+		state = route_outside(worker, address, &route);
 	else if (end->link->steered)
 		path->receiver = RTE_BIT32(lbv_worker_of(device->engine, peer_qp_num)) &
 				 ~RTE_BIT32(worker->id);

@@ -2,8 +2,10 @@
  * Copyright(c) 2026 The lbverbs authors
  */
 
-/* ARP, neighbour discovery and ping. An answer is written over the question, and leaves in its
- * mbuf. */
+/*
+ * ARP, neighbour discovery and ping. An answer is written over the question, and leaves in its
+ * mbuf. Meanwhile the frame has no VLAN tag: the mbuf's vlan_tci keeps it, or is 0.
+ */
 
 #include <netinet/icmp6.h>
 
@@ -14,7 +16,6 @@
 
 #include "tx.h"
 
-#define HOP_LIMIT 64
 /* Shows that a discovery message has passed no router. */
 #define DISCOVERY_HOP_LIMIT 255
 #define IPV6_FIRST_WORD RTE_BE32(6U << 28)
@@ -73,9 +74,12 @@ is_own(const struct lbv_wire_worker *worker, union ibv_gid gid)
 }
 
 static void
-learn(struct lbv_wire_worker *worker, union ibv_gid gid, const struct rte_ether_addr *mac, bool add)
+learn(struct lbv_wire_worker *worker, const struct rte_mbuf *frame, union ibv_gid gid,
+      const struct rte_ether_addr *mac, bool add)
 {
-	lbv_neighbours_learn(&worker->device->wire->neighbours, &gid, mac,
+	const struct lbv_link_address address = {*mac, frame->vlan_tci & LBV_VLAN_ID_MASK};
+
+	lbv_neighbours_learn(&worker->device->wire->neighbours, &gid, &address,
 			     lbv_transport_now(worker->transport), add);
 }
 
@@ -85,15 +89,17 @@ send_to(struct lbv_wire_worker *worker, struct rte_mbuf *frame, uint32_t length,
 {
 	struct lbv_link_end *end = external_end(worker);
 
-	if (end->nb_outgoing >= LBV_HOST_BACKLOG) {
+	*rte_pktmbuf_mtod(frame, struct rte_ether_hdr *) =
+		(struct rte_ether_hdr){mac, end->link->mac, rte_cpu_to_be_16(ether_type)};
+	lbv_tx_set_length(frame, length);
+	if (end->nb_outgoing >= LBV_HOST_BACKLOG ||
+	    (frame->vlan_tci != 0 && rte_vlan_insert(&frame) < 0)) {
 		LBV_COUNT(worker, tx_drops, 1);
 		lbv_tx_free(worker, &frame, 1);
 		return;
 	}
-	*rte_pktmbuf_mtod(frame, struct rte_ether_hdr *) =
-		(struct rte_ether_hdr){mac, end->link->mac, rte_cpu_to_be_16(ether_type)};
 	frame->ol_flags = 0;
-	lbv_tx_send_plain(end, frame, length);
+	lbv_tx_send_plain(end, frame, frame->data_len);
 }
 
 static void
@@ -128,7 +134,7 @@ take_arp(struct lbv_wire_worker *worker, struct rte_mbuf *frame)
 	    in->arp.arp_hlen != RTE_ETHER_ADDR_LEN || in->arp.arp_plen != sizeof(data->arp_sip))
 		return false;
 	for_device = is_own(worker, lbv_gid_from_ipv4(&data->arp_tip));
-	learn(worker, lbv_gid_from_ipv4(&data->arp_sip), &data->arp_sha, for_device);
+	learn(worker, frame, lbv_gid_from_ipv4(&data->arp_sip), &data->arp_sha, for_device);
 	if (!for_device)
 		return false;
 	if (in->arp.arp_opcode == RTE_BE16(RTE_ARP_OP_REQUEST))
@@ -159,7 +165,7 @@ take_icmp4(struct lbv_wire_worker *worker, struct rte_mbuf *frame)
 		return false;
 	echo->ip.dst_addr = echo->ip.src_addr;
 	memcpy(&echo->ip.src_addr, &worker->device->config.gid.raw[12], sizeof(rte_be32_t));
-	echo->ip.time_to_live = HOP_LIMIT;
+	echo->ip.time_to_live = LBV_HOP_LIMIT;
 	echo->ip.hdr_checksum = 0;
 	echo->ip.hdr_checksum = rte_ipv4_cksum(&echo->ip);
 	echo->icmp.icmp_type = RTE_ICMP_TYPE_ECHO_REPLY;
@@ -189,7 +195,7 @@ send_icmp6(struct lbv_wire_worker *worker, struct rte_mbuf *frame, uint32_t leng
 		.vtc_flow = IPV6_FIRST_WORD,
 		.payload_len = rte_cpu_to_be_16(length - offsetof(struct icmp6_frame, type)),
 		.proto = IPPROTO_ICMPV6,
-		.hop_limits = type == ICMP6_ECHO_REPLY ? HOP_LIMIT : DISCOVERY_HOP_LIMIT,
+		.hop_limits = type == ICMP6_ECHO_REPLY ? LBV_HOP_LIMIT : DISCOVERY_HOP_LIMIT,
 	};
 	memcpy(&out->ip.src_addr, worker->device->config.gid.raw, sizeof(out->ip.src_addr));
 	memcpy(&out->ip.dst_addr, to.raw, sizeof(out->ip.dst_addr));
@@ -241,7 +247,7 @@ take_discovery(struct lbv_wire_worker *worker, struct rte_mbuf *frame, uint32_t 
 		return false;
 	if (in->head.type == ND_NEIGHBOR_ADVERT) {
 		mac = claimed_mac(frame, length, ND_OPT_TARGET_LINKADDR);
-		learn(worker, gid_from_ipv6(in->target), &mac, false);
+		learn(worker, frame, gid_from_ipv6(in->target), &mac, false);
 		rte_pktmbuf_free(frame);
 		return true;
 	}
@@ -252,7 +258,7 @@ take_discovery(struct lbv_wire_worker *worker, struct rte_mbuf *frame, uint32_t 
 		/* It is probing for a duplicate of its own address, and hears all nodes' group. */
 		asker = (union ibv_gid){.raw = {0xff, 0x02, [15] = 1}};
 	} else {
-		learn(worker, asker, &mac, true);
+		learn(worker, frame, asker, &mac, true);
 		flags |= ND_NA_FLAG_SOLICITED;
 	}
 	write_discovery(worker, frame, flags, &worker->device->config.gid, ND_OPT_TARGET_LINKADDR);
@@ -284,6 +290,8 @@ take_icmp6(struct lbv_wire_worker *worker, struct rte_mbuf *frame)
 bool
 lbv_host_take(struct lbv_wire_worker *worker, struct rte_mbuf *frame)
 {
+	frame->vlan_tci = lbv_frame_tag(frame);
+	rte_vlan_strip(frame);
 	switch (rte_be_to_cpu_16(rte_pktmbuf_mtod(frame, struct rte_ether_hdr *)->ether_type)) {
 	case RTE_ETHER_TYPE_ARP:
 		return take_arp(worker, frame);
@@ -297,7 +305,7 @@ lbv_host_take(struct lbv_wire_worker *worker, struct rte_mbuf *frame)
 }
 
 void
-lbv_host_ask(struct lbv_wire_worker *worker, const union ibv_gid *gid)
+lbv_host_ask(struct lbv_wire_worker *worker, const union ibv_gid *gid, uint16_t vlan)
 {
 	struct rte_mbuf *frame;
 	union ibv_gid group = {.raw = {0xff, 0x02, [11] = 0x01, 0xff}};
@@ -305,6 +313,7 @@ lbv_host_ask(struct lbv_wire_worker *worker, const union ibv_gid *gid)
 
 	if (!lbv_descriptors_take(&worker->signals, &frame, 1))
 		return;
+	frame->vlan_tci = vlan;
 	if (lbv_gid_is_ipv4(gid)) {
 		memcpy(&ipv4, &gid->raw[12], sizeof(ipv4));
 		send_arp(worker, frame, RTE_ARP_OP_REQUEST, ipv4, broadcast);

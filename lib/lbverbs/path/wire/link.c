@@ -19,6 +19,7 @@
 #include "object/port.h"
 
 #define LOOPBACK_DRIVER "net_loopback_roce"
+#define AF_XDP_DRIVER "net_af_xdp"
 #define RING_DRIVER "net_ring"
 #define DRIVER_VARIABLE "LBVERBS_LOOPBACK"
 
@@ -26,28 +27,12 @@
 #define TX_DESCRIPTORS 128
 /* Received frames that are outside a port's rings; on a loopback, the duplicates. */
 #define SPARE_RX_FRAMES 255
+/* With one worker, the frame that it freed last is the one that it receives next. */
+#define RX_CACHE 128
 /* af_packet insists on mbufs as large as its own buffers. */
 #define JUMBO_FRAME 9216
-#define IP_OVERHEAD (LBV_ROCE_MAX_OVERHEAD - RTE_ETHER_HDR_LEN - RTE_VLAN_HLEN)
-
-/* Names of pools and ports are shared by all devices in the process. */
-static unsigned int
-next_serial(void)
-{
-	static unsigned int serial;
-
-	return __atomic_fetch_add(&serial, 1, __ATOMIC_RELAXED);
-}
-
-struct rte_mempool *
-lbv_frame_pool_create(uint32_t count, uint16_t frame_size)
-{
-	char name[RTE_MEMPOOL_NAMESIZE];
-
-	snprintf(name, sizeof(name), "lbv_frames%u", next_serial());
-	return rte_pktmbuf_pool_create(name, count, 0, 0, RTE_PKTMBUF_HEADROOM + frame_size,
-				       SOCKET_ID_ANY);
-}
+/* NICs round their buffers down to a multiple of this. */
+#define RX_BUFFER_UNIT 1024U
 
 static bool
 is_loopback_roce(uint16_t port)
@@ -103,7 +88,7 @@ create_driver_port(struct lbv_link *link)
 	uint16_t port;
 
 	do
-		snprintf(name, sizeof(name), LOOPBACK_DRIVER "%u", next_serial());
+		snprintf(name, sizeof(name), LOOPBACK_DRIVER "%u", lbv_next_serial());
 	while (rte_eth_dev_get_port_by_name(name, &port) == 0);
 	if (rte_vdev_init(name, "check_icrc=0") != 0 ||
 	    rte_eth_dev_get_port_by_name(name, &port) != 0)
@@ -119,7 +104,7 @@ create_ring_port(struct lbv_link *link)
 {
 	char name[RTE_ETH_NAME_MAX_LEN];
 
-	snprintf(name, sizeof(name), "lbv%u", next_serial());
+	snprintf(name, sizeof(name), "lbv%u", lbv_next_serial());
 	link->ring_port = lbv_ring_port_create(name, &(struct lbv_switch_args){0});
 	if (link->ring_port == NULL)
 		return false;
@@ -169,71 +154,87 @@ lbv_link_holds_frames(const struct lbv_link *link, uint16_t queue)
 	return !link->steered || lbv_switch_rx_count(lbv_switch_rx_queue(link->sw, queue)) > 0;
 }
 
-static uint32_t
-largest_ip_packet(const struct rte_eth_dev_info *info)
+static int
+configure_queues(struct lbv_link *link, const struct rte_eth_dev_info *info, enum ibv_mtu mtu)
 {
-	return RTE_MIN((uint32_t)info->max_mtu,
-		       info->max_rx_pktlen - RTE_ETHER_HDR_LEN - RTE_ETHER_CRC_LEN);
-}
+	struct rte_eth_conf conf = {.rxmode.mtu = lbv_link_port_mtu(info, mtu)};
 
-uint32_t
-lbv_link_ip_packet_for(enum ibv_mtu mtu)
-{
-	return (1U << lbv_mtu_shift(mtu)) + IP_OVERHEAD;
-}
-
-enum ibv_mtu
-lbv_link_advertised_mtu(const struct lbv_link *link)
-{
-	enum ibv_mtu mtu = IBV_MTU_4096;
-	struct rte_eth_dev_info info;
-
-	if (rte_eth_dev_info_get(link->port, &info) == 0)
-		while (mtu > IBV_MTU_256 && lbv_link_ip_packet_for(mtu) > largest_ip_packet(&info))
-			mtu--;
-	return mtu;
+	if (link->nb_queues > 1) {
+		conf.rx_adv_conf.rss_conf.rss_hf = info->flow_type_rss_offloads & RTE_ETH_RSS_UDP;
+		if (conf.rx_adv_conf.rss_conf.rss_hf != 0)
+			conf.rxmode.mq_mode = RTE_ETH_MQ_RX_RSS;
+	}
+	return rte_eth_dev_configure(link->port, link->nb_queues, link->nb_queues, &conf);
 }
 
 /* An external port gets several queues only if it can spread RoCEv2's flows over them. */
 static int
-configure(struct lbv_link *link, unsigned int workers, enum ibv_mtu mtu)
+configure(struct lbv_link *link, const struct rte_eth_dev_info *info, unsigned int workers,
+	  enum ibv_mtu mtu)
 {
-	struct rte_eth_conf conf = {0};
-	struct rte_eth_dev_info info;
-	int ret = rte_eth_dev_info_get(link->port, &info);
-	uint64_t spread;
+	int ret;
 
-	if (ret < 0)
-		return ret;
-	spread = info.flow_type_rss_offloads & RTE_ETH_RSS_UDP;
-	link->nb_queues = RTE_MIN(info.max_rx_queues, info.max_tx_queues);
+	link->nb_queues = RTE_MIN(info->max_rx_queues, info->max_tx_queues);
 	link->nb_queues = RTE_MIN(link->nb_queues, (uint16_t)workers);
-	if (link->kind == LBV_LINK_EXTERNAL && spread == 0)
+	if (link->kind == LBV_LINK_EXTERNAL &&
+	    (info->flow_type_rss_offloads & RTE_ETH_RSS_UDP) == 0)
 		link->nb_queues = 1;
-	if (link->nb_queues > 1 && spread != 0) {
-		conf.rxmode.mq_mode = RTE_ETH_MQ_RX_RSS;
-		conf.rx_adv_conf.rss_conf.rss_hf = spread;
+	ret = configure_queues(link, info, mtu);
+	/* vmxnet3 before its version 6 takes only a power of two, and has no way to say so. */
+	if (ret == -EINVAL && link->nb_queues > 2 && !rte_is_power_of_2(link->nb_queues)) {
+		link->nb_queues = rte_align32prevpow2(link->nb_queues);
+		ret = configure_queues(link, info, mtu);
 	}
 	link->steered =
 		workers == 1 || (link->kind == LBV_LINK_LOOPBACK && link->nb_queues == workers);
-	/* Some ports carry more than they advertise, but none may be asked to. */
-	conf.rxmode.mtu = RTE_MIN(RTE_MAX(lbv_link_ip_packet_for(mtu), (uint32_t)RTE_ETHER_MTU),
-				  largest_ip_packet(&info));
-	return rte_eth_dev_configure(link->port, link->nb_queues, link->nb_queues, &conf);
+	return ret;
+}
+
+static struct rte_mempool *
+create_rx_pool(const struct lbv_link *link, const struct rte_eth_dev_info *info,
+	       uint16_t descriptors, enum ibv_mtu mtu)
+{
+	/* vmxnet3 fills two rings for each queue, and af_xdp sends from this pool too. */
+	const uint32_t count = 2 * link->nb_queues * descriptors + SPARE_RX_FRAMES;
+	uint32_t size = RTE_MAX(lbv_link_ip_packet_for(mtu), (uint32_t)RTE_ETHER_MTU) +
+			RTE_ETHER_HDR_LEN + 2 * RTE_VLAN_HLEN + RTE_ETHER_CRC_LEN;
+
+	if (link->kind == LBV_LINK_LOOPBACK)
+		return lbv_frame_pool_create(SPARE_RX_FRAMES, LBV_ROCE_MAX_FRAME);
+	/* The kernel takes its pool as an array, of mbufs that are no larger than a page. */
+	if (strcmp(info->driver_name, AF_XDP_DRIVER) == 0)
+		return lbv_frame_pool_create_paged(count);
+	size = RTE_MAX(size, info->min_rx_bufsize);
+	if (strcmp(info->driver_name, LBV_AF_PACKET_DRIVER) == 0)
+		size = JUMBO_FRAME;
+	return lbv_frame_pool_create_cached(count, RTE_ALIGN_CEIL(size, RX_BUFFER_UNIT),
+					    link->steered ? RX_CACHE : 0);
+}
+
+/* Most drivers free a sent mbuf only when a later burst needs its place in the ring. */
+static uint16_t
+count_held(const struct lbv_link *link, uint16_t descriptors)
+{
+	struct rte_eth_txq_info queue;
+
+	if (link->kind == LBV_LINK_LOOPBACK || link->udp != NULL)
+		return 0;
+	if (rte_eth_tx_queue_info_get(link->port, 0, &queue) == 0)
+		return RTE_MAX(descriptors, queue.nb_desc);
+	return descriptors;
 }
 
 static int
-set_up_queues(struct lbv_link *link)
+set_up_queues(struct lbv_link *link, const struct rte_eth_dev_info *info, enum ibv_mtu mtu)
 {
-	uint16_t rx = RX_DESCRIPTORS, tx = TX_DESCRIPTORS;
+	/* af_xdp fills a ring of the size that it prefers, whatever it is asked for. */
+	uint16_t rx = RTE_MAX((uint16_t)RX_DESCRIPTORS, info->default_rxportconf.ring_size);
+	uint16_t tx = TX_DESCRIPTORS;
 	int ret = rte_eth_dev_adjust_nb_rx_tx_desc(link->port, &rx, &tx);
-	bool external = link->kind == LBV_LINK_EXTERNAL;
 
 	if (ret < 0)
 		return ret;
-	link->rx_pool =
-		lbv_frame_pool_create((external ? link->nb_queues * rx : 0) + SPARE_RX_FRAMES,
-				      external ? JUMBO_FRAME : LBV_ROCE_MAX_FRAME);
+	link->rx_pool = create_rx_pool(link, info, rx, mtu);
 	if (link->rx_pool == NULL)
 		return -ENOMEM;
 	for (uint16_t queue = 0; ret == 0 && queue < link->nb_queues; queue++) {
@@ -242,9 +243,15 @@ set_up_queues(struct lbv_link *link)
 		if (ret == 0)
 			ret = rte_eth_tx_queue_setup(link->port, queue, tx, SOCKET_ID_ANY, NULL);
 	}
-	if (ret == 0 && link->ring_port != NULL)
-		ret = lbv_ring_port_connect(link->ring_port, rx, link->rx_pool);
-	return ret;
+	if (ret < 0)
+		return ret;
+	lbv_frame_pools_release(link->port);
+	link->held = count_held(link, tx);
+	if (link->udp != NULL)
+		return lbv_udp_port_connect(link->udp, link->rx_pool);
+	if (link->ring_port != NULL)
+		return lbv_ring_port_connect(link->ring_port, rx, link->rx_pool);
+	return 0;
 }
 
 static int
@@ -265,10 +272,13 @@ fail_step(const struct lbv_link *link, const char *step, int error, const char *
 int
 lbv_link_start(struct lbv_link *link, unsigned int workers, enum ibv_mtu mtu)
 {
-	int ret = configure(link, workers, mtu);
+	struct rte_eth_dev_info info;
+	int ret = rte_eth_dev_info_get(link->port, &info);
 
 	if (ret == 0)
-		ret = set_up_queues(link);
+		ret = configure(link, &info, workers, mtu);
+	if (ret == 0)
+		ret = set_up_queues(link, &info, mtu);
 	if (ret < 0)
 		return fail_step(link, "configure", ret, "nothing else may be using it");
 	ret = rte_eth_dev_start(link->port);
@@ -281,12 +291,14 @@ lbv_link_start(struct lbv_link *link, unsigned int workers, enum ibv_mtu mtu)
 		rte_eth_macaddr_get(link->port, &link->mac);
 	/* A port that cannot do this filters nothing. */
 	rte_eth_allmulticast_enable(link->port);
-	return 0;
+	return link->kind == LBV_LINK_EXTERNAL ? lbv_link_watch_carrier(link) : 0;
 }
 
 void
 lbv_link_stop(struct lbv_link *link)
 {
+	lbv_link_unwatch_carrier(link);
+	lbv_waker_stop(&link->waker);
 	if (link->rx_pool != NULL)
 		rte_eth_dev_stop(link->port);
 	if (link->ring_port != NULL)
@@ -301,5 +313,16 @@ lbv_link_close(struct lbv_link *link)
 	if (link->owned && rte_eth_dev_get_name_by_port(link->port, name) == 0)
 		rte_vdev_uninit(name);
 	lbv_ring_port_destroy(link->ring_port);
-	rte_mempool_free(link->rx_pool);
+	lbv_udp_port_destroy(link->udp);
+	lbv_link_free_pool(link, link->rx_pool);
+}
+
+void
+lbv_link_free_pool(const struct lbv_link *link, struct rte_mempool *pool)
+{
+	if (link->kind == LBV_LINK_EXTERNAL && link->udp == NULL && link->rx_pool != NULL &&
+	    rte_eth_dev_is_valid_port(link->port))
+		lbv_frame_pool_free_after(pool, link->port);
+	else
+		rte_mempool_free(pool);
 }

@@ -2,9 +2,9 @@
  * Copyright(c) 2026 The lbverbs authors
  */
 
-#include <limits.h>
-
 #include <rte_jhash.h>
+
+#include <netif/address.h>
 
 #include "neighbours.h"
 
@@ -12,7 +12,6 @@
 #define PATIENCE_NS (5 * LBV_NEIGHBOUR_ASK_NS)
 /* An address older than this is still used, but asked for again. */
 #define FRESH_NS UINT64_C(5000000000)
-#define IPV4_PREFIX_BITS 96
 
 void
 lbv_neighbours_init(struct lbv_neighbours *neighbours, const union ibv_gid *own,
@@ -20,20 +19,14 @@ lbv_neighbours_init(struct lbv_neighbours *neighbours, const union ibv_gid *own,
 {
 	neighbours->own = *own;
 	neighbours->gateway = *gateway;
-	neighbours->prefix_bits = prefix_length + (lbv_gid_is_ipv4(own) ? IPV4_PREFIX_BITS : 0);
+	neighbours->prefix_length = prefix_length;
 }
 
 static bool
 is_on_link(const struct lbv_neighbours *neighbours, const union ibv_gid *gid)
 {
-	unsigned int bytes = neighbours->prefix_bits / CHAR_BIT;
-	unsigned int bits = neighbours->prefix_bits % CHAR_BIT;
-	const uint8_t *own = neighbours->own.raw;
-
-	if (IN6_IS_ADDR_LINKLOCAL(gid))
-		return true;
-	return memcmp(own, gid->raw, bytes) == 0 &&
-	       (bits == 0 || (own[bytes] ^ gid->raw[bytes]) >> (CHAR_BIT - bits) == 0);
+	return IN6_IS_ADDR_LINKLOCAL(gid) ||
+	       lbv_ip_same_subnet(&neighbours->own, gid, neighbours->prefix_length);
 }
 
 const union ibv_gid *
@@ -71,7 +64,7 @@ find(struct lbv_neighbours *neighbours, const union ibv_gid *gid, uint64_t now_n
 
 enum lbv_neighbour_state
 lbv_neighbours_look_up(struct lbv_neighbours *neighbours, const union ibv_gid *gid, uint64_t now_ns,
-		       struct rte_ether_addr *mac, bool *must_ask)
+		       struct lbv_link_address *address, bool *must_ask)
 {
 	struct lbv_neighbour *neighbour;
 	enum lbv_neighbour_state state;
@@ -83,7 +76,7 @@ lbv_neighbours_look_up(struct lbv_neighbours *neighbours, const union ibv_gid *g
 	*must_ask = now_ns >= neighbour->next_ask_ns;
 	if (*must_ask)
 		neighbour->next_ask_ns = now_ns + LBV_NEIGHBOUR_ASK_NS;
-	*mac = neighbour->mac;
+	*address = neighbour->address;
 	state = neighbour->state;
 	lbv_unlock(&neighbours->lock);
 	return state;
@@ -124,18 +117,18 @@ lbv_neighbours_take_wanted(struct lbv_neighbours *neighbours, union ibv_gid *gid
 
 void
 lbv_neighbours_learn(struct lbv_neighbours *neighbours, const union ibv_gid *gid,
-		     const struct rte_ether_addr *mac, uint64_t now_ns, bool add)
+		     const struct lbv_link_address *address, uint64_t now_ns, bool add)
 {
 	struct lbv_neighbour *neighbour;
 
-	if (!rte_is_valid_assigned_ether_addr(mac))
+	if (!rte_is_valid_assigned_ether_addr(&address->mac))
 		return;
 	lbv_lock(&neighbours->lock);
 	neighbour = find(neighbours, gid, now_ns, add);
 	if (neighbour != NULL) {
-		if (!rte_is_same_ether_addr(&neighbour->mac, mac))
+		if (memcmp(&neighbour->address, address, sizeof(*address)) != 0)
 			__atomic_fetch_add(&neighbours->generation, 1, __ATOMIC_RELAXED);
-		neighbour->mac = *mac;
+		neighbour->address = *address;
 		neighbour->state = LBV_NEIGHBOUR_KNOWN;
 		neighbour->since_ns = now_ns;
 		neighbour->next_ask_ns = now_ns + FRESH_NS;

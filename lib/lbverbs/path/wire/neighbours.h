@@ -33,9 +33,15 @@ enum lbv_neighbour_state {
 	LBV_NEIGHBOUR_KNOWN,
 };
 
+/** Where on the link a host is. */
+struct lbv_link_address {
+	struct rte_ether_addr mac;
+	uint16_t vlan; /**< 0 if its frames have no tag. */
+};
+
 struct lbv_neighbour {
 	union ibv_gid gid;
-	struct rte_ether_addr mac;
+	struct lbv_link_address address;
 	uint8_t state;
 	uint64_t since_ns; /**< When it was first asked for, or last heard from. */
 	uint64_t next_ask_ns;
@@ -43,9 +49,9 @@ struct lbv_neighbour {
 
 struct lbv_neighbours {
 	union ibv_gid own;
-	union ibv_gid gateway;	  /**< Zeros for none. */
-	unsigned int prefix_bits; /**< Of the GID. */
-	uint32_t generation; /**< Rises with each new MAC address. Under the lock; relaxed load. */
+	union ibv_gid gateway; /**< Zeros for none. */
+	unsigned int prefix_length;
+	uint32_t generation; /**< Rises with each new link address. Under the lock; relaxed load. */
 	uint32_t nb_wanted;  /**< Written under the lock; relaxed load. */
 	struct lbv_lock lock;
 	union ibv_gid wanted[LBV_NEIGHBOURS_WANTED]; /**< By control, which cannot ask by itself. */
@@ -63,7 +69,7 @@ const union ibv_gid *lbv_neighbours_next_hop(const struct lbv_neighbours *neighb
 /** Get a neighbour's address, if it is known. @p must_ask says whether to ask for it now. */
 enum lbv_neighbour_state lbv_neighbours_look_up(struct lbv_neighbours *neighbours,
 						const union ibv_gid *gid, uint64_t now_ns,
-						struct rte_ether_addr *mac, bool *must_ask);
+						struct lbv_link_address *address, bool *must_ask);
 
 /** Whether a neighbour's address is known. If not, a worker is to look it up soon. */
 bool lbv_neighbours_want(struct lbv_neighbours *neighbours, const union ibv_gid *gid);
@@ -73,7 +79,7 @@ bool lbv_neighbours_take_wanted(struct lbv_neighbours *neighbours, union ibv_gid
 
 /** Note what a neighbour said of itself. A new one is added only if @p add. */
 void lbv_neighbours_learn(struct lbv_neighbours *neighbours, const union ibv_gid *gid,
-			  const struct rte_ether_addr *mac, uint64_t now_ns, bool add);
+			  const struct lbv_link_address *address, uint64_t now_ns, bool add);
 
 /** The MAC address of an IPv4 or IPv6 group. */
 struct rte_ether_addr lbv_multicast_mac(const union ibv_gid *group);
@@ -82,15 +88,6 @@ static inline uint32_t
 lbv_neighbours_generation(const struct lbv_neighbours *neighbours)
 {
 	return __atomic_load_n(&neighbours->generation, __ATOMIC_RELAXED);
-}
-
-/** Whether an address is ::1 or in 127.0.0.0/8, and so never belongs on an external link. */
-static inline bool
-lbv_gid_is_loopback(const union ibv_gid *gid)
-{
-	const union ibv_gid ipv6 = {.raw[15] = 1};
-
-	return lbv_gid_is_ipv4(gid) ? gid->raw[12] == IN_LOOPBACKNET : lbv_gid_equal(gid, &ipv6);
 }
 
 #endif /* LBV_PATH_WIRE_NEIGHBOURS_H */

@@ -12,7 +12,7 @@
 #include "connection.h"
 
 #define BURSTS_PER_TURN 8
-/* No port tells of a frame or of a free descriptor, so a worker that expects one only naps. */
+/* No driver tells of a frame or of a free descriptor, so a worker that expects one only naps. */
 #define SHORTEST_NAP_NS UINT64_C(10000)
 #define LONGEST_NAP_NS UINT64_C(1000000)
 /* A nap is this fraction of the silence before it. */
@@ -113,6 +113,23 @@ share_out(struct lbv_wire_worker *first, struct rte_mbuf **frames, unsigned int 
 	lbv_transport_use(first->transport, first->device);
 }
 
+/* Returns how many of the frames are left. */
+static __rte_noinline unsigned int
+drop_other_vlans(struct lbv_wire_worker *worker, uint16_t vlan, struct rte_mbuf **frames,
+		 unsigned int count)
+{
+	unsigned int kept = 0;
+
+	for (unsigned int i = 0; i < count; i++) {
+		if ((lbv_frame_tag(frames[i]) & LBV_VLAN_ID_MASK) == vlan)
+			frames[kept++] = frames[i];
+		else
+			rte_pktmbuf_free(frames[i]);
+	}
+	LBV_COUNT(worker, rx_misaddressed, count - kept);
+	return kept;
+}
+
 static unsigned int
 poll_port(struct lbv_wire_worker *worker, struct lbv_link_end *end)
 {
@@ -124,6 +141,8 @@ poll_port(struct lbv_wire_worker *worker, struct lbv_link_end *end)
 	if (received == 0)
 		return 0;
 	count = end->shared ? received : sift(worker, end, frames, received);
+	if (unlikely(link->vlan != 0))
+		count = drop_other_vlans(worker, link->vlan, frames, count);
 	if (!link->steered)
 		count = hand_over(worker, link->kind, frames, count);
 	if (end->shared)
@@ -176,8 +195,10 @@ lbv_wire_receive(struct lbv_wire_worker *worker)
 	for (int kind = 0; kind < LBV_LINKS; kind++)
 		if (worker->ends[kind].link != NULL)
 			work += poll_end(worker, &worker->ends[kind]);
-	if (worker->ends[LBV_LINK_EXTERNAL].link != NULL)
+	if (worker->ends[LBV_LINK_EXTERNAL].link != NULL) {
 		lbv_paths_tend(worker);
+		lbv_tx_tend_port(worker);
+	}
 	while (unlikely(worker->overdue.count != 0))
 		lbv_wait_list_add(worker->ready, lbv_wait_list_take(&worker->overdue));
 	/* Peers' reads, the waiters and the ready set have a budget each, so none starves. */
@@ -199,12 +220,23 @@ holds_frames(const struct lbv_link_end *end)
 		lbv_link_holds_frames(end->link, end->queue));
 }
 
+/* A socket can wake the worker. Any other external port must be polled. */
+static bool
+must_poll(const struct lbv_wire_worker *worker, const struct lbv_link_end *end)
+{
+	if (!end->polls)
+		return false;
+	return end->link->udp == NULL || lbv_udp_port_holds_frames(end->link->udp) ||
+	       !lbv_waker_arm(&end->link->waker, lbv_udp_port_fd(end->link->udp),
+			      worker->device->engine->board, worker->id);
+}
+
 static bool
 expects_frames(const struct lbv_wire_worker *worker)
 {
 	const struct lbv_link_end *ends = worker->ends;
 
-	return ends[LBV_LINK_EXTERNAL].polls || worker->waiting.count != 0 ||
+	return must_poll(worker, &ends[LBV_LINK_EXTERNAL]) || worker->waiting.count != 0 ||
 	       worker->resolving.count != 0 || worker->overdue.count != 0 ||
 	       holds_frames(&ends[LBV_LINK_LOOPBACK]) || holds_frames(&ends[LBV_LINK_EXTERNAL]);
 }

@@ -102,8 +102,8 @@ void lbv_capture_write(struct lbv_capture *capture, struct rte_mbuf *const *fram
 /** Others' questions are answered only while the outbox holds fewer frames than this. */
 #define LBV_HOST_BACKLOG 1024
 
-/** Ask for a neighbour's MAC address, if a descriptor is free. */
-void lbv_host_ask(struct lbv_wire_worker *worker, const union ibv_gid *gid);
+/** Ask for a neighbour's MAC address on a VLAN, or 0, if a descriptor is free. */
+void lbv_host_ask(struct lbv_wire_worker *worker, const union ibv_gid *gid, uint16_t vlan);
 
 /**
  * Take an untrusted frame, in one piece, that is not RoCEv2.

@@ -155,11 +155,52 @@ seal_new_frames(struct lbv_wire_worker *worker, struct lbv_link_end *end)
 		lbv_capture_write(capture, frames, count);
 }
 
+static inline bool
+shares_queue(const struct lbv_wire_worker *worker, const struct lbv_link *link)
+{
+	return link->nb_queues < worker->device->engine->nb_workers;
+}
+
+static void
+reclaim_descriptors(const struct lbv_wire_worker *worker, const struct lbv_link_end *end)
+{
+	const bool shared = shares_queue(worker, end->link);
+
+	if (shared)
+		lbv_lock(&end->link->tx_locks[end->queue]);
+	rte_eth_tx_done_cleanup(end->link->port, end->queue, 0);
+	if (shared)
+		lbv_unlock(&end->link->tx_locks[end->queue]);
+}
+
+void
+lbv_tx_tend_port(struct lbv_wire_worker *worker)
+{
+	const struct lbv_link_end *end = &worker->ends[LBV_LINK_EXTERNAL];
+	uint32_t refused;
+	int error;
+
+	if (end->link->udp == NULL) {
+		if (lbv_descriptors_available(&worker->data, 1) == 0 ||
+		    lbv_descriptors_available(&worker->signals, 1) == 0)
+			reclaim_descriptors(worker, end);
+		return;
+	}
+	refused = lbv_udp_port_take_refusals(end->link->udp, &error);
+	if (likely(refused == 0))
+		return;
+	LBV_COUNT(worker, tx_drops, refused);
+	lbv_error_log_count(&worker->device->error_log, end->link, error,
+			    "the kernel refuses the port's frames: %s; check the routes and the "
+			    "firewall",
+			    strerror(error));
+}
+
 static uint32_t
 give_to_port(const struct lbv_wire_worker *worker, struct lbv_link_end *end)
 {
 	struct lbv_link *link = end->link;
-	bool shared = link->nb_queues < worker->device->engine->nb_workers;
+	bool shared = shares_queue(worker, link);
 	uint32_t sent = 0;
 	uint16_t taken;
 

@@ -52,6 +52,12 @@ lbv_descriptors_take(struct lbv_descriptors *descriptors, struct rte_mbuf **fram
 /** Put the QP on the wait list, from which lbv_tx_serve_waiters() will serve it. */
 void lbv_tx_wait(struct lbv_wire_worker *worker, const struct lbv_qp *qp);
 
+/**
+ * Once a turn, with an external link: count the frames that a socket refused, and if no descriptor
+ * is free, ask the driver for those that it has sent.
+ */
+void lbv_tx_tend_port(struct lbv_wire_worker *worker);
+
 /** Give free descriptors to the QPs that wait: devices in turn, oldest first. None is locked. */
 unsigned int lbv_tx_serve_waiters(struct lbv_wire_worker *first);
 

@@ -33,6 +33,13 @@ void lbv_wire_destroy(struct lbv_device *any);
  */
 int lbv_wire_resolve(struct lbv_device *device, const union ibv_gid *peer);
 
+/**
+ * Whether the device reaches other hosts, and they cannot reach it at this address of the host.
+ * Binding an id to it then gives the id no device, as on Linux, so that libfabric does not hand
+ * the address to its peers. Thread-safe.
+ */
+bool lbv_wire_hides(const struct lbv_device *device, const union ibv_gid *ip);
+
 /** Start a turn: take frames from the port. Returns the work done. */
 unsigned int lbv_wire_receive(struct lbv_wire_worker *first);
 
