@@ -130,6 +130,7 @@ struct lbv_cq_request {
 	uint32_t entries;
 	uint8_t timestamps;
 	uint8_t ignore_overrun;
+	uint8_t scatter; /**< Small receives may come in their CQEs. */
 };
 
 struct lbv_srq_request {

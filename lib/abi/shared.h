@@ -19,7 +19,7 @@
 #include "ring.h"
 
 /** Changes with any format in this folder, and with the layout of rte_ring. */
-#define LBV_SHARED_VERSION (2U << 16 | (uint32_t)sizeof(struct rte_ring))
+#define LBV_SHARED_VERSION (3U << 16 | (uint32_t)sizeof(struct rte_ring))
 
 /** What a provider must do after it publishes work. */
 enum lbv_bell_mode {
@@ -44,6 +44,9 @@ struct lbv_qp_status {
 	uint32_t bell;
 	/** enum ibv_qp_state. Device; relaxed. */
 	uint32_t state;
+	/** A payload in a CQE could not be put in place. The provider, which then rings; relaxed.
+	 */
+	uint32_t scatter_failed;
 	struct lbv_failure_note send_failure __rte_cache_aligned;
 	struct lbv_failure_note recv_failure;
 };
@@ -93,8 +96,13 @@ struct lbv_wake_board {
 struct lbv_context_layout {
 	uint32_t version;	/**< LBV_SHARED_VERSION */
 	uint32_t device_fences; /**< Whether the device can fence clients by membarrier(2). */
-	uint64_t doorbells;	/**< One struct lbv_doorbell for each worker. */
-	uint64_t staging;	/**< LBV_STAGING_SIZE bytes; 0 for none. */
+	/**
+	 * A struct lbv_wake_word, or 0 if the workers have CPUs of their own. A poller sets it
+	 * before it naps on it, and the device clears it at a completion. A wake-up may be missed.
+	 */
+	uint64_t nappers;
+	uint64_t doorbells; /**< One struct lbv_doorbell for each worker. */
+	uint64_t staging;   /**< LBV_STAGING_SIZE bytes; 0 for none. */
 };
 
 struct lbv_work_queue_layout {

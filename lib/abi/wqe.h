@@ -101,6 +101,22 @@ struct lbv_timed_cqe {
 	uint64_t reserved[3];
 };
 
+/** A CQE flag: the entry holds the payload of its receive, for the provider to put in place. */
+#define LBV_CQE_SCATTER (1U << 7)
+#define LBV_SCATTER_SIZE 80
+
+struct lbv_scatter {
+	uint64_t addr; /**< The program's address for the CQE's byte_len bytes. */
+	uint8_t bytes[LBV_SCATTER_SIZE];
+};
+
+/** The entry of a CQ that takes small payloads, which saves the device a system call for each. */
+struct lbv_scatter_cqe {
+	struct lbv_cqe cqe;
+	uint64_t time_ns; /**< As in struct lbv_timed_cqe; 0 without timestamps. */
+	struct lbv_scatter scatter;
+};
+
 #define LBV_READ_ONCE(field) __atomic_load_n(&(field), __ATOMIC_RELAXED)
 
 /** Copy out of a ring. The client can change a slot at any time, so each field is read once. */

@@ -13,11 +13,10 @@
 
 #include <time.h>
 
+#include <ipc/clock.h>
 #include <ipc/message.h>
 #include <provider/dropin.h>
 #include <provider/provider.h>
-
-#define LBV_NS_PER_S UINT64_C(1000000000)
 
 /** How long polling may take to notice that the device has died. */
 #define LBV_LIVENESS_PERIOD_NS (LBV_NS_PER_S / 10)
@@ -104,15 +103,6 @@ lbv_explain_fn lbv_explain_queue;
 
 /** Explain why the provider gave this thread @p ret, and return the positive errno. */
 int lbv_post_refused(struct lbv_client *client, int ret) __rte_cold;
-
-static inline uint64_t
-lbv_clock_ns(clockid_t clock)
-{
-	struct timespec now;
-
-	clock_gettime(clock, &now);
-	return now.tv_sec * LBV_NS_PER_S + now.tv_nsec;
-}
 
 /** True at most about once in @p period_ns. The coarse clock needs no system call. */
 static inline bool

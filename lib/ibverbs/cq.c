@@ -14,6 +14,9 @@
 #define KNOWN_MASK (IBV_CQ_INIT_ATTR_MASK_FLAGS | IBV_CQ_INIT_ATTR_MASK_PD)
 #define KNOWN_FLAGS (IBV_CREATE_CQ_ATTR_SINGLE_THREADED | IBV_CREATE_CQ_ATTR_IGNORE_OVERRUN)
 
+/* Entries that take payloads are four times as large. */
+#define MOST_SCATTER_ENTRIES 65535
+
 /* Sends may wait for a receiver for ever, so a resize waits only this long for them. */
 #define SETTLE_NS (LBV_NS_PER_S / 4)
 
@@ -52,13 +55,17 @@ create_cq_ex(struct ibv_context *context, struct ibv_cq_init_attr_ex *attr)
 					     LBV_REQUEST(LBV_REQ_CREATE_CQ, LBV_NO_HANDLE)};
 	struct lbv_cq_request *request = &creation.request.cq;
 	struct lbv_user_cq *cq;
+	struct lbv_client *client;
 	int ret = check_attr(context, attr);
 
+	if (ret == 0)
+		ret = lbv_context_client(context, &client);
 	if (ret < 0)
 		return lbv_as_null(ret);
 	request->entries = attr->cqe;
 	request->timestamps = (attr->wc_flags & TIME_FIELDS) != 0;
 	request->ignore_overrun = (flags_of(attr) & IBV_CREATE_CQ_ATTR_IGNORE_OVERRUN) != 0;
+	request->scatter = attr->cqe <= MOST_SCATTER_ENTRIES && client->provider.staging != NULL;
 	if ((attr->comp_mask & IBV_CQ_INIT_ATTR_MASK_PD) != 0)
 		creation.parents[1] = LBV_USER_OBJECT(pd, attr->parent_domain);
 	cq = LBV_USER_CREATE(cq, context, &creation);
@@ -76,6 +83,7 @@ create_cq_ex(struct ibv_context *context, struct ibv_cq_init_attr_ex *attr)
 	cq->verbs.handle = cq->object.handle;
 	cq->verbs.cqe = (int)cq->queue.ring.mask;
 	cq->single_threaded = (flags_of(attr) & IBV_CREATE_CQ_ATTR_SINGLE_THREADED) != 0;
+	cq->reading = LBV_PROVIDER_LOCK_INIT;
 	lbv_user_cq_ex_ops(&cq->ex);
 	return &cq->ex;
 }

@@ -31,7 +31,7 @@ end_poll(struct ibv_cq_ex *ex)
 	struct lbv_user_cq *cq = user_cq(ex);
 
 	if (!cq->single_threaded)
-		lbv_unlock(&cq->reading);
+		pthread_mutex_unlock(&cq->reading);
 }
 
 static int
@@ -46,8 +46,13 @@ start_poll(struct ibv_cq_ex *ex, struct ibv_poll_cq_attr *attr)
 	if (unlikely(attr != NULL && attr->comp_mask != 0))
 		return lbv_as_errno(lbv_client_refuse(
 			client, EINVAL, "start poll: comp_mask %#x is not 0", attr->comp_mask));
+	/* A poll for no entry takes no lock, and does what every empty poll does. */
+	if (lbv_provider_cq_is_empty(&cq->queue)) {
+		lbv_user_poll(cq, 0, NULL, NULL);
+		return ENOENT;
+	}
 	if (!cq->single_threaded)
-		lbv_lock(&cq->reading);
+		pthread_mutex_lock(&cq->reading);
 	ret = next_poll(ex);
 	if (ret != 0)
 		end_poll(ex);

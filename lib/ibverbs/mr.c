@@ -181,6 +181,7 @@ reregister(struct lbv_user_mr *mr, int flags, struct ibv_pd *pd, void *addr, siz
 	request.mr.rereg_flags = flags;
 	lbv_staging_remove_region(&client->provider, mr->verbs.lkey);
 	ret = lbv_client_call(client, &request, NULL);
+	lbv_provider_scatter_all(&client->provider);
 	lbv_registration_end(ret == 0 ? &mr->registration : &registration);
 	if (ret < 0)
 		return ret;
@@ -219,14 +220,19 @@ ibv_dereg_mr(struct ibv_mr *verbs)
 {
 	struct lbv_user_mr *mr = LBV_USER(mr, verbs);
 	const struct lbv_registration registration = mr->registration;
+	struct lbv_client *client = mr->object.client;
 	int error;
 
-	if (!mr->object.client->inherited)
-		lbv_staging_remove_region(&mr->object.client->provider, verbs->lkey);
-	error = lbv_user_destroy(&mr->object);
-	if (error == 0)
-		lbv_registration_end(&registration);
-	return error;
+	if (!client->inherited)
+		lbv_staging_remove_region(&client->provider, verbs->lkey);
+	error = lbv_user_retire(&mr->object);
+	if (error < 0)
+		return lbv_as_errno(error);
+	if (!client->inherited)
+		lbv_provider_scatter_all(&client->provider);
+	lbv_user_remove(&mr->object);
+	lbv_registration_end(&registration);
+	return 0;
 }
 
 void

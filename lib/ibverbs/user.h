@@ -99,7 +99,7 @@ struct lbv_user_cq {
 	bool woken_for_flush; /**< Since the client went down. Under lbv_objects_lock. */
 
 	/* The completion that the extended API is reading, under its lock. */
-	struct lbv_lock reading;
+	pthread_mutex_t reading;
 	bool single_threaded;
 	struct ibv_wc wc;
 	uint64_t time_ns;

@@ -36,4 +36,14 @@ lbv_wake_worker(struct lbv_wake_board *board, uint32_t worker)
 		syscall(SYS_futex, &board->rings[worker].value, FUTEX_WAKE, 1, NULL, NULL, 0);
 }
 
+/** Wake the pollers that nap on a context's word, if there are any. */
+static inline void
+lbv_wake_nappers(struct lbv_wake_word *nappers)
+{
+	if (__atomic_load_n(&nappers->value, __ATOMIC_RELAXED) == 0)
+		return;
+	__atomic_store_n(&nappers->value, 0, __ATOMIC_RELAXED);
+	syscall(SYS_futex, &nappers->value, FUTEX_WAKE, INT32_MAX, NULL, NULL, 0);
+}
+
 #endif /* LBV_IPC_DOORBELL_H */

@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <string.h>
 
 #include "guarded_copy.h"
@@ -71,22 +72,22 @@ install(void)
 		sigaction(fault_signals[i], &ours, &program_actions[i]);
 }
 
-bool
+enum lbv_guarded_result
 lbv_guarded_copy(void *to, const void *from, size_t length)
 {
 	sigjmp_buf here;
 
 	pthread_once(&installed, install);
 	if (!__atomic_load_n(&guarding, __ATOMIC_RELAXED))
-		return false;
+		return LBV_GUARDED_DECLINED;
 	if (sigsetjmp(here, 0) != 0) {
 		escape = NULL;
-		return false;
+		return LBV_GUARDED_FAULTED;
 	}
 	escape = &here;
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
 	memcpy(to, from, length);
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
 	escape = NULL;
-	return true;
+	return LBV_GUARDED_COPIED;
 }

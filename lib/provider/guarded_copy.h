@@ -7,7 +7,7 @@
 
 /**
  * @file
- * Copying from memory that the program may have unmapped, with no system call.
+ * Copying from or to memory that the program may have unmapped, with no system call.
  *
  * The first copy installs handlers for SIGSEGV and SIGBUS. At the first such signal that is not a
  * copy's, they put the program's own dispositions back and let it act; from then on every copy is
@@ -15,10 +15,14 @@
  * virtual machine. Thread-safe.
  */
 
-#include <stdbool.h>
 #include <stddef.h>
 
-/** Returns false if the copy faulted or was declined. */
-bool lbv_guarded_copy(void *to, const void *from, size_t length);
+enum lbv_guarded_result {
+	LBV_GUARDED_COPIED,
+	LBV_GUARDED_FAULTED,
+	LBV_GUARDED_DECLINED,
+};
+
+enum lbv_guarded_result lbv_guarded_copy(void *to, const void *from, size_t length);
 
 #endif /* LBV_PROVIDER_GUARDED_COPY_H */

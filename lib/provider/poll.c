@@ -9,7 +9,9 @@
 
 #include <rte_atomic.h>
 
+#include "guarded_copy.h"
 #include "provider_pvt.h"
+#include "yield.h"
 
 static inline struct lbv_work_queue *
 queue_of(const struct lbv_provider_cq *cq, const struct lbv_cqe *cqe)
@@ -88,6 +90,43 @@ explain_failure(struct lbv_provider_cq *cq, struct lbv_work_queue *queue, const 
 			     LBV_REASON_SIZE, note->text);
 }
 
+static __rte_noinline __rte_cold void
+fail_scatter(struct lbv_provider_cq *cq, struct lbv_work_queue *queue, struct lbv_cqe *cqe)
+{
+	lbv_provider_explain(
+		cq->provider, 0,
+		"QP %u RECV: its buffer is registered, but no longer mapped or writable",
+		cqe->qp_num);
+	cqe->status = IBV_WC_LOC_PROT_ERR;
+	cqe->byte_len = 0;
+	cqe->flags = 0;
+	queue = qp_queue_of(cq, queue, cqe->qp_num);
+	if (queue == NULL)
+		return;
+	__atomic_store_n(&queue->qp->status->scatter_failed, 1, __ATOMIC_RELAXED);
+	lbv_provider_ring(queue->qp);
+}
+
+/* Put the payload of an entry that has one in place. */
+static __rte_noinline void
+scatter(struct lbv_provider_cq *cq, struct lbv_work_queue *queue, struct lbv_cqe *cqe)
+{
+	const struct lbv_scatter *payload = &((const struct lbv_scatter_cqe *)cqe)->scatter;
+	const size_t length = RTE_MIN(cqe->byte_len, (uint32_t)LBV_SCATTER_SIZE);
+	enum lbv_guarded_result result;
+	void *to;
+
+	cqe->flags &= ~LBV_CQE_SCATTER;
+	if (!provider_cq_scatters(cq))
+		return;
+	to = (void *)(uintptr_t)payload->addr;
+	result = lbv_guarded_copy(to, payload->bytes, length);
+	if (result == LBV_GUARDED_DECLINED)
+		memcpy(to, payload->bytes, length);
+	else if (result == LBV_GUARDED_FAULTED)
+		fail_scatter(cq, queue, cqe);
+}
+
 /* What a device that died would have flushed. This thread may hold a queue's lock, in a batch. */
 static __rte_noinline __rte_cold int
 flush_orphans(struct lbv_provider_cq *cq, int max, struct ibv_wc *wc, uint64_t *times_ns)
@@ -128,7 +167,7 @@ find_batch(struct lbv_provider_cq *cq)
 static inline uint64_t
 time_of(const struct lbv_provider_cq *cq, const struct lbv_cqe *cqe)
 {
-	if (cq->ring.stride != sizeof(struct lbv_timed_cqe))
+	if (cq->ring.stride == sizeof(*cqe))
 		return 0;
 	return ((const struct lbv_timed_cqe *)cqe)->time_ns;
 }
@@ -165,7 +204,7 @@ take_entries(struct lbv_provider_cq *cq, int max, struct ibv_wc *wc, uint64_t *t
 	int count = 0;
 
 	for (uint32_t index = cq->index; index != end; index++) {
-		const struct lbv_cqe *cqe = lbv_ring_slot(&ring, index);
+		struct lbv_cqe *cqe = lbv_ring_slot(&ring, index);
 
 		if (queue == NULL || cqe->queue != queue_id || cqe->qp_num != qp_num) {
 			queue = queue_of(cq, cqe);
@@ -174,6 +213,8 @@ take_entries(struct lbv_provider_cq *cq, int max, struct ibv_wc *wc, uint64_t *t
 			if (unlikely(queue == NULL))
 				continue;
 		}
+		if ((cqe->flags & LBV_CQE_SCATTER) != 0)
+			scatter(cq, queue, cqe);
 		fill_wc(&wc[count], cqe, free_slot(queue, cqe->slot));
 		if (times_ns != NULL)
 			times_ns[count] = time_of(cq, cqe);
@@ -186,19 +227,47 @@ take_entries(struct lbv_provider_cq *cq, int max, struct ibv_wc *wc, uint64_t *t
 	return count;
 }
 
-int
-lbv_provider_poll(struct lbv_provider_cq *cq, int max, struct ibv_wc *wc, uint64_t *times_ns)
+/* Let later polls see, with no lock, that nothing has come. */
+static void
+watch_next_mark(struct lbv_provider_cq *cq)
+{
+	const uint32_t *mark = lbv_ring_slot(&cq->ring, cq->published);
+
+	__atomic_store_n(&cq->empty_mark, __atomic_load_n(mark, __ATOMIC_ACQUIRE),
+			 __ATOMIC_RELEASE);
+	if (cq->index == cq->published && lbv_ring_batch_at(&cq->ring, cq->published) == 0)
+		__atomic_store_n(&cq->next_mark, mark, __ATOMIC_RELEASE);
+}
+
+static inline int
+poll_locked(struct lbv_provider_cq *cq, int max, struct ibv_wc *wc, uint64_t *times_ns)
 {
 	int count = 0;
 
-	provider_lock(cq->provider, &cq->lock);
+	provider_lock_entries(cq);
 	while (count < max && (cq->index != cq->published || find_batch(cq)))
 		count += take_entries(cq, max - count, &wc[count],
 				      times_ns != NULL ? &times_ns[count] : NULL);
 	__atomic_store_n(&cq->seen_empty, count < max, __ATOMIC_RELAXED);
 	if (count == 0 && unlikely(provider_is_orphaned(cq->provider)))
 		count = flush_orphans(cq, max, wc, times_ns);
+	else if (count == 0)
+		watch_next_mark(cq);
 	provider_unlock(cq->provider, &cq->lock);
+	return count;
+}
+
+int
+lbv_provider_poll(struct lbv_provider_cq *cq, int max, struct ibv_wc *wc, uint64_t *times_ns)
+{
+	int count = lbv_provider_cq_is_empty(cq) ? 0 : poll_locked(cq, max, wc, times_ns);
+
+	if (cq->provider->nappers == NULL)
+		return count;
+	if (count == 0)
+		lbv_yield_if_waiting(cq, cq->provider->nappers);
+	else
+		lbv_yield_reset();
 	return count;
 }
 
@@ -208,8 +277,9 @@ lbv_provider_arm(struct lbv_provider_cq *cq, bool solicited_only)
 	uint32_t unarmed = LBV_CQ_UNARMED;
 	bool slipped_in;
 
+	lbv_yield_reset();
 	/* The lock holds the status in place against a resize. */
-	provider_lock(cq->provider, &cq->lock);
+	provider_lock_entries(cq);
 	if (solicited_only)
 		__atomic_compare_exchange_n(&cq->status->arm, &unarmed, LBV_CQ_ARMED_SOLICITED,
 					    false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
@@ -223,14 +293,41 @@ lbv_provider_arm(struct lbv_provider_cq *cq, bool solicited_only)
 	return slipped_in;
 }
 
+static void
+find_all_batches(struct lbv_provider_cq *cq)
+{
+	while (cq->published - cq->index < cq->ring.mask && find_batch(cq))
+		;
+}
+
+void
+lbv_provider_scatter_all(struct lbv_provider *provider)
+{
+	struct lbv_provider_cq *cq;
+
+	provider_lock(provider, &provider->scatter_lock);
+	LIST_FOREACH(cq, &provider->scatter_cqs, scatter_link) {
+		provider_lock_entries(cq);
+		find_all_batches(cq);
+		for (uint32_t index = cq->index; index != cq->published; index++) {
+			struct lbv_cqe *cqe = lbv_ring_slot(&cq->ring, index);
+			struct lbv_work_queue *queue = queue_of(cq, cqe);
+
+			if (queue != NULL && (cqe->flags & LBV_CQE_SCATTER) != 0)
+				scatter(cq, queue, cqe);
+		}
+		provider_unlock(provider, &cq->lock);
+	}
+	provider_unlock(provider, &provider->scatter_lock);
+}
+
 /* Published entries belong to the poller, so it can close the gaps by moving older ones up. */
 void
 lbv_provider_cq_purge(struct lbv_provider_cq *cq, uint32_t qp_num, uint32_t queue_id)
 {
 	uint32_t kept;
 
-	while (cq->published - cq->index < cq->ring.mask && find_batch(cq))
-		;
+	find_all_batches(cq);
 	kept = cq->published;
 	for (uint32_t index = cq->published; index-- != cq->index;) {
 		struct lbv_cqe *cqe = lbv_ring_slot(&cq->ring, index);

@@ -221,11 +221,19 @@ add_plain_sends(struct lbv_provider_qp *qp, struct ibv_send_wr *wr)
 	return wr;
 }
 
+void
+lbv_provider_ring(struct lbv_provider_qp *qp)
+{
+	struct lbv_provider *provider = qp->send.provider;
+
+	lbv_doorbell_set(&provider->doorbells[qp->worker], qp->index);
+	lbv_wake_worker(provider->board, qp->worker);
+}
+
 /* Pairs with the worker's fence between parking a QP and its last look at the queues. */
 void
 lbv_provider_ring_if_parked(struct lbv_provider_qp *qp)
 {
-	struct lbv_provider *provider = qp->send.provider;
 	uint32_t parked = LBV_BELL_PARKED;
 
 	rte_atomic_thread_fence(__ATOMIC_SEQ_CST);
@@ -233,8 +241,7 @@ lbv_provider_ring_if_parked(struct lbv_provider_qp *qp)
 	    !__atomic_compare_exchange_n(&qp->status->bell, &parked, LBV_BELL_WATCHED, false,
 					 __ATOMIC_SEQ_CST, __ATOMIC_RELAXED))
 		return;
-	lbv_doorbell_set(&provider->doorbells[qp->worker], qp->index);
-	lbv_wake_worker(provider->board, qp->worker);
+	lbv_provider_ring(qp);
 }
 
 void

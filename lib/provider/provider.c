@@ -55,12 +55,15 @@ lbv_provider_attach(struct lbv_provider *provider, struct lbv_arena *arena,
 	provider->arena = arena;
 	provider->board = board;
 	provider->orphaned = false;
+	provider->scatter_lock = LBV_PROVIDER_LOCK_INIT;
+	LIST_INIT(&provider->scatter_cqs);
 	provider->must_fence =
 		!layout->device_fences ||
 		syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_GLOBAL_EXPEDITED, 0, 0) != 0;
 	provider->doorbells = lbv_arena_at(arena, layout->doorbells);
 	if (provider->doorbells == NULL)
 		return -ENOMEM;
+	provider->nappers = layout->nappers != 0 ? lbv_arena_at(arena, layout->nappers) : NULL;
 	provider->queues = calloc(LBV_QUEUE_IDS, sizeof(struct lbv_work_queue *));
 	return provider->queues == NULL ? -ENOMEM : 0;
 }
@@ -108,14 +111,14 @@ int
 lbv_provider_cq_attach(struct lbv_provider_cq *cq, struct lbv_provider *provider,
 		       const struct lbv_cq_layout *layout)
 {
-	*cq = (struct lbv_provider_cq){.provider = provider};
+	*cq = (struct lbv_provider_cq){.lock = LBV_PROVIDER_LOCK_INIT, .provider = provider};
 	return attach_cq_memory(cq, layout);
 }
 
 void
 lbv_provider_cq_suspend(struct lbv_provider_cq *cq)
 {
-	provider_lock(cq->provider, &cq->lock);
+	provider_lock_entries(cq);
 }
 
 void
@@ -130,6 +133,7 @@ static int
 attach_work_queue(struct lbv_work_queue *queue, struct lbv_provider *provider,
 		  const struct lbv_work_queue_layout *layout)
 {
+	queue->lock = LBV_PROVIDER_LOCK_INIT;
 	queue->provider = provider;
 	if (layout->ring.slots == 0)
 		return 0;
@@ -226,7 +230,7 @@ void
 lbv_provider_srq_detach(struct lbv_work_queue *srq, struct lbv_provider_cq *cq)
 {
 	if (cq != NULL) {
-		provider_lock(cq->provider, &cq->lock);
+		provider_lock_entries(cq);
 		lbv_provider_cq_purge(cq, 0, srq->id);
 		provider_unlock(cq->provider, &cq->lock);
 	}
@@ -239,23 +243,41 @@ join_cq(struct lbv_work_queue *queue, struct lbv_provider_cq *cq)
 	queue->cq = cq;
 	if (cq == NULL)
 		return;
+	provider_lock(cq->provider, &cq->provider->scatter_lock);
 	provider_lock(cq->provider, &cq->lock);
+	if (LIST_EMPTY(&cq->queues) && provider_cq_scatters(cq))
+		LIST_INSERT_HEAD(&cq->provider->scatter_cqs, cq, scatter_link);
 	LIST_INSERT_HEAD(&cq->queues, queue, cq_link);
 	provider_unlock(cq->provider, &cq->lock);
+	provider_unlock(cq->provider, &cq->provider->scatter_lock);
 }
 
 static void
-empty_qp_queue(struct lbv_work_queue *queue, bool leave_cq)
+leave_cq(struct lbv_work_queue *queue)
 {
 	struct lbv_provider_cq *cq = queue->cq;
 
 	if (cq == NULL)
 		return;
+	provider_lock(cq->provider, &cq->provider->scatter_lock);
 	provider_lock(cq->provider, &cq->lock);
+	LIST_REMOVE(queue, cq_link);
+	if (LIST_EMPTY(&cq->queues) && provider_cq_scatters(cq))
+		LIST_REMOVE(cq, scatter_link);
+	provider_unlock(cq->provider, &cq->lock);
+	provider_unlock(cq->provider, &cq->provider->scatter_lock);
+}
+
+static void
+empty_qp_queue(struct lbv_work_queue *queue)
+{
+	struct lbv_provider_cq *cq = queue->cq;
+
+	if (cq == NULL)
+		return;
+	provider_lock_entries(cq);
 	lbv_provider_cq_purge(cq, queue->qp->qp_num, 0);
 	lbv_work_ring_free(&queue->work, lbv_work_ring_used(&queue->work));
-	if (leave_cq)
-		LIST_REMOVE(queue, cq_link);
 	provider_unlock(cq->provider, &cq->lock);
 }
 
@@ -292,16 +314,16 @@ void
 lbv_provider_qp_reset(struct lbv_provider_qp *qp)
 {
 	lbv_staging_forget_qp(qp);
-	empty_qp_queue(&qp->send, false);
-	empty_qp_queue(&qp->recv, false);
+	empty_qp_queue(&qp->send);
+	empty_qp_queue(&qp->recv);
 }
 
 void
 lbv_provider_qp_detach(struct lbv_provider_qp *qp)
 {
-	lbv_staging_forget_qp(qp);
-	empty_qp_queue(&qp->send, true);
-	empty_qp_queue(&qp->recv, true);
+	lbv_provider_qp_reset(qp);
+	leave_cq(&qp->send);
+	leave_cq(&qp->recv);
 	detach_work_queue(&qp->send);
 	detach_work_queue(&qp->recv);
 }

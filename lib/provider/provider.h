@@ -14,17 +14,20 @@
  * detach must not race with other calls on the queue that it concerns. Errors are negative errno.
  */
 
+#include <pthread.h>
 #include <stdbool.h>
 #include <sys/queue.h>
 
 #include <abi/shared.h>
 #include <abi/wqe.h>
 #include <ipc/arena.h>
-#include <ipc/lock.h>
 
 #include "work_ring.h"
 
 struct lbv_provider;
+
+/** Threads outnumber CPUs in many programs, so a lock is unfair, and sleeps after a short spin. */
+#define LBV_PROVIDER_LOCK_INIT ((pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP)
 
 /**
  * Receives a line that explains a refused post or a failed request.
@@ -47,13 +50,17 @@ struct lbv_provider {
 	struct lbv_arena *arena;
 	struct lbv_wake_board *board;
 	struct lbv_doorbell *doorbells;
+	struct lbv_wake_word *nappers; /**< NULL if pollers keep their CPUs. */
 	/** By queue id. Set before the queue's first post, cleared after its CQEs are purged. */
 	struct lbv_work_queue **queues;
+	pthread_mutex_t scatter_lock; /**< Taken before a CQ's. */
+	/** The CQs that take payloads and have a QP. Under that lock. */
+	LIST_HEAD(, lbv_provider_cq) scatter_cqs;
 };
 
 /** A send queue, a receive queue or an SRQ. */
 struct lbv_work_queue {
-	struct lbv_lock lock;
+	pthread_mutex_t lock;
 	struct lbv_ring ring;
 	struct lbv_work_ring work;
 	/** The end of the posted requests. The lock's holder; release store, acquire load. */
@@ -88,15 +95,22 @@ struct lbv_provider_qp {
 };
 
 struct lbv_provider_cq {
-	struct lbv_lock lock;
+	pthread_mutex_t lock;
 	struct lbv_ring ring;
 	uint32_t index;	    /**< The next entry to poll. */
 	uint32_t published; /**< The end of the entries known to be there. */
 	/** A poll found no more entries, since the last arming or event. Any thread; relaxed. */
 	bool seen_empty;
+	/**
+	 * While the CQ is known to be empty, the mark that its next entry will change, and what
+	 * that holds; else NULL. The lock's holder; release store of the pointer, acquire load.
+	 */
+	const uint32_t *next_mark;
+	uint32_t empty_mark;
 	struct lbv_cq_status *status;
 	struct lbv_provider *provider;
 	LIST_HEAD(, lbv_work_queue) queues;
+	LIST_ENTRY(lbv_provider_cq) scatter_link;
 } __rte_cache_aligned;
 
 /** What a UD request's ah must point into. */
@@ -166,11 +180,32 @@ int lbv_provider_batch_add(struct lbv_provider_qp *qp, const struct ibv_send_wr 
 void lbv_provider_batch_commit(struct lbv_provider_qp *qp);
 void lbv_provider_batch_abort(struct lbv_provider_qp *qp);
 
+/** Whether a poll would find nothing, as far as that can be told without a lock. */
+static inline bool
+lbv_provider_cq_is_empty(const struct lbv_provider_cq *cq)
+{
+	const uint32_t *mark = __atomic_load_n(&cq->next_mark, __ATOMIC_ACQUIRE);
+
+	/* If the pointer has gone and come back meanwhile, the CQ was found empty meanwhile. */
+	return mark != NULL &&
+	       __atomic_load_n(mark, __ATOMIC_ACQUIRE) ==
+		       __atomic_load_n(&cq->empty_mark, __ATOMIC_ACQUIRE) &&
+	       __atomic_load_n(&cq->next_mark, __ATOMIC_RELAXED) == mark &&
+	       __atomic_load_n(&cq->seen_empty, __ATOMIC_RELAXED) &&
+	       !__atomic_load_n(&cq->provider->orphaned, __ATOMIC_RELAXED);
+}
+
 /**
- * Take up to @p max completions and return how many.
+ * Take up to @p max completions and return how many. A thread that keeps finding none may yield.
  * @param times_ns NULL, or receives each completion's time; 0 on a CQ without timestamps.
  */
 int lbv_provider_poll(struct lbv_provider_cq *cq, int max, struct ibv_wc *wc, uint64_t *times_ns);
+
+/**
+ * Put in place the payloads that wait in unpolled completions. Call it once the device has let go
+ * of a region, so that no byte lands there later.
+ */
+void lbv_provider_scatter_all(struct lbv_provider *provider);
 
 /**
  * Ask for one event on the CQ's channel at its next completion, or next solicited one.

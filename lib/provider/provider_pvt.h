@@ -5,27 +5,31 @@
 #ifndef LBV_PROVIDER_PROVIDER_PVT_H
 #define LBV_PROVIDER_PROVIDER_PVT_H
 
-#include <sys/single_threaded.h>
+#include <rte_atomic.h>
 
 #include "provider.h"
 
-/* A locked instruction waits for earlier stores, which here go to lines that a worker polls. */
 static inline void
-provider_lock(const struct lbv_provider *provider, struct lbv_lock *lock)
+provider_lock(const struct lbv_provider *provider, pthread_mutex_t *lock)
 {
-	if (provider->single_threaded)
-		return;
-	if (__libc_single_threaded)
-		lock->next_ticket++;
-	else
-		lbv_lock(lock);
+	if (!provider->single_threaded)
+		pthread_mutex_lock(lock);
 }
 
 static inline void
-provider_unlock(const struct lbv_provider *provider, struct lbv_lock *lock)
+provider_unlock(const struct lbv_provider *provider, pthread_mutex_t *lock)
 {
 	if (!provider->single_threaded)
-		lbv_unlock(lock);
+		pthread_mutex_unlock(lock);
+}
+
+/* Lock a CQ in order to take or move its entries. Other pollers then take the lock too. */
+static inline void
+provider_lock_entries(struct lbv_provider_cq *cq)
+{
+	provider_lock(cq->provider, &cq->lock);
+	__atomic_store_n(&cq->next_mark, NULL, __ATOMIC_RELAXED);
+	rte_atomic_thread_fence(__ATOMIC_RELEASE);
 }
 
 static inline bool
@@ -55,6 +59,15 @@ provider_publish(struct lbv_work_queue *queue)
 
 /* After publishing work: ring the QP's doorbell if its worker no longer looks at it. */
 void lbv_provider_ring_if_parked(struct lbv_provider_qp *qp);
+
+/* Ring it in any case. */
+void lbv_provider_ring(struct lbv_provider_qp *qp);
+
+static inline bool
+provider_cq_scatters(const struct lbv_provider_cq *cq)
+{
+	return cq->ring.stride == sizeof(struct lbv_scatter_cqe);
+}
 
 /* Give a line to the provider's explain hook. */
 void lbv_provider_explain(struct lbv_provider *provider, uint64_t serial, const char *format, ...)

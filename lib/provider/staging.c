@@ -30,7 +30,7 @@ struct piece {
 
 /* The area is a ring of bytes, whose counters run freely. All is under the lock. */
 struct lbv_staging {
-	struct lbv_lock lock;
+	pthread_mutex_t lock;
 	char *area;
 	uint32_t bytes_taken;
 	uint32_t bytes_freed;
@@ -47,6 +47,7 @@ lbv_staging_start(struct lbv_provider *provider, const struct lbv_context_layout
 	provider->staging = area != NULL ? calloc(1, sizeof(*provider->staging)) : NULL;
 	if (provider->staging == NULL)
 		return;
+	provider->staging->lock = LBV_PROVIDER_LOCK_INIT;
 	provider->staging->area = area;
 	lbv_work_ring_resize(&provider->staging->in_use, PIECES);
 }
@@ -131,8 +132,9 @@ stage(struct lbv_staging *staging, const struct lbv_provider_qp *qp, uint32_t po
 	if (start + size - staging->bytes_freed > LBV_STAGING_SIZE ||
 	    lbv_work_ring_reserve(&staging->in_use, 1) == 0)
 		return;
-	if (!lbv_guarded_copy(&staging->area[start % LBV_STAGING_SIZE],
-			      (const void *)(uintptr_t)sge->addr, sge->length)) {
+	if (lbv_guarded_copy(&staging->area[start % LBV_STAGING_SIZE],
+			     (const void *)(uintptr_t)sge->addr,
+			     sge->length) != LBV_GUARDED_COPIED) {
 		lbv_work_ring_undo(&staging->in_use, 1);
 		return;
 	}

@@ -12,7 +12,8 @@ import harness
 
 
 def pytest_configure(config):
-    # A shell's background job ignores SIGINT, and the commands would inherit that.
+    # A shell's background job ignores SIGINT, nohup SIGHUP, and the commands would inherit that.
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
     signal.signal(signal.SIGINT, signal.default_int_handler)
     config.addinivalue_line("markers", "alone: changes the machine, so no test may run beside it")
 

@@ -88,6 +88,23 @@ def test_staging_changes_no_byte(device, trial, messages):
     assert counters["messages"] == messages
 
 
+def test_small_receives_cost_no_system_call_and_land_before_deregistration(device):
+    with device.counting() as counters:
+        before = device.stats()["messages"]
+        trial = trials.start(device, "scatter_unpolled")
+        trial.wait_for_output("sent")
+        trial.wait_until(lambda: device.stats()["messages"] == before + 80, "all are received")
+        trials.finish(trial)
+    assert counters["receives"] == 80 and counters["process_copies"] == 0
+
+
+@pytest.mark.parametrize("queue", ["rq", "srq"])
+def test_a_small_receive_into_lost_memory_fails_its_qp(device, queue):
+    with device.counting() as counters:
+        trials.run(device, "scatter_fault", queue)
+    assert counters["errors"] == 1
+
+
 @pytest.mark.parametrize("handler, status, output", [
     ("none", -signal.SIGSEGV, ["faulting"]),
     ("early", 0, ["faulting", "recovered"]),

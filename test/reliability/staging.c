@@ -121,3 +121,77 @@ trial_staging_fault(char **args)
 	puts("recovered");
 	client_prove(&client);
 }
+
+void
+trial_scatter_unpolled(char **args __rte_unused)
+{
+	const size_t most = 80;
+	struct ibv_mr *source, *target;
+	struct client client;
+	struct ibv_wc wc;
+	struct pair pair;
+	uint8_t *landed;
+
+	client_open(&client);
+	source = client_buffer(&client, PAGE);
+	target = client_buffer(&client, most * most + most);
+	landed = target->addr;
+	pair = client_pair(&client, IBV_QPT_RC);
+	fill(piece_of(source, 0, PAGE), 1);
+	for (size_t length = 1; length <= most; length++) {
+		post_receive(pair.responder, piece_of(target, length * most, most));
+		post(pair.requester, IBV_WR_SEND, piece_of(source, length, length),
+		     (struct piece){0});
+	}
+	await_test("sent");
+	REQUIRE(ibv_resize_cq(client.cq, 2 * client.cq->cqe) == 0);
+	REQUIRE(ibv_dereg_mr(target) == 0);
+	for (size_t length = 1; length <= most; length++) {
+		REQUIRE(memcmp(&landed[length * most], piece_of(source, length, 0).addr, length) ==
+			0);
+		REQUIRE(is_zero(&landed[length * most + length], most - length));
+	}
+	memset(landed, 0, most * most + most);
+	for (size_t i = 0; i < 2 * most; i++) {
+		wc = poll_for(client.cq, IBV_WC_SUCCESS);
+		REQUIRE(wc.wc_flags == 0);
+	}
+	REQUIRE(is_zero(landed, most * most + most));
+}
+
+void
+trial_scatter_fault(char **args)
+{
+	struct ibv_srq_init_attr srq = {.attr = {2, 1}};
+	struct ibv_qp_init_attr attr;
+	struct ibv_qp *from, *to;
+	struct client client;
+	struct piece piece, lost;
+	struct ibv_sge sge;
+
+	client_open(&client);
+	piece = piece_of(client_buffer(&client, KIB), 0, 8);
+	lost = piece_of(client_buffer(&client, KIB), 0, 8);
+	attr = qp_attributes(client.cq, IBV_QPT_RC);
+	if (strcmp(args[0], "srq") == 0)
+		attr.srq = ibv_create_srq(client.pd, &srq);
+	from = client_create_qp(&client, IBV_QPT_RC);
+	to = ibv_create_qp(client.pd, &attr);
+	REQUIRE(to != NULL);
+	connect_qp(from, to->qp_num, client.timeout);
+	connect_qp(to, from->qp_num, client.timeout);
+	sge = (struct ibv_sge){(uintptr_t)lost.addr, lost.length, lost.lkey};
+	if (attr.srq != NULL)
+		REQUIRE(ibv_post_srq_recv(attr.srq,
+					  &(struct ibv_recv_wr){.sg_list = &sge, .num_sge = 1},
+					  &(struct ibv_recv_wr *){NULL}) == 0);
+	else
+		post_receive(to, lost);
+	REQUIRE(mprotect(lost.addr, KIB, PROT_NONE) == 0);
+	post(from, IBV_WR_SEND, piece, piece);
+	REQUIRE(poll_for(client.cq, IBV_WC_LOC_PROT_ERR).qp_num == to->qp_num);
+	poll_for(client.cq, IBV_WC_SUCCESS);
+	REQUIRE_STATUS(client_perform(&client, to, IBV_WR_RDMA_WRITE, piece, piece),
+		       IBV_WC_WR_FLUSH_ERR);
+	client_prove(&client);
+}

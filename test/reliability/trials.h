@@ -22,6 +22,8 @@
 	X(staging_wrap, 0, "long writes that go round the staging area") \
 	X(staging_fence, 0, "write what a read has yet to bring in") \
 	X(staging_fault, 1, "none|early|late: fault, with a handler set before or after a post") \
+	X(scatter_unpolled, 0, "small receives that meet a resize and a deregistration") \
+	X(scatter_fault, 1, "rq|srq: a small receive whose buffer has gone") \
 	X(stream, 1, "PAUSE_US: verified RC traffic until standard input ends") \
 	X(mixed_stream, 1, "PAUSE_US: the same on RC, UC and UD, with new QPs and regions") \
 	X(prove, 0, "one verified message") \

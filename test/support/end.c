@@ -7,6 +7,8 @@
 #include <fcntl.h>
 #include <inttypes.h>
 
+#include <object/cq.h>
+
 #define OR_DEFAULT(value, fallback) ((value) != 0 ? (value) : (fallback))
 
 static void
@@ -20,6 +22,8 @@ create_cqs(struct end *end, const struct end_options *options)
 	attr.channel = end->channel;
 	assert_ok(lbv_cq_create(end->context, &attr, &end->send_cq));
 	attr.cookie = END_RECV_CQ;
+	if (end->memory == MEMORY_STAGED && !options->no_scatter)
+		attr.flags |= LBV_CQ_SCATTER;
 	assert_ok(lbv_cq_create(end->context, &attr, &end->recv_cq));
 }
 

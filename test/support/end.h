@@ -37,6 +37,7 @@ struct end_options {
 	unsigned int cq_flags;
 	bool srq;
 	bool signal_all;
+	bool no_scatter; /**< With staged memory too, no receive comes in its CQE. */
 };
 
 struct end {

@@ -26,5 +26,6 @@ int test_queue_memory(void);
 int test_event_pipe(void);
 int test_copy(void);
 int test_posting(void);
+int test_polling(void);
 
 #endif /* TEST_UNIT_UNIT_H */

@@ -243,7 +243,9 @@ equip(struct end *end, uint64_t contents)
 static struct pair
 open_model_pair(enum memory_kind from, enum memory_kind to, bool srq)
 {
-	struct end_options options = {.type = transport, .size = size, .srq = srq};
+	/* Its receives overlap, so each must land as it arrives. */
+	struct end_options options = {
+		.type = transport, .size = size, .srq = srq, .no_scatter = true};
 	const enum memory_kind usual = rig->memory;
 
 	rig->memory = from;

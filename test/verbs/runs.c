@@ -8,6 +8,7 @@
 
 #include <sys/mman.h>
 
+#include <object/context.h>
 #include <support/bursts.h>
 
 #define RUN 12
@@ -65,6 +66,7 @@ expect_bytes(size_t count)
 {
 	struct end *target = run.opcode == IBV_WR_RDMA_READ ? requester : responder;
 
+	lbv_provider_scatter_all(&target->context->provider);
 	assert_memory_equal(&target->buffer[run.start], &target->peer->buffer[run.start],
 			    count * run.length);
 	expect_untouched(target, run.start, count * run.length);
@@ -91,7 +93,9 @@ system_calls_for_run(void)
 	/* The wire sends and takes each answer to a read by itself. */
 	if (rig->memory == MEMORY_PROC_MEM || (on_wire && is_read))
 		return 2 * RUN;
-	return rig->memory == MEMORY_STAGED && !is_read ? 1 : 2;
+	if (rig->memory == MEMORY_STAGED && !is_read)
+		return run.opcode == IBV_WR_SEND ? 0 : 1;
+	return 2;
 }
 
 TEST(each_kind_of_memory_takes_its_own_system_calls)

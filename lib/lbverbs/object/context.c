@@ -67,6 +67,7 @@ static int
 build_context(struct lbv_context *context, unsigned int flags)
 {
 	struct lbv_device *device = context->object.device;
+	const size_t doorbells_size = device->engine->nb_workers * sizeof(struct lbv_doorbell);
 	int ret = lbv_queue_memory_init(&context->queue_memory, !lbv_context_is_native(context));
 
 	if (ret < 0)
@@ -77,8 +78,8 @@ build_context(struct lbv_context *context, unsigned int flags)
 	ret = lbv_device_open_event_pipe(device, &context->events);
 	if (ret < 0)
 		return ret;
-	context->doorbell_block = lbv_block_alloc(
-		&context->queue_memory, device->engine->nb_workers * sizeof(struct lbv_doorbell));
+	context->doorbell_block =
+		lbv_block_alloc(&context->queue_memory, doorbells_size + sizeof(*context->nappers));
 	if (context->doorbell_block == NULL)
 		return lbv_refuse(device, ENOMEM,
 				  "open a context: the device cannot map its queue memory");
@@ -88,6 +89,10 @@ build_context(struct lbv_context *context, unsigned int flags)
 		.doorbells = context->doorbell_block->offset,
 		.device_fences = device->engine->can_fence_clients,
 	};
+	if (device->engine->idle == LBV_IDLE_SLEEP) {
+		context->nappers = RTE_PTR_ADD(context->doorbells, doorbells_size);
+		context->layout.nappers = context->layout.doorbells + doorbells_size;
+	}
 	if (!lbv_context_is_native(context)) {
 		context->staging_block = lbv_block_alloc(&context->queue_memory, LBV_STAGING_SIZE);
 		if (context->staging_block != NULL)

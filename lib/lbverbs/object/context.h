@@ -21,6 +21,7 @@
 struct lbv_context {
 	struct lbv_object object;
 	struct lbv_doorbell *doorbells; /**< By worker. Fixed. */
+	struct lbv_wake_word *nappers;	/**< As in the layout, or NULL. */
 	struct lbv_space space;
 	struct lbv_context_layout layout;
 	struct lbv_queue_memory queue_memory;

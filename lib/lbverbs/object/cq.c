@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+#include <ipc/doorbell.h>
+
 #include "cq.h"
 #include "sized.h"
 
@@ -99,6 +101,8 @@ capacity_for(uint32_t entries)
 static uint32_t
 stride_of(const struct lbv_cq *cq)
 {
+	if ((cq->flags & LBV_CQ_SCATTER) != 0)
+		return sizeof(struct lbv_scatter_cqe);
 	return (cq->flags & LBV_CQ_TIMESTAMPS) != 0 ? sizeof(struct lbv_timed_cqe)
 						    : sizeof(struct lbv_cqe);
 }
@@ -138,7 +142,8 @@ lbv_cq_create_sized(struct lbv_context *context, const struct lbv_cq_init_attr *
 
 	if (ret < 0)
 		return ret;
-	if ((attr->flags & ~(LBV_CQ_TIMESTAMPS | LBV_CQ_IGNORE_OVERRUN)) != 0)
+	if ((attr->flags & ~(LBV_CQ_TIMESTAMPS | LBV_CQ_IGNORE_OVERRUN |
+			     (context->staging_block != NULL ? LBV_CQ_SCATTER : 0))) != 0)
 		return lbv_refuse(device, EINVAL, "create CQ: unknown flags %#x", attr->flags);
 	if (attr->channel != NULL && attr->channel->object.context != context)
 		return lbv_refuse(device, EINVAL,
@@ -220,12 +225,14 @@ lbv_cq_capacity(const struct lbv_cq *cq)
 
 /* The first slot goes last: the poller is reading its line, and would take it back meanwhile. */
 static inline void
-write_entries(struct lbv_cq *cq, const struct lbv_cqe *cqes, uint32_t count)
+write_entries(struct lbv_cq *cq, const struct lbv_cqe *cqes, const struct lbv_scatter *scatters,
+	      uint32_t count)
 {
 	bool timed = (cq->flags & LBV_CQ_TIMESTAMPS) != 0;
 	uint64_t now = timed ? lbv_device_time_ns(cq->object.device) : 0;
 	const size_t mark = sizeof(cqes->mark);
 	const struct lbv_ring ring = cq->fifo.ring;
+	const uint32_t per_line = ring.stride == sizeof(*cqes) ? CQES_PER_LINE : 1;
 	uint32_t tail = cq->fifo.tail;
 
 	for (uint32_t i = count; i-- > 0;) {
@@ -233,12 +240,16 @@ write_entries(struct lbv_cq *cq, const struct lbv_cqe *cqes, uint32_t count)
 
 		lbv_ring_mark_unpublished(slot, tail + i);
 		memcpy(RTE_PTR_ADD(slot, mark), RTE_PTR_ADD(&cqes[i], mark), sizeof(*slot) - mark);
-		if (timed)
-			((struct lbv_timed_cqe *)slot)->time_ns = now;
+		if (ring.stride == sizeof(*slot))
+			continue;
+		((struct lbv_timed_cqe *)slot)->time_ns = now;
+		if ((cqes[i].flags & LBV_CQE_SCATTER) != 0)
+			memcpy(&((struct lbv_scatter_cqe *)slot)->scatter, &scatters[i],
+			       offsetof(struct lbv_scatter, bytes) + cqes[i].byte_len);
 	}
 	lbv_fifo_push(&cq->fifo, count);
 	/* Room for a next batch like this one, but for the line that the poller will watch. */
-	for (uint32_t i = CQES_PER_LINE; i <= count + CQES_PER_LINE; i += CQES_PER_LINE)
+	for (uint32_t i = per_line; i <= count + per_line; i += per_line)
 		lbv_ring_prefetch_free(&ring, tail + count + i);
 }
 
@@ -292,7 +303,8 @@ overrun(struct lbv_cq *cq)
 }
 
 bool
-lbv_cq_push(struct lbv_cq *cq, const struct lbv_cqe *cqes, uint32_t count, bool solicited)
+lbv_cq_push(struct lbv_cq *cq, const struct lbv_cqe *cqes, const struct lbv_scatter *scatters,
+	    uint32_t count, bool solicited)
 {
 	bool healthy;
 
@@ -301,7 +313,7 @@ lbv_cq_push(struct lbv_cq *cq, const struct lbv_cqe *cqes, uint32_t count, bool 
 		uint32_t fitting = lbv_fifo_reserve(&cq->fifo, count);
 
 		if (likely(fitting != 0))
-			write_entries(cq, cqes, fitting);
+			write_entries(cq, cqes, scatters, fitting);
 		if (cq->channel != NULL && fitting != 0) {
 			if (solicited)
 				cq->solicited_end = cq->fifo.tail;
@@ -312,5 +324,7 @@ lbv_cq_push(struct lbv_cq *cq, const struct lbv_cqe *cqes, uint32_t count, bool 
 	}
 	healthy = !cq->overrun;
 	lbv_unlock(&cq->lock);
+	if (cq->object.context->nappers != NULL)
+		lbv_wake_nappers(cq->object.context->nappers);
 	return healthy;
 }

@@ -35,12 +35,17 @@ struct lbv_cq {
 	struct lbv_provider_cq provider; /**< Only in a native context. */
 };
 
+/** In lbv_cq_init_attr's flags, for a context that stages: entries are struct lbv_scatter_cqe. */
+#define LBV_CQ_SCATTER (1U << 31)
+
 /**
  * Add completions, and notify the channel if it was asked for. Safe from any thread.
+ * @param scatters By entry, for those that have LBV_CQE_SCATTER.
  * @param solicited Whether any of them is solicited or failed.
  * @return false if the CQ has overrun, now or earlier, so that some are lost.
  */
-bool lbv_cq_push(struct lbv_cq *cq, const struct lbv_cqe *cqes, uint32_t count, bool solicited);
+bool lbv_cq_push(struct lbv_cq *cq, const struct lbv_cqe *cqes, const struct lbv_scatter *scatters,
+		 uint32_t count, bool solicited);
 
 /** As lbv_cq_resize(), but -EAGAIN if the ring would go to one of the @p unmapped segments. */
 int lbv_cq_resize_mapped(struct lbv_cq *cq, uint32_t entries, uint32_t unmapped);

@@ -17,7 +17,7 @@ lbv_qp_return_receive(struct lbv_qp *qp)
 	if (qp->responder.receive.held && lbv_qp_receiver(qp, &receiver) && receiver.srq != NULL) {
 		const struct lbv_cqe cqe = lbv_receive_cqe(qp, &receiver, IBV_WC_WR_FLUSH_ERR);
 
-		lbv_cq_push(receiver.cq, &cqe, 1, true);
+		lbv_cq_push(receiver.cq, &cqe, NULL, 1, true);
 	}
 	qp->responder.receive.held = false;
 }
@@ -62,6 +62,7 @@ reset(struct lbv_qp *qp)
 	restart_requester(&qp->requester, 0);
 	memset(RTE_PTR_ADD(&qp->responder, kept), 0, sizeof(qp->responder) - kept);
 	memset(&qp->attr, 0, sizeof(qp->attr));
+	__atomic_store_n(&qp->status->scatter_failed, 0, __ATOMIC_RELAXED);
 	__atomic_store_n(&qp->status->send_failure.serial, 0, __ATOMIC_RELAXED);
 	__atomic_store_n(&qp->status->recv_failure.serial, 0, __ATOMIC_RELAXED);
 }

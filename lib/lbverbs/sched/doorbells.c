@@ -6,6 +6,7 @@
 
 #include <rte_bitops.h>
 
+#include "transport/fault.h"
 #include "worker.h"
 
 static uint64_t
@@ -25,10 +26,13 @@ answer_word(struct lbv_worker *worker, struct lbv_doorbell *doorbell, uint32_t w
 		return;
 	for (uint64_t bits = take_bits(&doorbell->words[word]); bits != 0; bits &= bits - 1) {
 		uint32_t index = word * 64 + rte_bsf64(bits);
-		const struct lbv_qp *qp = lbv_qp_at(worker->engine, index);
+		struct lbv_qp *qp = lbv_qp_at(worker->engine, index);
 
-		if (qp != NULL && (context == NULL || qp->object.context == context))
-			lbv_wait_list_add(&worker->ready, index);
+		if (qp == NULL || (context != NULL && qp->object.context != context))
+			continue;
+		if (unlikely(qp->status != NULL && LBV_READ_ONCE(qp->status->scatter_failed) != 0))
+			lbv_responder_fail_scatter(&worker->transport, qp);
+		lbv_wait_list_add(&worker->ready, index);
 	}
 }
 

@@ -180,7 +180,8 @@ create_cq(struct call *call)
 	const struct lbv_cq_init_attr attr = {
 		.entries = request->entries,
 		.flags = (request->timestamps != 0 ? LBV_CQ_TIMESTAMPS : 0) |
-			 (request->ignore_overrun != 0 ? LBV_CQ_IGNORE_OVERRUN : 0),
+			 (request->ignore_overrun != 0 ? LBV_CQ_IGNORE_OVERRUN : 0) |
+			 (request->scatter != 0 ? LBV_CQ_SCATTER : 0),
 		.channel = find_optional(call, call->request->handle, TYPE(CHANNEL), &ret),
 		.cookie = request->cookie,
 	};

@@ -5,6 +5,9 @@
 #include "fault.h"
 #include "receive.h"
 
+#define MEMORY_HAS_GONE \
+	"the memory is registered, but no longer mapped or no longer allows the access"
+
 static const struct {
 	enum lbv_syndrome syndrome;
 	enum ibv_wc_status receive_status; /* Success stands for an event instead. */
@@ -26,6 +29,13 @@ lbv_responder_drop(struct lbv_transport *transport, uint32_t qp_num)
 		lbv_error_log_count(&transport->device->error_log, transport->cause, qp_num,
 				    "dropped for QP %u: %s", qp_num, transport->reason);
 	return LBV_SILENCE;
+}
+
+static void
+count_failed_receive(struct lbv_transport *transport, struct lbv_qp *qp)
+{
+	LBV_COUNT(transport, errors, 1);
+	__atomic_fetch_add(&qp->errors, 1, __ATOMIC_RELAXED);
 }
 
 enum lbv_syndrome
@@ -50,8 +60,7 @@ lbv_responder_fail(struct lbv_transport *transport, struct lbv_qp *qp, enum lbv_
 		if (!was_failed)
 			lbv_qp_raise(qp, consequences[fault].event);
 	} else if (lbv_qp_receiver(qp, &receiver)) {
-		LBV_COUNT(transport, errors, 1);
-		__atomic_fetch_add(&qp->errors, 1, __ATOMIC_RELAXED);
+		count_failed_receive(transport, qp);
 		lbv_receive_fail(transport, qp, &receiver, status);
 	}
 	return reliable ? consequences[fault].syndrome : LBV_SILENCE;
@@ -66,10 +75,22 @@ lbv_responder_fail_memory(struct lbv_transport *transport, struct lbv_qp *qp,
 		lbv_because(transport, "its program has ended");
 		return lbv_responder_drop(transport, qp->num);
 	}
-	lbv_because(
-		transport,
-		"the memory is registered, but no longer mapped or no longer allows the access");
+	lbv_because(transport, MEMORY_HAS_GONE);
 	return lbv_responder_fail(transport, qp, fault);
+}
+
+void
+lbv_responder_fail_scatter(struct lbv_transport *transport, struct lbv_qp *qp)
+{
+	lbv_transport_use(transport, qp->object.device);
+	lbv_responder_lock(transport, qp);
+	if (__atomic_exchange_n(&qp->status->scatter_failed, 0, __ATOMIC_RELAXED) != 0) {
+		lbv_because(transport, MEMORY_HAS_GONE);
+		lbv_note_recv_failure(transport, qp);
+		count_failed_receive(transport, qp);
+		lbv_qp_enter_error(qp, IBV_QPS_ERR);
+	}
+	lbv_responder_unlock(transport);
 }
 
 enum lbv_syndrome

@@ -45,4 +45,7 @@ enum lbv_syndrome lbv_responder_lacks_srq(struct lbv_transport *transport, struc
 enum lbv_syndrome lbv_responder_not_ready(struct lbv_transport *transport, struct lbv_qp *qp)
 	__rte_cold;
 
+/** The provider has set scatter_failed, and so failed a receive. No QP may be locked. */
+void lbv_responder_fail_scatter(struct lbv_transport *transport, struct lbv_qp *qp) __rte_cold;
+
 #endif /* LBV_TRANSPORT_FAULT_H */

@@ -172,6 +172,8 @@ struct delivery {
 	const struct lbv_segment *segments;
 	const struct lbv_span *payloads;
 	struct lbv_cqe *cqes;
+	struct lbv_scatter
+		*scatters; /* Theirs; NULL unless the CQ takes these messages' payloads. */
 	struct lbv_cqe common;
 	uint32_t first_length;
 	enum lbv_fault fault; /* Why the last send could not be delivered. */
@@ -216,6 +218,12 @@ deliver(struct delivery *delivery, uint32_t index, const struct lbv_receive *rec
 	if (offset != 0)
 		lbv_spans_skip(to, nb_spans, offset);
 	describe_message(&delivery->cqes[index], &delivery->common, receive->tag, segment, offset);
+	if (!uniform && to->memory != NULL && delivery->scatters != NULL && nb_spans == 1 &&
+	    length <= LBV_SCATTER_SIZE) {
+		delivery->cqes[index].flags |= LBV_CQE_SCATTER;
+		delivery->scatters[index].addr = to->addr;
+		*to = lbv_span_at(delivery->scatters[index].bytes, length);
+	}
 	if (uniform)
 		lbv_copy_mapped(to->addr, delivery->payloads[index].addr, length, false);
 	else
@@ -279,6 +287,17 @@ run_length(const struct lbv_receiver *receiver, const struct lbv_burst *burst, u
 	return length;
 }
 
+/* Only a whole message travels in its CQE, and only for a QP that its provider knows. */
+static inline struct lbv_scatter *
+scatters_for(struct lbv_transport *transport, const struct lbv_qp *qp, const struct lbv_cq *cq,
+	     const struct lbv_burst *burst)
+{
+	if ((cq->flags & LBV_CQ_SCATTER) == 0 || qp->service == LBV_SERVICE_XRC ||
+	    (burst->flags & LBV_SEGMENT_ONLY) != LBV_SEGMENT_ONLY)
+		return NULL;
+	return &transport->received.scatters[transport->received.count];
+}
+
 enum lbv_syndrome
 lbv_receive_sends(struct lbv_transport *transport, struct lbv_qp *qp, const struct lbv_burst *burst,
 		  uint32_t offset, uint32_t *count)
@@ -300,6 +319,7 @@ lbv_receive_sends(struct lbv_transport *transport, struct lbv_qp *qp, const stru
 	delivery.first_length = first->length;
 	delivery.payloads = &burst->spans[burst->done];
 	delivery.cqes = lbv_completions_reserve(transport, &transport->received, receiver.cq, most);
+	delivery.scatters = scatters_for(transport, qp, receiver.cq, burst);
 	delivery.common = describe_burst(qp, &receiver, burst);
 	if (unlikely(!deliver(&delivery, 0, &qp->responder.receive, offset, false)))
 		return refuse(transport, qp, delivery.fault, (uint64_t)offset + first->length);

@@ -29,6 +29,7 @@ struct lbv_completions {
 	uint32_t count;
 	bool solicited;
 	struct lbv_cqe cqes[LBV_BURST];
+	struct lbv_scatter scatters[LBV_BURST]; /**< Of those that have LBV_CQE_SCATTER. */
 };
 
 struct lbv_transport {
@@ -131,8 +132,8 @@ lbv_completions_push(struct lbv_transport *transport, struct lbv_completions *co
 {
 	if (completions->count == 0)
 		return;
-	if (unlikely(!lbv_cq_push(completions->cq, completions->cqes, completions->count,
-				  completions->solicited))) {
+	if (unlikely(!lbv_cq_push(completions->cq, completions->cqes, completions->scatters,
+				  completions->count, completions->solicited))) {
 		LBV_COUNT(transport, cq_overruns, 1);
 		lbv_qp_fail_fatally(completions->qp);
 	}
