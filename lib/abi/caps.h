@@ -11,6 +11,7 @@
  */
 
 #define LBV_MAX_WORKERS 32
+#define LBV_MAX_DEVICES 64 /**< The public headers say the same. */
 #define LBV_MAX_QP 32768
 #define LBV_MAX_SRQ 32768
 #define LBV_MAX_WR 32768

@@ -7,7 +7,7 @@
 
 /**
  * @file
- * The messages between librdmacm and the device's connection manager: a service in the sense of
+ * The messages between librdmacm and the engine's connection manager: a service in the sense of
  * protocol.h. A process has one such connection. Every request gets its reply at once, and what
  * takes time ends in an event.
  *
@@ -81,6 +81,7 @@ struct lbv_cm_path {
 	uint32_t hop_limit;
 	uint32_t mtu; /**< enum ibv_mtu */
 	uint32_t ack_timeout;
+	uint32_t device; /**< The index of the one that has local_gid; 0 while there is none. */
 };
 
 struct lbv_cm_route {

@@ -28,7 +28,7 @@
 #include "wqe.h"
 
 /** Changes with any message, and with the shared memory's version. */
-#define LBV_PROTOCOL_VERSION (1U << 24 | LBV_SHARED_VERSION)
+#define LBV_PROTOCOL_VERSION (2U << 24 | LBV_SHARED_VERSION)
 
 /** The most that any message carries. */
 #define LBV_MESSAGE_MAX_SIZE 1024
@@ -39,25 +39,25 @@
 
 /** After each: what the request's handle names; its member; the reply's member. */
 enum lbv_request_code {
-	LBV_REQ_HOLD,		/**< -; -; hold. Opens nothing: any connection counts as a user. */
-	LBV_REQ_OPEN,		/**< -; open; open. All that follow need it first. */
-	LBV_REQ_NOTE,		/**< -; note; no reply. */
-	LBV_REQ_QUERY_DEVICE,	/**< -; -; device */
-	LBV_REQ_QUERY_PORT,	/**< -; index; port */
-	LBV_REQ_QUERY_GID,	/**< -; index; gid */
-	LBV_REQ_DESTROY,	/**< Any object; -; events_delivered */
-	LBV_REQ_ALLOC_PD,	/**< -; -; created */
-	LBV_REQ_REG_MR,		/**< PD; mr; created.key */
-	LBV_REQ_REREG_MR,	/**< MR; mr; - */
-	LBV_REQ_ALLOC_MW,	/**< PD; mw_type; created.key */
-	LBV_REQ_CREATE_CHANNEL, /**< -; -; created, with the pipe of its events. */
-	LBV_REQ_CREATE_CQ,	/**< Channel or none; cq; created.cq */
-	LBV_REQ_RESIZE_CQ,	/**< CQ; cq.entries; created.cq */
-	LBV_REQ_OPEN_XRCD,	/**< -; xrcd, with the file if there is one; created */
-	LBV_REQ_CREATE_SRQ,	/**< PD; srq; created.srq */
-	LBV_REQ_MODIFY_SRQ,	/**< SRQ; modify_srq; created.srq */
-	LBV_REQ_QUERY_SRQ,	/**< SRQ; -; srq_attr */
-	LBV_REQ_CREATE_QP,	/**< PD; qp; created.qp */
+	LBV_REQ_HOLD,		   /**< -; index; hold. Opens nothing: any connection is a user. */
+	LBV_REQ_OPEN,		   /**< -; open; open. All that follow need it first. */
+	LBV_REQ_NOTE,		   /**< -; note; no reply. */
+	LBV_REQ_QUERY_DEVICE,	   /**< -; -; device */
+	LBV_REQ_QUERY_PORT,	   /**< -; index; port */
+	LBV_REQ_QUERY_GID,	   /**< -; index; gid */
+	LBV_REQ_DESTROY,	   /**< Any object; -; events_delivered */
+	LBV_REQ_ALLOC_PD,	   /**< -; -; created */
+	LBV_REQ_REG_MR,		   /**< PD; mr; created.key */
+	LBV_REQ_REREG_MR,	   /**< MR; mr; - */
+	LBV_REQ_ALLOC_MW,	   /**< PD; mw_type; created.key */
+	LBV_REQ_CREATE_CHANNEL,	   /**< -; -; created, with the pipe of its events. */
+	LBV_REQ_CREATE_CQ,	   /**< Channel or none; cq; created.cq */
+	LBV_REQ_RESIZE_CQ,	   /**< CQ; cq.entries; created.cq */
+	LBV_REQ_OPEN_XRCD,	   /**< -; xrcd, with the file if there is one; created */
+	LBV_REQ_CREATE_SRQ,	   /**< PD; srq; created.srq */
+	LBV_REQ_MODIFY_SRQ,	   /**< SRQ; modify_srq; created.srq */
+	LBV_REQ_QUERY_SRQ,	   /**< SRQ; -; srq_attr */
+	LBV_REQ_CREATE_QP,	   /**< PD; qp; created.qp */
 	LBV_REQ_CREATE_XRC_TARGET, /**< XRCD; xrc_target.cookie; created.qp.layout.qp_num */
 	LBV_REQ_OPEN_XRC_TARGET,   /**< XRCD; xrc_target; created */
 	LBV_REQ_MODIFY_QP,	   /**< QP or XRC target; modify_qp; - */
@@ -66,8 +66,9 @@ enum lbv_request_code {
 	LBV_REQ_DETACH_MCAST,	   /**< QP; gid; - */
 	LBV_REQ_CREATE_AH,	   /**< PD; ah; created.address */
 	LBV_REQ_AH_FROM_WC,	   /**< -; datagram; ah_attr */
-	LBV_REQ_UPDATE_SYSFS,	   /**< -; -; -. See sysfs.h. It needs no LBV_REQ_OPEN. */
+	LBV_REQ_UPDATE_SYSFS,	   /**< -; index; -. See sysfs.h. It needs no LBV_REQ_OPEN. */
 	LBV_REQ_NOTIFY_CQ,	   /**< CQ; -; -. Its arming applies to the unpolled entries too. */
+	LBV_REQ_COMMAND,	   /**< -; command; command. It needs no LBV_REQ_OPEN. */
 	LBV_REQ_COUNT,
 
 	/**
@@ -98,6 +99,7 @@ struct lbv_open_request {
 	uint64_t guard; /**< A writable page at a random address, which fork does not copy. */
 	uint64_t token; /**< The random number in the page's second 8 bytes. */
 	uint32_t flags;
+	uint32_t device; /**< Its index. */
 };
 
 /** The descriptors of the reply to LBV_REQ_OPEN. */
@@ -106,6 +108,13 @@ enum lbv_open_fd {
 	LBV_OPEN_FD_WAKE_BOARD,
 	LBV_OPEN_FD_EVENTS,
 	LBV_OPEN_FD_COUNT,
+};
+
+/** Those of the reply to LBV_REQ_COMMAND. They are files, so the engine waits for no reader. */
+enum lbv_command_fd {
+	LBV_COMMAND_FD_OUTPUT,
+	LBV_COMMAND_FD_ERRORS,
+	LBV_COMMAND_FD_COUNT,
 };
 
 /** A line for the device's error log. */
@@ -162,6 +171,7 @@ struct lbv_request {
 		uint64_t cookie; /**< Comes first in the request for any object that has events. */
 		struct lbv_open_request open;
 		struct lbv_note_request note;
+		char command[LBV_REASON_SIZE]; /**< A line for the prompt of dpdk-lbverbs. */
 		uint32_t index;
 		struct lbv_mr_request mr;
 		uint32_t mw_type;
@@ -201,8 +211,14 @@ struct lbv_request {
 
 struct lbv_hold_reply {
 	char release[32]; /**< lbv_version() */
-	__be64 node_guid;
-	int32_t pid; /**< In the device's own pid namespace. */
+	__be64 node_guid; /**< Of the device with the request's index. */
+	int32_t pid;	  /**< In the device's own pid namespace. */
+	uint32_t nb_devices;
+};
+
+struct lbv_command_reply {
+	int32_t status;	   /**< The command's own; -EINVAL for wrong usage. */
+	uint32_t pause_ms; /**< How long the client is to wait before it ends. */
 };
 
 struct lbv_created_reply {
@@ -233,6 +249,7 @@ struct lbv_reply {
 		union ibv_gid gid;
 		/** How many of the object's events the client has read, of all kinds. */
 		uint32_t events_delivered;
+		struct lbv_command_reply command;
 		struct lbv_created_reply created;
 		struct ibv_srq_attr srq_attr;
 		struct ibv_qp_attr qp_attr;

@@ -7,23 +7,26 @@
 
 /**
  * @file
- * The tree of files that stands in for the device's entries in /sys and /dev.
+ * The tree of files that stands in for the devices' entries in /sys and /dev.
  *
  * The device writes it beside its socket when it gets LBV_REQ_UPDATE_SYSFS, and removes it with
  * the socket. lib/preload leads a program's paths there.
  */
 
+/** The request's index is that of the one device whose files must be fresh, or this. */
+#define LBV_SYSFS_ALL_DEVICES UINT32_MAX
+
 /** The tree's root is the socket's path with this added. */
 #define LBV_SYSFS_SUFFIX ".sysfs"
 
-/** The directories under the root, and the one entry of each. */
+/** The directories under the root, and their entries, to which a device's index is added. */
 #define LBV_SYSFS_CLASS "/sys/class/infiniband"
-#define LBV_SYSFS_CLASS_ENTRY "lbv0"
+#define LBV_SYSFS_CLASS_ENTRY "lbv"
 #define LBV_SYSFS_VERBS "/sys/class/infiniband_verbs"
 #define LBV_SYSFS_NODES "/dev/infiniband"
-#define LBV_SYSFS_VERBS_ENTRY "uverbs_lbv0"
+#define LBV_SYSFS_VERBS_ENTRY "uverbs_lbv"
 
-/** What the entry in LBV_SYSFS_NODES is: programs only check that it is a character device. */
+/** What an entry in LBV_SYSFS_NODES is: programs only check that it is a character device. */
 #define LBV_SYSFS_NODE_TARGET "/dev/null"
 
 #endif /* LBV_ABI_SYSFS_H */

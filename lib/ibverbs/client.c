@@ -94,7 +94,7 @@ connect_device(void)
 }
 
 int
-lbv_client_probe(struct lbv_hold_reply *device)
+lbv_client_probe(__be64 guids[LBV_MAX_DEVICES])
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	struct lbv_request request = LBV_REQUEST(LBV_REQ_HOLD, LBV_NO_HANDLE);
@@ -106,13 +106,15 @@ lbv_client_probe(struct lbv_hold_reply *device)
 	fd = connect_device();
 	if (fd < 0)
 		return fd;
-	ret = lbv_call(fd, &request, NULL, &reply, NULL);
+	while ((ret = lbv_call(fd, &request, NULL, &reply, NULL)) == 0) {
+		guids[request.index++] = reply.hold.node_guid;
+		if (request.index >= RTE_MIN(reply.hold.nb_devices, (uint32_t)LBV_MAX_DEVICES))
+			break;
+	}
 	close(fd);
 	if (ret < 0)
 		lbv_say("%s", reply.reason);
-	else
-		*device = reply.hold;
-	return ret;
+	return ret < 0 ? ret : (int)request.index;
 }
 
 static int
@@ -182,6 +184,7 @@ call_open(struct lbv_client *client, int memory, uint32_t flags, struct lbv_repl
 	request.open.guard = (uintptr_t)client->guard;
 	request.open.token = client->guard->token;
 	request.open.flags = flags;
+	request.open.device = client->device;
 	if (memory >= 0) {
 		request.open.flags |= LBV_OPEN_WITH_MEMORY;
 		sent.fd[sent.count++] = memory;
@@ -264,7 +267,7 @@ free_client(struct lbv_client *client)
 }
 
 int
-lbv_client_open(struct lbv_client **result)
+lbv_client_open(uint32_t device, struct lbv_client **result)
 {
 	struct lbv_client *client = malloc(sizeof(*client));
 	int ret;
@@ -275,6 +278,7 @@ lbv_client_open(struct lbv_client **result)
 		.provider.explain = lbv_explain_queue,
 		.explain = lbv_explain_is_wanted(),
 		.call_lock = PTHREAD_MUTEX_INITIALIZER,
+		.device = device,
 		.socket = connect_device(),
 		.arena.fd = -1,
 		.references = 1,

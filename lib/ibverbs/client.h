@@ -37,6 +37,7 @@ struct lbv_client {
 	bool explain;
 
 	pthread_mutex_t call_lock; /**< Held from a request to its reply. */
+	uint32_t device;	   /**< Its index. */
 	int socket;
 	int events_fd;
 	struct lbv_arena arena;
@@ -59,11 +60,11 @@ extern pthread_mutex_t lbv_objects_lock;
 /** Signalled when events are acknowledged or a client goes down. */
 extern pthread_cond_t lbv_objects_changed;
 
-/** Ask the device who it is. A failure is reported on standard error. Call this first. */
-int lbv_client_probe(struct lbv_hold_reply *device);
+/** Get the devices' GUIDs, and return how many. A failure is reported on stderr. Call it first. */
+int lbv_client_probe(__be64 guids[LBV_MAX_DEVICES]);
 
-/** Open a client with one reference. Likewise reported. Under lbv_clients_lock. */
-int lbv_client_open(struct lbv_client **client);
+/** Open a client of a device, with one reference. Likewise reported. Under lbv_clients_lock. */
+int lbv_client_open(uint32_t device, struct lbv_client **client);
 
 /** Return once the device has freed the context. Under lbv_clients_lock. Leaves events_fd. */
 void lbv_client_close(struct lbv_client *client);

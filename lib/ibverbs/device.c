@@ -5,6 +5,7 @@
 /* The list of devices, contexts, and what fork does to them. */
 
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -12,41 +13,66 @@
 
 #include "user.h"
 
-static struct {
+struct user_device {
 	struct ibv_device verbs;
 	/* libmlx5 and libefa look here to see whether a device is theirs. */
 	void *provider_fields[32];
 	__be64 guid; /* The latest listing; relaxed. */
-} the_device = {
-	.verbs =
-		{
-			.node_type = IBV_NODE_CA,
-			.transport_type = IBV_TRANSPORT_IB,
-			.name = LBV_SYSFS_CLASS_ENTRY,
-			.dev_name = LBV_SYSFS_VERBS_ENTRY,
-			.dev_path = LBV_SYSFS_VERBS "/" LBV_SYSFS_VERBS_ENTRY,
-			.ibdev_path = LBV_SYSFS_CLASS "/" LBV_SYSFS_CLASS_ENTRY,
-		},
 };
+
+/* Each is named when it is first listed, under lbv_clients_lock. */
+static struct user_device devices[LBV_MAX_DEVICES];
+
+/* LBV_MAX_DEVICES for a device that is not ours. */
+static uint32_t
+index_of(const struct ibv_device *device)
+{
+	uint32_t index = 0;
+
+	while (index < LBV_MAX_DEVICES && device != &devices[index].verbs)
+		index++;
+	return index;
+}
+
+static struct ibv_device *
+list_device(unsigned int index, __be64 guid)
+{
+	LBV_LOCKED(&lbv_clients_lock);
+	struct ibv_device *device = &devices[index].verbs;
+
+	__atomic_store_n(&devices[index].guid, guid, __ATOMIC_RELAXED);
+	if (device->name[0] != '\0')
+		return device;
+	device->node_type = IBV_NODE_CA;
+	device->transport_type = IBV_TRANSPORT_IB;
+	snprintf(device->name, sizeof(device->name), LBV_SYSFS_CLASS_ENTRY "%u", index);
+	snprintf(device->dev_name, sizeof(device->dev_name), LBV_SYSFS_VERBS_ENTRY "%u", index);
+	snprintf(device->dev_path, sizeof(device->dev_path), LBV_SYSFS_VERBS "/%s",
+		 device->dev_name);
+	snprintf(device->ibdev_path, sizeof(device->ibdev_path), LBV_SYSFS_CLASS "/%s",
+		 device->name);
+	return device;
+}
 
 struct ibv_device **
 ibv_get_device_list(int *num_devices)
 {
-	struct lbv_hold_reply device;
+	__be64 guids[LBV_MAX_DEVICES];
 	struct ibv_device **list;
-	int ret = lbv_client_probe(&device);
+	int count = lbv_client_probe(guids);
 
 	if (num_devices != NULL)
 		*num_devices = 0;
-	if (ret == -EMFILE || ret == -ENFILE || ret == -ENOMEM)
-		return lbv_as_null(ret);
-	list = calloc(2, sizeof(struct ibv_device *));
-	if (list == NULL || ret < 0)
-		return list;
-	__atomic_store_n(&the_device.guid, device.node_guid, __ATOMIC_RELAXED);
-	list[0] = &the_device.verbs;
+	if (count == -EMFILE || count == -ENFILE || count == -ENOMEM)
+		return lbv_as_null(count);
+	count = RTE_MAX(count, 0);
+	list = calloc(count + 1, sizeof(struct ibv_device *));
+	if (list == NULL)
+		return NULL;
+	for (int i = 0; i < count; i++)
+		list[i] = list_device(i, guids[i]);
 	if (num_devices != NULL)
-		*num_devices = 1;
+		*num_devices = count;
 	return list;
 }
 
@@ -63,12 +89,15 @@ ibv_get_device_name(struct ibv_device *device)
 }
 
 __be64
-ibv_get_device_guid(struct ibv_device *device __rte_unused)
+ibv_get_device_guid(struct ibv_device *device)
 {
-	return __atomic_load_n(&the_device.guid, __ATOMIC_RELAXED);
+	uint32_t index = index_of(device);
+
+	return index < LBV_MAX_DEVICES ? __atomic_load_n(&devices[index].guid, __ATOMIC_RELAXED)
+				       : 0;
 }
 
-/* The kernel has no index for this device. */
+/* The kernel has no index for these devices. */
 int
 ibv_get_device_index(struct ibv_device *device __rte_unused)
 {
@@ -116,12 +145,12 @@ ibv_open_device(struct ibv_device *device)
 	struct ibv_context *verbs;
 	int ret;
 
-	if (device != &the_device.verbs)
+	if (index_of(device) == LBV_MAX_DEVICES)
 		return lbv_as_null(-ENODEV);
 	context = calloc(1, sizeof(*context));
 	if (context == NULL)
 		return lbv_as_null(-ENOMEM);
-	ret = lbv_client_open(&context->client);
+	ret = lbv_client_open(index_of(device), &context->client);
 	if (ret < 0) {
 		free(context);
 		return lbv_as_null(ret);
@@ -157,7 +186,7 @@ reopen_in_child(struct lbv_user_context *context)
 	int async_fd = context->verbs.context.async_fd;
 	int mode = fcntl(async_fd, F_GETFL);
 	struct lbv_client *client;
-	int ret = lbv_client_open(&client);
+	int ret = lbv_client_open(index_of(context->verbs.context.device), &client);
 
 	if (ret < 0)
 		return ret;

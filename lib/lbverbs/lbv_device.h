@@ -139,6 +139,16 @@ int lbv_device_listen(struct lbv_device *device, const char *socket_path);
  */
 void lbv_device_stop_when_unused(struct lbv_device *device, unsigned int patience_ms);
 
+/**
+ * Takes a line that lbverbs-ctl has sent, in a control turn, so it must neither block nor step
+ * control. @p line is valid during the call. @p socket is the callee's to answer on, then or later,
+ * and to close. The answer's format is private to the commands of one release.
+ */
+typedef void lbv_command_fn(const char *line, int socket, void *arg);
+
+/** Have a listening device give commands to @p take. With NULL, as at first, it refuses them. */
+void lbv_device_take_commands(struct lbv_device *device, lbv_command_fn *take, void *arg);
+
 /** The program serialises all posting and polling on the context, which then takes no lock. */
 #define LBV_CONTEXT_SINGLE_THREADED (1U << 0)
 

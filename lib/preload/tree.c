@@ -31,9 +31,9 @@ struct branch {
 };
 
 static const struct branch branches[] = {
-	{LBV_SYSFS_CLASS, "/" LBV_SYSFS_CLASS_ENTRY, LBV_PLACE_TREE},
-	{LBV_SYSFS_VERBS, "/" LBV_SYSFS_VERBS_ENTRY, LBV_PLACE_TREE},
-	{LBV_SYSFS_NODES, "/" LBV_SYSFS_VERBS_ENTRY, LBV_PLACE_NODE},
+	{LBV_SYSFS_CLASS, LBV_SYSFS_CLASS_ENTRY, LBV_PLACE_TREE},
+	{LBV_SYSFS_VERBS, LBV_SYSFS_VERBS_ENTRY, LBV_PLACE_TREE},
+	{LBV_SYSFS_NODES, LBV_SYSFS_VERBS_ENTRY, LBV_PLACE_NODE},
 };
 
 /* A descriptor or the working directory may lie in the tree. Any thread sets it; relaxed. */
@@ -77,19 +77,40 @@ find_branch(const char *path, const char **rest)
 	return NULL;
 }
 
+/* What follows a device's entry, which is @p entry and its index, at the start of @p path. */
+static const char *
+after_entry(const char *path, const char *entry, uint32_t *index)
+{
+	size_t digits;
+
+	path = skip_separators(path);
+	if (strncmp(path, entry, strlen(entry)) != 0)
+		return NULL;
+	path += strlen(entry);
+	digits = strspn(path, "0123456789");
+	if (digits == 0 || digits > 2 || (path[digits] != '/' && path[digits] != '\0'))
+		return NULL;
+	*index = digits == 1 ? path[0] - '0' : (path[0] - '0') * 10 + path[1] - '0';
+	return &path[digits];
+}
+
+/* @p device is set if the path stays within one device's entry. */
 static enum lbv_place
-place_of(const char *path)
+place_of(const char *path, uint32_t *device)
 {
 	const char *rest;
 	const struct branch *branch = find_branch(path, &rest);
+	uint32_t index;
 
 	if (branch == NULL)
 		return LBV_PLACE_ELSEWHERE;
 	if (*skip_separators(rest) == '\0' || after(rest, "/..") != NULL)
 		return strstr(rest, "../") == NULL ? LBV_PLACE_TREE : LBV_PLACE_ELSEWHERE;
-	rest = after(rest, branch->entry);
+	rest = after_entry(rest, branch->entry, &index);
 	if (rest == NULL)
 		return LBV_PLACE_ELSEWHERE;
+	if (strstr(rest, "..") == NULL)
+		*device = index;
 	return *rest == '\0' ? branch->place : LBV_PLACE_TREE;
 }
 
@@ -109,6 +130,16 @@ path_of(int fd)
 	}
 	errno = saved_errno;
 	return path;
+}
+
+static bool
+exists(const char *path)
+{
+	int saved_errno = errno;
+	bool found = syscall(SYS_faccessat, AT_FDCWD, path, F_OK) == 0;
+
+	errno = saved_errno;
+	return found;
 }
 
 static __attribute__((noinline)) bool
@@ -149,7 +180,7 @@ keep_root(int fresh)
 
 /* Store the path of the tree's root in @p room. */
 static int
-request_update(const char *socket, struct lbv_tree_path *room)
+request_update(const char *socket, uint32_t device, struct lbv_tree_path *room)
 {
 	struct lbv_message_fds root;
 	const struct timeval patience = {.tv_sec = PATIENCE_SECONDS};
@@ -161,6 +192,7 @@ request_update(const char *socket, struct lbv_tree_path *room)
 	if (fd < 0)
 		return fd;
 	setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
+	request.index = device;
 	ret = lbv_call(fd, &request, NULL, &reply, &root);
 	close(fd);
 	if (root.count == 1)
@@ -176,7 +208,7 @@ request_update(const char *socket, struct lbv_tree_path *room)
 
 /* Have the device update its tree, and store where @p path is in it. */
 static __attribute__((noinline)) bool
-update(const char *path, struct lbv_tree_path *room)
+update(const char *path, uint32_t device, struct lbv_tree_path *room)
 {
 	char socket[sizeof(struct sockaddr_un)];
 	int saved_errno = errno;
@@ -184,7 +216,8 @@ update(const char *path, struct lbv_tree_path *room)
 	bool done;
 
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-	done = lbv_socket_path(socket, sizeof(socket)) == 0 && request_update(socket, room) == 0 &&
+	done = lbv_socket_path(socket, sizeof(socket)) == 0 &&
+	       request_update(socket, device, room) == 0 &&
 	       strlen(room->text) + strlen(path) < sizeof(room->text);
 	if (done)
 		memcpy(strchr(room->text, '\0'), path, strlen(path) + 1);
@@ -196,15 +229,17 @@ update(const char *path, struct lbv_tree_path *room)
 enum lbv_place
 lbv_tree_lead(int directory, const char **path, struct lbv_tree_path *room)
 {
+	uint32_t device = LBV_SYSFS_ALL_DEVICES;
 	enum lbv_place place;
 
 	if (*path == NULL || (*path)[0] == '\0')
 		return LBV_PLACE_ELSEWHERE;
 	if ((*path)[0] != '/')
-		return is_inside(directory) && update("", room) ? LBV_PLACE_TREE
-								: LBV_PLACE_ELSEWHERE;
-	place = place_of(*path);
-	if (place == LBV_PLACE_ELSEWHERE || !update(*path, room))
+		return is_inside(directory) && update("", device, room) ? LBV_PLACE_TREE
+									: LBV_PLACE_ELSEWHERE;
+	place = place_of(*path, &device);
+	if (place == LBV_PLACE_ELSEWHERE || !update(*path, device, room) ||
+	    (place == LBV_PLACE_NODE && !exists(room->text)))
 		return LBV_PLACE_ELSEWHERE;
 	__atomic_store_n(&entered, true, __ATOMIC_RELAXED);
 	*path = place == LBV_PLACE_NODE ? LBV_SYSFS_NODE_TARGET : room->text;
@@ -267,7 +302,7 @@ update_watched(int fd, off_t offset)
 	if (!lies_in_tree(fd))
 		__atomic_store_n(mark_of(fd), false, __ATOMIC_RELAXED);
 	else if (offset == 0 || (offset == LBV_CURRENT_OFFSET && lseek(fd, 0, SEEK_CUR) == 0))
-		update("", &room);
+		update("", LBV_SYSFS_ALL_DEVICES, &room);
 }
 
 void

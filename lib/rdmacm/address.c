@@ -60,23 +60,28 @@ show_endpoint(const struct lbv_cm_endpoint *endpoint, struct sockaddr_storage *a
 	}
 }
 
-void
+int
 lbv_cma_set_route(struct lbv_cma_id *id, const struct lbv_cm_route *route)
 {
 	struct rdma_addr *addr = &id->base.route.addr;
+	int ret;
 
 	id->path = route->path;
 	show_endpoint(&route->source, &addr->src_storage);
 	if (!lbv_gid_is_zero(&route->destination.ip))
 		show_endpoint(&route->destination, &addr->dst_storage);
 	if (lbv_gid_is_zero(&route->path.local_gid))
-		return;
+		return 0;
+	ret = lbv_cma_open_device(route->path.device);
+	if (ret != 0)
+		return ret;
 	addr->addr.ibaddr = (struct rdma_ib_addr){route->path.local_gid, route->path.remote_gid,
 						  LBV_DEFAULT_PKEY};
-	id->base.verbs = lbv_cma.verbs;
+	id->base.verbs = lbv_cma.devices[route->path.device].verbs;
 	id->base.port_num = LBV_PORT;
 	if (id->base.pd == NULL)
-		id->base.pd = lbv_cma.pd;
+		id->base.pd = lbv_cma.devices[route->path.device].pd;
+	return 0;
 }
 
 void
@@ -155,8 +160,7 @@ bind_id(struct lbv_cma_id *id, const struct sockaddr *address)
 		return ret;
 	id->is_bound = true;
 	copy_address(&id->base.route.addr.src_storage, address);
-	lbv_cma_set_route(id, &reply.route);
-	return 0;
+	return lbv_cma_set_route(id, &reply.route);
 }
 
 static int

@@ -33,46 +33,53 @@ static void __attribute__((constructor)) watch_fork(void)
 	pthread_atfork(NULL, NULL, after_fork_in_child);
 }
 
+/* The drop-in's devices outlast its lists. */
 static int
-open_context(void)
+list_devices(void)
 {
-	struct ibv_device **list = ibv_get_device_list(NULL);
-	int ret = -ENODEV;
+	struct ibv_device **list;
+	unsigned int count;
 
+	if (lbv_cma.nb_devices != 0)
+		return 0;
+	list = ibv_get_device_list(NULL);
 	if (list == NULL)
 		return -errno;
-	if (list[0] != NULL) {
-		lbv_cma.verbs = ibv_open_device(list[0]);
-		ret = lbv_cma.verbs != NULL ? 0 : -errno;
-	}
+	for (count = 0; count < LBV_MAX_DEVICES && list[count] != NULL; count++)
+		lbv_cma.devices[count].listed = list[count];
 	ibv_free_device_list(list);
-	return ret;
+	lbv_cma.nb_devices = count;
+	return count != 0 ? 0 : -ENODEV;
 }
 
 int
-lbv_cma_open_device(void)
+lbv_cma_open_device(uint32_t index)
 {
+	struct lbv_cma_device *device;
 	struct ibv_device_attr attr;
 	int ret;
 
-	if (lbv_cma.pd != NULL)
+	if (index >= lbv_cma.nb_devices)
+		return -ENODEV;
+	device = &lbv_cma.devices[index];
+	if (device->pd != NULL)
 		return 0;
-	ret = lbv_cma.verbs != NULL ? 0 : open_context();
-	if (ret == 0)
-		ret = -ibv_query_device(lbv_cma.verbs, &attr);
-	if (ret != 0)
+	if (device->verbs == NULL)
+		device->verbs = ibv_open_device(device->listed);
+	ret = device->verbs != NULL ? -ibv_query_device(device->verbs, &attr) : -errno;
+	if (device->verbs == NULL || ret != 0)
 		return ret;
-	lbv_cma.context_start = container_of(lbv_cma.verbs, struct verbs_context, context);
+	device->context_start = container_of(device->verbs, struct verbs_context, context);
 	lbv_cma.max_rd_atomic = attr.max_qp_rd_atom;
-	lbv_cma.pd = ibv_alloc_pd(lbv_cma.verbs);
-	return lbv_cma.pd != NULL ? 0 : -errno;
+	device->pd = ibv_alloc_pd(device->verbs);
+	return device->pd != NULL ? 0 : -errno;
 }
 
 static int
 connect_device(void)
 {
 	char path[PATH_MAX];
-	int ret = lbv_cma_open_device();
+	int ret = list_devices();
 
 	if (ret == 0)
 		ret = lbv_socket_path(path, sizeof(path));
@@ -139,13 +146,16 @@ rdma_get_devices(int *num_devices)
 {
 	LBV_CMA_LOCKED;
 	struct ibv_context **list = NULL;
+	int ret = list_devices();
 
-	if (lbv_as_minus_one(lbv_cma_open_device()) == 0)
-		list = calloc(2, sizeof(struct ibv_context *));
-	if (list != NULL)
-		list[0] = lbv_cma.verbs;
+	for (unsigned int i = 0; ret == 0 && i < lbv_cma.nb_devices; i++)
+		ret = lbv_cma_open_device(i);
+	if (lbv_as_minus_one(ret) == 0)
+		list = calloc(lbv_cma.nb_devices + 1, sizeof(struct ibv_context *));
+	for (unsigned int i = 0; list != NULL && i < lbv_cma.nb_devices; i++)
+		list[i] = lbv_cma.devices[i].verbs;
 	if (num_devices != NULL)
-		*num_devices = list != NULL;
+		*num_devices = list != NULL ? (int)lbv_cma.nb_devices : 0;
 	return list;
 }
 

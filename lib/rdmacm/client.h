@@ -7,7 +7,7 @@
 
 /**
  * @file
- * The process's one connection to the connection manager, and its one context.
+ * The process's one connection to the connection manager, and its one context on each device.
  *
  * A single lock guards all of the library's state. It is held across requests, to which the device
  * replies at once, and never across a wait for an event. Call everything here with it held, unless
@@ -18,6 +18,15 @@
 #include <ipc/message.h>
 #include <provider/dropin.h>
 
+/** Each field is set once, at first need, and what it names is never closed. */
+struct lbv_cma_device {
+	struct ibv_device *listed;
+	struct ibv_context *verbs;
+	struct ibv_pd *pd;
+	struct ibv_xrcd *xrcd;
+	void *context_start; /**< Shows leak checkers that the context is in use. */
+};
+
 struct lbv_cma_client {
 	pthread_mutex_t lock;
 	pthread_cond_t acknowledged; /**< Signalled when an event is. */
@@ -25,10 +34,8 @@ struct lbv_cma_client {
 	unsigned int generation;
 	int socket; /**< -1 before the first request. */
 	bool device_is_gone;
-	struct ibv_context *verbs; /**< Set once, and never closed. */
-	struct ibv_pd *pd;	   /**< Likewise. */
-	struct ibv_xrcd *xrcd;	   /**< Likewise, at first need. */
-	void *context_start;	   /**< Shows leak checkers that the context is in use. */
+	unsigned int nb_devices; /**< 0 until they are listed. */
+	struct lbv_cma_device devices[LBV_MAX_DEVICES];
 	uint32_t max_rd_atomic;
 };
 
@@ -36,8 +43,8 @@ extern struct lbv_cma_client lbv_cma;
 
 #define LBV_CMA_LOCKED LBV_LOCKED(&lbv_cma.lock)
 
-/** Set lbv_cma.verbs and lbv_cma.pd, unless that is done. -ENODEV if there is no device. */
-int lbv_cma_open_device(void);
+/** Set a device's context and PD, unless that is done. -ENODEV if there is no such device. */
+int lbv_cma_open_device(uint32_t index);
 
 /** Make a request, and explain a failure. -ENODEV once the device is gone. Results may be NULL. */
 int lbv_cma_call(const struct lbv_cm_request *request, struct lbv_cm_reply *reply, int *fd);

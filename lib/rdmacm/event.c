@@ -117,7 +117,9 @@ apply(struct lbv_cma_id *id, const struct lbv_cm_event *news, struct lbv_cma_eve
 {
 	switch (news->type) {
 	case RDMA_CM_EVENT_ADDR_RESOLVED:
-		lbv_cma_set_route(id, &news->route);
+		event->base.status = lbv_cma_set_route(id, &news->route);
+		if (event->base.status != 0)
+			event->base.event = RDMA_CM_EVENT_ADDR_ERROR;
 		return true;
 	case RDMA_CM_EVENT_ROUTE_RESOLVED:
 		lbv_cma_set_route(id, &news->route);
@@ -156,6 +158,10 @@ interpret(const struct lbv_cm_event *news, struct lbv_cma_event *event)
 	struct lbv_cma_id *holder = lbv_cma_id_find(is_request ? news->listener : news->id);
 	struct lbv_cma_id *id = holder;
 
+	if (is_request && lbv_cma_open_device(news->route.path.device) != 0) {
+		lbv_cma_id_disown(news->id);
+		return -EAGAIN;
+	}
 	if (holder == NULL || (is_request && lbv_cma_id_adopt(holder, news->id, &id) < 0))
 		return -EAGAIN;
 	event->base = (struct rdma_cm_event){&id->base, is_request ? &holder->base : NULL,

@@ -278,6 +278,12 @@ rdma_migrate_id(struct rdma_cm_id *base, struct rdma_event_channel *channel)
 	return lbv_as_minus_one(ret);
 }
 
+void
+lbv_cma_id_disown(uint32_t handle)
+{
+	destroy_in_device(LBV_CM_DESTROY_ID, handle);
+}
+
 int
 lbv_cma_id_adopt(struct lbv_cma_id *listener, uint32_t handle, struct lbv_cma_id **result)
 {

@@ -95,6 +95,9 @@ struct lbv_cma_id *lbv_cma_id_find_unremoved(const struct rdma_event_channel *ch
 /** Take over the id that the device made for a request; on failure the request is rejected. */
 int lbv_cma_id_adopt(struct lbv_cma_id *listener, uint32_t handle, struct lbv_cma_id **id);
 
+/** Reject the request that the device made an id for. */
+void lbv_cma_id_disown(uint32_t handle);
+
 /** Make a request about an id. @p reply may be NULL. -EINVAL for an id of the parent process. */
 int lbv_cma_id_call(struct lbv_cma_id *id, struct lbv_cm_request *request,
 		    struct lbv_cm_reply *reply);
@@ -118,8 +121,8 @@ int lbv_cma_complete(struct rdma_cm_id *id, int ret);
 /** -EAFNOSUPPORT for what is not IP. Needs no lock. */
 int lbv_cma_endpoint_from(const struct sockaddr *address, struct lbv_cm_endpoint *endpoint);
 
-/** Show a route in the id's public fields, and give the id its device. */
-void lbv_cma_set_route(struct lbv_cma_id *id, const struct lbv_cm_route *route);
+/** Show a route in the id's public fields, and give the id its device, if that can be opened. */
+int lbv_cma_set_route(struct lbv_cma_id *id, const struct lbv_cm_route *route);
 
 /** Fill in the id's path record. */
 void lbv_cma_publish_path(struct lbv_cma_id *id);

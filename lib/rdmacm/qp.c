@@ -173,18 +173,19 @@ check_pd(const struct rdma_cm_id *id, const char *verb, const struct ibv_pd *pd)
 
 /* Unless @p bit says that the program names an XRC domain, name the process's own. */
 static int
-provide_xrcd(uint32_t bit, uint32_t *comp_mask, struct ibv_xrcd **xrcd)
+provide_xrcd(struct rdma_cm_id *id, uint32_t bit, uint32_t *comp_mask, struct ibv_xrcd **xrcd)
 {
 	LBV_CMA_LOCKED;
+	struct lbv_cma_device *device = &lbv_cma.devices[lbv_cma_id(id)->path.device];
 	struct ibv_xrcd_init_attr attr = {IBV_XRCD_INIT_ATTR_FD | IBV_XRCD_INIT_ATTR_OFLAGS, -1,
 					  O_CREAT};
 
 	if ((*comp_mask & bit) != 0 && *xrcd != NULL)
 		return 0;
-	if (lbv_cma.xrcd == NULL)
-		lbv_cma.xrcd = ibv_open_xrcd(lbv_cma.verbs, &attr);
+	if (device->xrcd == NULL)
+		device->xrcd = ibv_open_xrcd(device->verbs, &attr);
 	*comp_mask |= bit;
-	*xrcd = lbv_cma.xrcd;
+	*xrcd = device->xrcd;
 	return *xrcd != NULL ? 0 : -errno;
 }
 
@@ -194,7 +195,7 @@ complete_qp_attr(struct rdma_cm_id *id, struct ibv_qp_init_attr_ex *attr)
 	int ret;
 
 	if (attr->qp_type == IBV_QPT_XRC_RECV)
-		return provide_xrcd(IBV_QP_INIT_ATTR_XRCD, &attr->comp_mask, &attr->xrcd);
+		return provide_xrcd(id, IBV_QP_INIT_ATTR_XRCD, &attr->comp_mask, &attr->xrcd);
 	ret = provide_cq(id, attr->cap.max_send_wr, &id->send_cq_channel, &id->send_cq,
 			 &attr->send_cq);
 	if (ret < 0 || attr->qp_type == IBV_QPT_XRC_SEND)
@@ -290,7 +291,7 @@ rdma_destroy_qp(struct rdma_cm_id *id)
 static int
 complete_xrc_srq_attr(struct rdma_cm_id *id, struct ibv_srq_init_attr_ex *attr)
 {
-	int ret = provide_xrcd(IBV_SRQ_INIT_ATTR_XRCD, &attr->comp_mask, &attr->xrcd);
+	int ret = provide_xrcd(id, IBV_SRQ_INIT_ATTR_XRCD, &attr->comp_mask, &attr->xrcd);
 
 	if (ret < 0)
 		return ret;

@@ -86,7 +86,7 @@ set_up(void **state __rte_unused)
 	f = (struct fixture){rig_create(NULL)};
 	f.server = (struct lbv_cm_endpoint){f.rig->device->config.gid, PORT};
 	assert_ok(lbv_cm_start(f.rig->device));
-	f.client.cm = f.rig->device->cm;
+	f.client.cm = f.rig->device->engine->cm;
 	assert_ok(lbv_cm_channel_create(&f.client, &f.channel));
 	assert_ok(lbv_cm_id_create(f.channel, RDMA_PS_IB, &f.listener));
 	assert_ok(lbv_cm_bind(f.listener, &f.server, 0));

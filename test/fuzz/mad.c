@@ -194,7 +194,7 @@ take_step(struct input *input)
 		break;
 	default:
 		rig->now_ns += UINT64_C(1) << take(input, 48);
-		lbv_cm_run_timers(rig->device->cm);
+		lbv_cm_run_timers(rig->device->engine->cm);
 	}
 }
 
@@ -209,8 +209,8 @@ run(struct input *input)
 		take_step(input);
 	lbv_session_end(&session);
 	rig_settle(rig);
-	assert_int_equal(rig->device->cm->nb_ids, 0);
-	lbv_cm_destroy(rig->device);
+	assert_int_equal(rig->device->engine->cm->nb_ids, 0);
+	lbv_cm_destroy(rig->device->engine);
 }
 
 const struct target mad_target = {"mad", start, run, finish};

@@ -30,22 +30,30 @@ is_wildcard(const union ibv_gid *ip)
 static union ibv_gid
 loopback_like(const union ibv_gid *ip)
 {
-	return lbv_gid_is_ipv4(ip) ? lbv_gid_from_ipv4(&(in_addr_t){htonl(INADDR_LOOPBACK)})
-				   : (union ibv_gid){.raw[15] = 1};
+	return lbv_loopback_gid(0, lbv_gid_is_ipv4(ip));
 }
 
-/* All of 127.0.0.0/8 shares one entry of the short GID table. */
-static union ibv_gid
-gid_of(const union ibv_gid *ip)
+/* The device of a local address. Those of the host that no device has yet are the first's. */
+static struct lbv_device *
+owner_of(const struct lbv_cm *cm, const union ibv_gid *ip)
 {
-	return lbv_gid_is_ipv4(ip) && ip->raw[12] == IN_LOOPBACKNET ? loopback_like(ip) : *ip;
+	return lbv_device_of(cm->first->engine, ip) ?: cm->first;
+}
+
+/* All that a device has of 127.0.0.0/8 shares one entry of its short GID table. */
+static union ibv_gid
+gid_of(const struct lbv_cm *cm, const union ibv_gid *ip)
+{
+	if (lbv_gid_is_ipv4(ip) && ip->raw[12] == IN_LOOPBACKNET)
+		return lbv_loopback_gid(owner_of(cm, ip)->index, true);
+	return *ip;
 }
 
 static bool
 is_local(const struct lbv_cm *cm, const union ibv_gid *ip, uint32_t flags)
 {
 	return ((flags & LBV_CM_ADDRESS_IS_LOCAL) != 0 && !lbv_gid_is_multicast(ip)) ||
-	       lbv_port_is_local(&cm->device->port, ip);
+	       lbv_device_of(cm->first->engine, ip) != NULL;
 }
 
 /* Whether what a bound id has includes @p ip, which may be a wildcard itself. */
@@ -64,17 +72,16 @@ covers(const struct lbv_cm_id *id, const union ibv_gid *ip)
 static void
 vacate(struct lbv_cm *cm, uint16_t port)
 {
-	cm->nb_listeners--;
 	cm->vacated[port % LBV_CM_VACATED_PORTS].port = port;
 	cm->vacated[port % LBV_CM_VACATED_PORTS].until_ns =
-		lbv_device_time_ns(cm->device) + 2 * lbv_cm_timeout_ns(LBV_CM_RESPONSE_TIMEOUT);
+		lbv_device_time_ns(cm->first) + 2 * lbv_cm_timeout_ns(LBV_CM_RESPONSE_TIMEOUT);
 }
 
 bool
 lbv_cm_port_was_just_vacated(const struct lbv_cm *cm, uint16_t port)
 {
 	return cm->vacated[port % LBV_CM_VACATED_PORTS].port == port &&
-	       lbv_device_time_ns(cm->device) < cm->vacated[port % LBV_CM_VACATED_PORTS].until_ns;
+	       lbv_device_time_ns(cm->first) < cm->vacated[port % LBV_CM_VACATED_PORTS].until_ns;
 }
 
 /* Ids that both allow it may share a port, until one of them listens. */
@@ -100,7 +107,7 @@ port_is_taken(const struct lbv_cm_id *id, bool may_share)
 static int
 refuse_taken(const struct lbv_cm_id *id, const char *verb)
 {
-	return lbv_refuse(id->cm->device, EADDRINUSE,
+	return lbv_refuse(lbv_cm_id_device(id), EADDRINUSE,
 			  "%s: another id has port %u at %s; choose another port", verb,
 			  id->route.source.port, lbv_gid_text(&id->route.source.ip).text);
 }
@@ -116,27 +123,30 @@ choose_port(struct lbv_cm_id *id)
 		if (!port_is_taken(id, false))
 			return 0;
 	}
-	return lbv_refuse(id->cm->device, EADDRNOTAVAIL, "bind: all %d ephemeral ports are taken",
-			  EPHEMERAL_PORTS);
+	return lbv_refuse(lbv_cm_id_device(id), EADDRNOTAVAIL,
+			  "bind: all %d ephemeral ports are taken", EPHEMERAL_PORTS);
 }
 
-/* Make a local address the device's and the id's. */
+/* Make a local address its device's, and both the id's. */
 static int
 set_source(struct lbv_cm_id *id, const union ibv_gid *ip)
 {
-	const union ibv_gid gid = gid_of(ip);
-	int index = lbv_port_add_gid(id->cm->device, &gid);
+	struct lbv_device *device = owner_of(id->cm, ip);
+	const union ibv_gid gid = gid_of(id->cm, ip);
+	const int index = lbv_port_add_gid(device, &gid);
+	const struct lbv_cm_path path = {
+		.local_gid = gid,
+		.gid_index = index,
+		.hop_limit = LBV_CM_HOP_LIMIT,
+		.mtu = device->config.mtu,
+		.ack_timeout = ACK_TIMEOUT,
+		.device = device->index,
+	};
 
 	if (index < 0)
 		return index;
 	id->route.source.ip = *ip;
-	id->route.path = (struct lbv_cm_path){
-		.local_gid = gid,
-		.gid_index = index,
-		.hop_limit = LBV_CM_HOP_LIMIT,
-		.mtu = id->cm->device->config.mtu,
-		.ack_timeout = ACK_TIMEOUT,
-	};
+	lbv_cm_id_set_path(id, &path);
 	return 0;
 }
 
@@ -148,7 +158,7 @@ lbv_cm_bind(struct lbv_cm_id *id, const struct lbv_cm_endpoint *source, uint32_t
 	if (ret < 0)
 		return ret;
 	if (!is_wildcard(&source->ip) && !is_local(id->cm, &source->ip, flags))
-		return lbv_refuse(id->cm->device, EADDRNOTAVAIL,
+		return lbv_refuse(lbv_cm_id_device(id), EADDRNOTAVAIL,
 				  "bind: %s is an address of neither this host nor the device",
 				  lbv_gid_text(&source->ip).text);
 	id->flags = flags & ID_FLAGS;
@@ -168,8 +178,10 @@ void
 lbv_cm_unbind(struct lbv_cm_id *id)
 {
 	lbv_timers_cancel(&id->cm->timers, &id->resolve_timer.timer);
-	if (id->stage == LBV_CM_LISTENING)
+	if (id->stage == LBV_CM_LISTENING) {
+		id->cm->devices[id->route.path.device].nb_listeners--;
 		vacate(id->cm, id->route.source.port);
+	}
 	if (id->holds_port)
 		LIST_REMOVE(id, by_port);
 }
@@ -185,7 +197,7 @@ lbv_cm_listen(struct lbv_cm_id *id, uint32_t flags)
 	if (port_is_taken(id, false))
 		return refuse_taken(id, "listen");
 	id->stage = LBV_CM_LISTENING;
-	id->cm->nb_listeners++;
+	id->cm->devices[id->route.path.device].nb_listeners++;
 	return 0;
 }
 
@@ -193,7 +205,7 @@ lbv_cm_listen(struct lbv_cm_id *id, uint32_t flags)
 struct lbv_cm_id *
 lbv_cm_find_listener(const struct lbv_cm *cm, uint64_t service, const struct lbv_cm_route *route)
 {
-	const union ibv_gid gid = gid_of(&route->source.ip);
+	const union ibv_gid gid = gid_of(cm, &route->source.ip);
 	struct lbv_cm_id *id;
 
 	if (!lbv_gid_equal(&gid, &route->path.local_gid))
@@ -212,7 +224,7 @@ finish_resolving(struct lbv_cm_id *id, int status)
 		status == 0 ? RDMA_CM_EVENT_ADDR_RESOLVED : RDMA_CM_EVENT_ADDR_ERROR, status};
 
 	if (status < 0)
-		lbv_device_log(id->cm->device, "resolve %s: %s",
+		lbv_device_log(lbv_cm_id_device(id), "resolve %s: %s",
 			       lbv_gid_text(&id->route.destination.ip).text, lbv_last_error());
 	id->stage = status == 0 ? LBV_CM_ADDRESS_RESOLVED : LBV_CM_BOUND;
 	lbv_cm_id_raise(id, &event);
@@ -222,24 +234,24 @@ static void
 seek_neighbour(struct lbv_cm_timer *timer)
 {
 	struct lbv_cm_id *id = container_of(timer, struct lbv_cm_id, resolve_timer);
-	int ret = lbv_wire_resolve(id->cm->device, &id->route.path.remote_gid);
+	int ret = lbv_wire_resolve(lbv_cm_id_device(id), &id->route.path.remote_gid);
 
 	if (ret == 0)
 		finish_resolving(id, 0);
 	else if (ret != -EINPROGRESS)
 		finish_resolving(id, lbv_fail(-ret, "the port has no way there; check --ip and "
 						    "--gateway"));
-	else if (lbv_device_time_ns(id->cm->device) + RESOLVE_PERIOD_NS >= id->resolve_deadline_ns)
+	else if (lbv_device_time_ns(id->cm->first) + RESOLVE_PERIOD_NS >= id->resolve_deadline_ns)
 		finish_resolving(id, lbv_fail(ETIMEDOUT, "no neighbour answered in time"));
 	else
 		lbv_cm_timer_start(id->cm, timer, RESOLVE_PERIOD_NS);
 }
 
-/* An id at a wildcard takes a local peer's own address, or else the port's. */
+/* An id at a wildcard takes a local peer's own address and device, or else the port's. */
 static int
 choose_source(struct lbv_cm_id *id, bool peer_is_local)
 {
-	const struct lbv_device *device = id->cm->device;
+	const struct lbv_device *device = id->cm->first;
 	const union ibv_gid *peer = &id->route.destination.ip;
 	union ibv_gid source = id->route.source.ip;
 	bool is_remote = !peer_is_local && !lbv_gid_is_multicast(peer);
@@ -248,7 +260,7 @@ choose_source(struct lbv_cm_id *id, bool peer_is_local)
 		return lbv_fail(EHOSTUNREACH, "it is not an address of this host, and the device "
 					      "has no --port to reach others");
 	if (is_wildcard(&source) && peer_is_local)
-		source = gid_of(peer);
+		source = gid_of(id->cm, peer);
 	else if (is_wildcard(&source))
 		source = lbv_gid_is_ipv4(&device->config.gid) == lbv_gid_is_ipv4(peer)
 				 ? device->config.gid
@@ -264,11 +276,11 @@ static int
 choose_path(struct lbv_cm_id *id, bool peer_is_local)
 {
 	struct lbv_cm_route *route = &id->route;
-	const union ibv_gid peer = gid_of(&route->destination.ip);
+	const union ibv_gid peer = gid_of(id->cm, &route->destination.ip);
 	int ret = choose_source(id, peer_is_local);
 
 	if (ret == 0 && peer_is_local)
-		ret = lbv_port_add_gid(id->cm->device, &peer);
+		ret = lbv_port_add_gid(owner_of(id->cm, &peer), &peer);
 	if (ret < 0)
 		return ret;
 	route->path.remote_gid = peer;
@@ -289,7 +301,7 @@ lbv_cm_resolve(struct lbv_cm_id *id, const struct lbv_cm_endpoint *destination, 
 	if (ret < 0)
 		return ret;
 	if (!lbv_gid_is_zero(source) && lbv_gid_is_ipv4(source) != lbv_gid_is_ipv4(&peer))
-		return lbv_refuse(id->cm->device, EINVAL,
+		return lbv_refuse(lbv_cm_id_device(id), EINVAL,
 				  "resolve %s: the id is bound to %s, of another IP version",
 				  lbv_gid_text(&peer).text, lbv_gid_text(source).text);
 	if (is_wildcard(&peer))
@@ -303,7 +315,7 @@ lbv_cm_resolve(struct lbv_cm_id *id, const struct lbv_cm_endpoint *destination, 
 	}
 	id->stage = LBV_CM_RESOLVING;
 	id->resolve_deadline_ns =
-		lbv_device_time_ns(id->cm->device) + (uint64_t)timeout_ms * NS_PER_MS;
+		lbv_device_time_ns(id->cm->first) + (uint64_t)timeout_ms * NS_PER_MS;
 	id->resolve_timer.expired = seek_neighbour;
 	seek_neighbour(&id->resolve_timer);
 	return 0;

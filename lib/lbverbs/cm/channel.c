@@ -27,10 +27,10 @@ lbv_cm_channel_create(struct lbv_cm_client *client, struct lbv_cm_channel **resu
 	int ends[2];
 
 	if (channel == NULL)
-		return lbv_refuse(cm->device, ENOMEM, "create event channel: out of memory");
+		return lbv_refuse(cm->first, ENOMEM, "create event channel: out of memory");
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0) {
 		free(channel);
-		return lbv_refuse(cm->device, EMFILE,
+		return lbv_refuse(cm->first, EMFILE,
 				  "create event channel: the device has no descriptor left; raise "
 				  "its ulimit -n");
 	}
@@ -115,7 +115,7 @@ lbv_cm_id_raise(struct lbv_cm_id *id, const struct lbv_cm_event *event)
 	struct lbv_cm_pending *pending = malloc(sizeof(*pending));
 
 	if (pending == NULL)
-		return lbv_refuse(id->cm->device, ENOMEM,
+		return lbv_refuse(lbv_cm_id_device(id), ENOMEM,
 				  "connection manager: out of memory for an event");
 	pending->id = id;
 	pending->event = *event;

@@ -19,6 +19,12 @@
 static void timer_expired(struct lbv_cm_timer *timer);
 static void announce_when_drained(struct lbv_cm_timer *timer);
 
+static struct lbv_device *
+device_of(const struct lbv_cm_connection *connection)
+{
+	return lbv_cm_device(connection->cm, &connection->path);
+}
+
 struct lbv_cm_connection *
 lbv_cm_connection_find(const struct lbv_cm *cm, uint32_t local_id)
 {
@@ -111,7 +117,7 @@ announce_when_drained(struct lbv_cm_timer *timer)
 {
 	struct lbv_cm_connection *connection =
 		container_of(timer, struct lbv_cm_connection, drain_timer);
-	const struct lbv_qp *qp = lbv_qp_find(connection->cm->device, connection->local_qp_num);
+	const struct lbv_qp *qp = lbv_qp_find(device_of(connection), connection->local_qp_num);
 
 	if (qp != NULL && (has_unpolled(qp->recv_cq) || has_unpolled(qp->send_cq)) &&
 	    connection->drain_checks++ < DRAIN_CHECKS)
@@ -136,8 +142,8 @@ lbv_cm_connection_end(struct lbv_cm_connection *connection, int status)
 void
 lbv_cm_connection_send_again(struct lbv_cm_connection *connection)
 {
-	lbv_gsi_send(connection->cm->gsi, &connection->path, connection->manager_qp_num,
-		     connection->last_sent);
+	lbv_cm_send(connection->cm, &connection->path, connection->manager_qp_num,
+		    connection->last_sent);
 }
 
 /* Complete a message with what the connection knows, send it and enter a state. */
@@ -150,7 +156,7 @@ send_message(struct lbv_cm_connection *connection, struct lbv_cm_message *messag
 	message->receiver_id = connection->remote_id;
 	message->service = connection->service;
 	if (message->kind != LBV_CM_REJ || message->status == LBV_CM_REJECT_TIMEOUT)
-		message->guid = connection->cm->guid;
+		message->guid = be64toh(lbv_device_guid(device_of(connection)));
 	lbv_cm_build(message, connection->last_sent);
 	connection->last_kind = message->kind;
 	lbv_cm_connection_send_again(connection);
@@ -168,12 +174,13 @@ ask(struct lbv_cm_connection *connection, struct lbv_cm_message *message, enum l
 }
 
 static int
-check_private_data(struct lbv_cm *cm, const char *verb, const struct lbv_cm_message *message)
+check_private_data(struct lbv_device *device, const char *verb,
+		   const struct lbv_cm_message *message)
 {
 	uint32_t room = lbv_cm_private_room(message->kind);
 
 	if (message->terms.private_length > room)
-		return lbv_refuse(cm->device, EINVAL,
+		return lbv_refuse(device, EINVAL,
 				  "%s: %u bytes of private data are too many; the most is %u", verb,
 				  message->terms.private_length, room);
 	return 0;
@@ -193,7 +200,7 @@ refuse_state(const struct lbv_cm_connection *connection, int error, const char *
 		[LBV_CM_CLOSED] = "has ended its connection",
 	};
 
-	return lbv_refuse(connection->cm->device, error, "%s: the id %s", verb,
+	return lbv_refuse(device_of(connection), error, "%s: the id %s", verb,
 			  texts[connection->state]);
 }
 
@@ -208,14 +215,14 @@ lbv_cm_connection_connect(struct lbv_cm *cm, uint64_t service, const struct lbv_
 		.route = *route,
 		.terms = *terms,
 	};
-	int ret = check_private_data(cm, "connect", &request);
+	int ret = check_private_data(lbv_cm_device(cm, &route->path), "connect", &request);
 	struct lbv_cm_connection *connection;
 
 	if (ret < 0)
 		return ret;
 	connection = lbv_cm_connection_new(cm, LBV_CM_REQUEST_SENT);
 	if (connection == NULL)
-		return lbv_refuse(cm->device, ENOMEM,
+		return lbv_refuse(lbv_cm_device(cm, &route->path), ENOMEM,
 				  "connect: the device has no room for another connection");
 	connection->qp_type = terms->qp_type;
 	connection->local_qp_num = terms->qp_num;
@@ -234,7 +241,7 @@ lbv_cm_connection_accept(struct lbv_cm_connection *connection, const struct lbv_
 		.xrc_qp_num = connection->qp_type == IBV_QPT_XRC_SEND ? terms->qp_num : 0,
 		.terms = *terms,
 	};
-	int ret = check_private_data(connection->cm, "accept", &reply);
+	int ret = check_private_data(device_of(connection), "accept", &reply);
 
 	if (ret < 0)
 		return ret;
@@ -271,7 +278,7 @@ lbv_cm_connection_reject(struct lbv_cm_connection *connection, uint32_t reason,
 	int ret;
 
 	message.terms = *terms;
-	ret = check_private_data(connection->cm, "reject", &message);
+	ret = check_private_data(device_of(connection), "reject", &message);
 	if (ret < 0)
 		return ret;
 	if (connection->state != LBV_CM_REQUEST_RECEIVED &&
@@ -371,7 +378,7 @@ leave_time_wait(struct lbv_cm_connection *connection)
 static void
 give_up(struct lbv_cm_connection *connection)
 {
-	lbv_device_log(connection->cm->device,
+	lbv_device_log(device_of(connection),
 		       "connection manager: %s did not answer in %d attempts, for port %u",
 		       lbv_gid_text(&connection->path.remote_gid).text, MAX_RETRIES + 1,
 		       (uint16_t)connection->service);

@@ -9,7 +9,7 @@
 #include "gsi.h"
 #include "object/qp.h"
 
-/* The receive queue is the deeper, so the device cannot overrun itself. */
+/* The receive queue is the deeper, so a device cannot overrun itself. */
 #define SEND_DEPTH 128
 #define RECEIVE_DEPTH 512
 #define MAX_WAITING 65536
@@ -139,6 +139,7 @@ find_origin(const struct lbv_gsi *gsi, const struct ibv_wc *wc, const struct ibv
 		.gid_index = index,
 		.traffic_class = back.grh.traffic_class,
 		.hop_limit = LBV_CM_HOP_LIMIT,
+		.device = gsi->device->index,
 	};
 	return index >= 0;
 }

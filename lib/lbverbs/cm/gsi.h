@@ -20,7 +20,7 @@ struct lbv_gsi;
 
 /** Where a datagram came from, and which of the device's GIDs it was sent to. */
 struct lbv_gsi_origin {
-	struct lbv_cm_path path; /**< The way back: its GIDs, index, class and hop limit. */
+	struct lbv_cm_path path; /**< The way back: its device, GIDs, index, class and hop limit. */
 	uint32_t qp_num;
 };
 

@@ -44,12 +44,12 @@ lbv_cm_id_create(struct lbv_cm_channel *channel, uint32_t port_space, struct lbv
 
 	if (!lbv_cm_port_space_takes(port_space, IBV_QPT_RC) &&
 	    !lbv_cm_port_space_takes(port_space, IBV_QPT_UD))
-		return lbv_refuse(cm->device, EINVAL,
+		return lbv_refuse(cm->first, EINVAL,
 				  "create id: %#x is no port space; use RDMA_PS_TCP or RDMA_PS_UDP",
 				  port_space);
 	id = cm->nb_ids < LBV_CM_MAX_IDS ? malloc(sizeof(*id)) : NULL;
 	if (id == NULL)
-		return lbv_refuse(cm->device, ENOMEM,
+		return lbv_refuse(cm->first, ENOMEM,
 				  "create id: the device has %u ids, and the limit is %d",
 				  cm->nb_ids, LBV_CM_MAX_IDS);
 	while (++cm->last_handle == LBV_NO_HANDLE ||
@@ -61,8 +61,17 @@ lbv_cm_id_create(struct lbv_cm_channel *channel, uint32_t port_space, struct lbv
 	LIST_INSERT_HEAD(&channel->ids, id, in_channel);
 	LIST_INSERT_HEAD(&cm->by_handle[id->handle % LBV_CM_BUCKETS], id, by_handle);
 	cm->nb_ids++;
+	cm->devices[0].nb_ids++;
 	*result = id;
 	return 0;
+}
+
+void
+lbv_cm_id_set_path(struct lbv_cm_id *id, const struct lbv_cm_path *path)
+{
+	id->cm->devices[id->route.path.device].nb_ids--;
+	id->cm->devices[path->device].nb_ids++;
+	id->route.path = *path;
 }
 
 void
@@ -86,6 +95,7 @@ free_id(struct lbv_cm_id *id)
 	LIST_REMOVE(id, in_channel);
 	LIST_REMOVE(id, by_handle);
 	id->cm->nb_ids--;
+	id->cm->devices[id->route.path.device].nb_ids--;
 	free(id);
 }
 
@@ -131,6 +141,7 @@ lbv_cm_id_adopt(struct lbv_cm_id *listener, struct lbv_cm_connection *connection
 
 	if (ret < 0)
 		return ret;
+	lbv_cm_id_set_path(id, &route->path);
 	id->route = *route;
 	ret = lbv_cm_id_raise(id, &event);
 	if (ret < 0) {
@@ -161,6 +172,6 @@ lbv_cm_id_expect(const struct lbv_cm_id *id, enum lbv_cm_stage stage, const char
 
 	if (id->stage == stage)
 		return 0;
-	return lbv_refuse(id->cm->device, EINVAL, "%s: the id must be %s, but is %s", verb,
+	return lbv_refuse(lbv_cm_id_device(id), EINVAL, "%s: the id must be %s, but is %s", verb,
 			  texts[stage], texts[id->stage]);
 }

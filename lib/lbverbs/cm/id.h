@@ -76,6 +76,13 @@ struct lbv_cm_id {
 	uint32_t nb_untaken;
 };
 
+/** The id's device, or the first while it has none. */
+static inline struct lbv_device *
+lbv_cm_id_device(const struct lbv_cm_id *id)
+{
+	return lbv_cm_device(id->cm, &id->route.path);
+}
+
 int lbv_cm_channel_create(struct lbv_cm_client *client, struct lbv_cm_channel **channel);
 
 /** Destroys its ids too. */
@@ -95,6 +102,9 @@ void lbv_cm_id_move_events(struct lbv_cm_id *id, struct lbv_cm_channel *channel)
 
 int lbv_cm_id_create(struct lbv_cm_channel *channel, uint32_t port_space, struct lbv_cm_id **id);
 void lbv_cm_id_destroy(struct lbv_cm_id *id);
+
+/** Give the id a path, and with it a device. */
+void lbv_cm_id_set_path(struct lbv_cm_id *id, const struct lbv_cm_path *path);
 
 /** NULL unless the client owns it. */
 struct lbv_cm_id *lbv_cm_id_find(const struct lbv_cm_client *client, uint32_t handle);

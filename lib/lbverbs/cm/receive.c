@@ -15,6 +15,7 @@
 
 struct arrival {
 	struct lbv_cm *cm;
+	struct lbv_device *device;
 	const struct lbv_gsi_origin *origin;
 	struct lbv_cm_message message;
 	struct lbv_cm_connection *connection; /* NULL if the message belongs to none. */
@@ -33,7 +34,7 @@ answer(const struct arrival *arrival, struct lbv_cm_message reply)
 	reply.service = arrival->message.service;
 	reply.subject = arrival->message.kind == LBV_CM_REP ? LBV_CM_ABOUT_REP : LBV_CM_ABOUT_REQ;
 	lbv_cm_build(&reply, mad);
-	lbv_gsi_send(arrival->cm->gsi, &arrival->origin->path, arrival->origin->qp_num, mad);
+	lbv_cm_send(arrival->cm, &arrival->origin->path, arrival->origin->qp_num, mad);
 }
 
 static void
@@ -57,7 +58,7 @@ turn_down(const struct arrival *arrival, enum lbv_cm_reject_reason reason)
 static void
 refuse_request(const struct arrival *arrival, enum lbv_cm_reject_reason reason, const char *why)
 {
-	lbv_device_log(arrival->cm->device,
+	lbv_device_log(arrival->device,
 		       "connection manager: rejected a request from %s for port %u: %s",
 		       lbv_gid_text(&arrival->origin->path.remote_gid).text,
 		       (uint16_t)arrival->message.service, why);
@@ -87,7 +88,7 @@ route_back(const struct arrival *arrival)
 	const struct lbv_cm_route *theirs = &arrival->message.route;
 	struct lbv_cm_route route = {theirs->destination, theirs->source, arrival->origin->path};
 
-	route.path.mtu = arrival->cm->device->config.mtu;
+	route.path.mtu = arrival->device->config.mtu;
 	if (arrival->message.kind == LBV_CM_REQ) {
 		route.path.flow_label = theirs->path.flow_label;
 		route.path.traffic_class = theirs->path.traffic_class;
@@ -144,7 +145,7 @@ receive_request(const struct arrival *arrival)
 	else if (!lbv_cm_port_space_takes(listener->port_space, request->terms.qp_type))
 		refuse_request(arrival, LBV_CM_REJECT_INVALID_TRANSPORT,
 			       "the port space does not take its type of QP");
-	else if (route.path.mtu < IBV_MTU_256 || route.path.mtu > arrival->cm->device->config.mtu)
+	else if (route.path.mtu < IBV_MTU_256 || route.path.mtu > arrival->device->config.mtu)
 		refuse_request(arrival, LBV_CM_REJECT_INVALID_MTU,
 			       "its MTU is beyond the port's; give both devices the same --mtu");
 	else if (listener->nb_untaken >= LBV_CM_BACKLOG)
@@ -263,6 +264,7 @@ belongs_to(const struct arrival *arrival, const struct lbv_cm_connection *connec
 	bool peer_is_known = connection->is_passive || connection->remote_id != 0;
 
 	return is_sidr == (connection->qp_type == IBV_QPT_UD) &&
+	       connection->path.device == arrival->device->index &&
 	       lbv_gid_equal(&connection->path.remote_gid, &arrival->origin->path.remote_gid) &&
 	       (!peer_is_known || connection->remote_id == message->sender_id);
 }
@@ -307,7 +309,7 @@ void
 lbv_cm_receive(struct lbv_device *device, const struct lbv_gsi_origin *origin, const void *mad,
 	       size_t size)
 {
-	struct arrival arrival = {device->cm, origin};
+	struct arrival arrival = {device->engine->cm, device, origin};
 
 	if (lbv_cm_parse(mad, size, &arrival.message) < 0) {
 		lbv_device_log(device,

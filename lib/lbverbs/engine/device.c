@@ -68,12 +68,13 @@ void
 lbv_resources_get_sized(struct lbv_device *device, struct lbv_resources *result, size_t size)
 {
 	LBV_AS_CONTROL(device);
+	const struct lbv_cm *cm = device->engine->cm;
 	struct lbv_resources resources;
 
 	lbv_resources_from_counts(&resources, device->nb_objects);
-	if (device->cm != NULL) {
-		resources.cm_id = device->cm->nb_ids;
-		resources.cm_listener = device->cm->nb_listeners;
+	if (cm != NULL) {
+		resources.cm_id = cm->devices[device->index].nb_ids;
+		resources.cm_listener = cm->devices[device->index].nb_listeners;
 	}
 	LBV_COPY_OUT(result, 0, size, resources);
 }

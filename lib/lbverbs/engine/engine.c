@@ -153,8 +153,7 @@ destroy_devices(struct lbv_engine *engine)
 	LBV_HOLD_CONTROL(&engine->control);
 
 	/* The connection manager steps a worker to send its last messages. */
-	for (unsigned int i = 0; i < engine->nb_devices; i++)
-		lbv_cm_destroy(engine->devices[i]);
+	lbv_cm_destroy(engine);
 	for (unsigned int i = 0; i < engine->nb_devices; i++)
 		lbv_device_close_contexts(engine->devices[i]);
 	for (; engine->nb_devices != 0; engine->nb_devices--) {

@@ -7,6 +7,8 @@
 
 #include <rte_cycles.h>
 
+#include <abi/sysfs.h>
+
 #include "context.h"
 
 /* QP numbers below this are special on any device. */
@@ -49,7 +51,8 @@ lbv_device_init(struct lbv_device *device, struct lbv_engine *engine,
 	device->engine = engine;
 	device->config = *config;
 	device->index = engine->nb_devices;
-	snprintf(device->name, sizeof(device->name), "lbv%u", device->index % LBV_MAX_DEVICES);
+	snprintf(device->name, sizeof(device->name), LBV_SYSFS_CLASS_ENTRY "%u",
+		 device->index % LBV_MAX_DEVICES);
 	device->error_log.clock = &engine->clock;
 	ret = create_tables(device);
 	if (ret < 0)
@@ -135,8 +138,8 @@ lbv_device_time_ns(const struct lbv_device *device)
 }
 
 /* Engines at different addresses get different GUIDs, and so do an engine's devices. */
-static __be64
-guid_of(const struct lbv_device *device)
+__be64
+lbv_device_guid(const struct lbv_device *device)
 {
 	const union ibv_gid *address = &device->engine->devices[0]->config.gid;
 
@@ -161,8 +164,8 @@ lbv_query_device(const struct lbv_device *device, struct ibv_device_attr_ex *att
 	};
 	attr->orig_attr = (struct ibv_device_attr){
 		.fw_ver = LBV_VERSION,
-		.node_guid = guid_of(device),
-		.sys_image_guid = guid_of(device),
+		.node_guid = lbv_device_guid(device),
+		.sys_image_guid = lbv_device_guid(device),
 		.max_mr_size = UINT64_MAX,
 		.page_size_cap = ~((uint64_t)getpagesize() - 1),
 		.vendor_id = VENDOR_ID,

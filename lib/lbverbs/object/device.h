@@ -60,7 +60,6 @@ struct lbv_device {
 	/** Holds the XRC receive QPs. */
 	struct lbv_context *own_context __rte_cache_aligned;
 	char name[sizeof("lbv63")];
-	struct lbv_cm *cm;		       /**< NULL until the connection manager is needed. */
 	uint32_t nb_objects[LBV_OBJECT_TYPES]; /**< Without its own. */
 	uint8_t next_tag;
 	LIST_HEAD(, lbv_xrc_domain) xrc_domains;
@@ -109,6 +108,9 @@ int lbv_device_init(struct lbv_device *device, struct lbv_engine *engine,
 /** Close all its contexts, and wait until they are gone. */
 void lbv_device_close_contexts(struct lbv_device *device);
 void lbv_device_fini(struct lbv_device *device);
+
+/** Its node GUID. */
+__be64 lbv_device_guid(const struct lbv_device *device);
 
 /** lbv_event_pipe_open(), with a failure logged. */
 int lbv_device_open_event_pipe(struct lbv_device *device, struct lbv_event_pipe *pipe);

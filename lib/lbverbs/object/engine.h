@@ -50,6 +50,7 @@ struct lbv_engine {
 	struct lbv_pool pools[LBV_OBJECT_TYPES] __rte_cache_aligned;
 
 	struct lbv_control control;
+	struct lbv_cm *cm;	   /**< NULL until the connection manager is needed. */
 	struct lbv_server *server; /**< NULL unless it listens for clients. */
 	uint32_t nb_mappings;	   /**< Of clients' moved pages. */
 };

@@ -98,11 +98,11 @@ connect_id(struct call *call)
 	if (ret < 0)
 		return ret;
 	if (!lbv_cm_port_space_takes(id->port_space, terms->qp_type))
-		return lbv_refuse(id->cm->device, EINVAL,
+		return lbv_refuse(lbv_cm_id_device(id), EINVAL,
 				  "connect: port space %#x does not take a QP of type %u",
 				  id->port_space, terms->qp_type);
 	if (lbv_gid_is_multicast(&id->route.path.remote_gid))
-		return lbv_refuse(id->cm->device, EINVAL,
+		return lbv_refuse(lbv_cm_id_device(id), EINVAL,
 				  "connect: %s is a multicast address; use rdma_join_multicast",
 				  lbv_gid_text(&id->route.path.remote_gid).text);
 	id->route.path.ack_timeout = call->request->ack_timeout;
@@ -149,7 +149,7 @@ serve_id(struct call *call)
 	struct lbv_cm_id *id = call->id;
 
 	if (id->nb_events >= MAX_UNREAD_EVENTS && request->head.code != LBV_CM_DESTROY_ID)
-		return lbv_refuse(id->cm->device, ENOBUFS,
+		return lbv_refuse(lbv_cm_id_device(id), ENOBUFS,
 				  "the id has %d unread events; call rdma_get_cm_event",
 				  MAX_UNREAD_EVENTS);
 	if (connection_verbs[request->head.code] != NULL && id->connection == NULL)
@@ -226,7 +226,7 @@ lbv_cm_serve(struct lbv_session *session, const void *message, size_t size)
 	if (request.head.code >= LBV_CM_REQUEST_END)
 		return false;
 	ret = lbv_cm_start(session->device);
-	call.client->cm = session->device->cm;
+	call.client->cm = session->device->engine->cm;
 	if (ret == 0)
 		ret = dispatch(&call);
 	call.reply.head = (struct lbv_reply_head){LBV_PROTOCOL_VERSION, ret};

@@ -50,9 +50,12 @@ static void
 lose_client(struct lbv_connection *connection)
 {
 	struct lbv_server *server = connection->server;
+	/* A command may come before the client that the engine was started for. */
+	bool counts = !connection->session.gave_command || !server->awaits_first_user;
 
 	lbv_connection_end(connection);
-	lbv_server_check_use(server);
+	if (counts)
+		lbv_server_check_use(server);
 }
 
 static int

@@ -92,18 +92,23 @@ lbv_session_open(struct lbv_session *session, const struct lbv_open_request *ope
 		.socket_fd = session->socket,
 	};
 	struct lbv_context *context;
+	struct lbv_device *device;
 	int ret;
 
 	if (session->context != NULL)
 		return lbv_refuse(session->device, EINVAL,
 				  "open a context: this connection has one already");
-	ret = take_descriptors(open, fds, &space) ? choose_copy(session->device, open, &space)
+	ret = lbv_session_find_device(session, open->device, &device);
+	if (ret < 0)
+		return ret;
+	session->device = device;
+	ret = take_descriptors(open, fds, &space) ? choose_copy(device, open, &space)
 						  : lbv_session_lacks_fd(session, EMFILE);
 	if (ret < 0) {
 		lbv_space_close(&space);
 		return ret;
 	}
-	ret = lbv_context_open_client(session->device, &space, &context);
+	ret = lbv_context_open_client(device, &space, &context);
 	if (ret < 0)
 		return ret;
 	ret = describe(session, context, out);

@@ -4,6 +4,7 @@
 
 /* Each request, turned into the call that a DPDK program would make. */
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <rte_bitops.h>
@@ -86,11 +87,14 @@ static int
 hold(struct call *call)
 {
 	struct lbv_hold_reply *reply = &call->out->reply.hold;
-	struct ibv_device_attr_ex attr;
+	struct lbv_device *device;
+	int ret = lbv_session_find_device(call->session, call->request->index, &device);
 
-	lbv_query_device(call->session->device, &attr);
+	if (ret < 0)
+		return ret;
 	snprintf(reply->release, sizeof(reply->release), "%s", lbv_version());
-	reply->node_guid = attr.orig_attr.node_guid;
+	reply->node_guid = lbv_device_guid(device);
+	reply->nb_devices = device->engine->nb_devices;
 	reply->pid = getpid();
 	return 0;
 }
@@ -316,8 +320,29 @@ update_sysfs(struct call *call)
 {
 	struct lbv_server *server = call->session->device->engine->server;
 
-	return server != NULL ? lbv_sysfs_update(server)
+	return server != NULL ? lbv_sysfs_update(server, call->request->index)
 			      : lbv_fail(ENOENT, "the device has no socket, so no sysfs tree");
+}
+
+static int
+pass_command(struct call *call)
+{
+	struct lbv_session *session = call->session;
+	const struct lbv_server *server = session->device->engine->server;
+	const char *line = call->request->command;
+	int socket;
+
+	if (server == NULL || server->take_command == NULL)
+		return lbv_fail(EOPNOTSUPP, "the program at this socket takes no commands; only "
+					    "dpdk-lbverbs does");
+	if (memchr(line, '\0', sizeof(call->request->command)) == NULL)
+		return lbv_fail(EINVAL, "the command has no end");
+	socket = fcntl(session->socket, F_DUPFD_CLOEXEC, 0);
+	if (socket < 0)
+		return lbv_session_lacks_fd(session, errno);
+	session->gave_command = true;
+	server->take_command(line, socket, server->command_arg);
+	return 0;
 }
 
 static int
@@ -390,6 +415,8 @@ serve(struct call *call)
 					   &reply->ah_attr);
 	case LBV_REQ_UPDATE_SYSFS:
 		return update_sysfs(call);
+	case LBV_REQ_COMMAND:
+		return pass_command(call);
 	default:
 		return lbv_fail(EPROTO, "request %u is unknown", request->head.code);
 	}

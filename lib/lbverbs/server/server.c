@@ -63,6 +63,7 @@ stop_listening(struct lbv_server *server)
 void
 lbv_server_check_use(struct lbv_server *server)
 {
+	server->awaits_first_user = false;
 	if (!server->stop_when_unused || !LIST_EMPTY(&server->connections))
 		return;
 	accept_client(server);
@@ -126,7 +127,20 @@ lbv_device_stop_when_unused(struct lbv_device *device, unsigned int patience_ms)
 	if (device->engine->server == NULL)
 		return;
 	device->engine->server->stop_when_unused = true;
+	device->engine->server->awaits_first_user = true;
 	lbv_watch_ring_in(&device->engine->server->patience, patience_ms * (NS_PER_S / MS_PER_S));
+}
+
+void
+lbv_device_take_commands(struct lbv_device *device, lbv_command_fn *take, void *arg)
+{
+	LBV_AS_CONTROL(device);
+	struct lbv_server *server = device->engine->server;
+
+	if (server == NULL)
+		return;
+	server->take_command = take;
+	server->command_arg = arg;
 }
 
 void

@@ -34,6 +34,9 @@ struct lbv_server {
 	struct lbv_watch patience; /**< A timerfd, for lbv_device_stop_when_unused(). */
 	int spare_fd;		   /**< Given up to tell a client that no other is free. */
 	bool stop_when_unused;
+	bool awaits_first_user;
+	lbv_command_fn *take_command; /**< Or NULL. */
+	void *command_arg;
 	LIST_HEAD(, lbv_connection) connections;
 };
 
@@ -58,8 +61,8 @@ void lbv_server_destroy(struct lbv_engine *engine);
 /** Stop the device if it was asked to when unused, and is. */
 void lbv_server_check_use(struct lbv_server *server);
 
-/** Create the tree of abi/sysfs.h, or bring it up to date. Returns 0 or a refusal. */
-int lbv_sysfs_update(struct lbv_server *server);
+/** Create the tree of abi/sysfs.h, or update it for the request's @p index. 0 or a refusal. */
+int lbv_sysfs_update(struct lbv_server *server, uint32_t index);
 
 /** After an update, a new descriptor of the root, which any user may then read; or -1. */
 int lbv_sysfs_open_for_guest(const struct lbv_server *server);

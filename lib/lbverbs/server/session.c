@@ -18,6 +18,18 @@ lbv_session_reply_init(struct lbv_session_reply *out, int status)
 }
 
 int
+lbv_session_find_device(const struct lbv_session *session, uint32_t index,
+			struct lbv_device **device)
+{
+	*device = lbv_device_at(session->device, index);
+	if (*device == NULL)
+		return lbv_refuse(session->device, ENODEV,
+				  "there is no lbv%u, since the engine runs with --devices %u",
+				  index, session->device->engine->nb_devices);
+	return 0;
+}
+
+int
 lbv_session_lacks_fd(const struct lbv_session *session, int error)
 {
 	return lbv_refuse(session->device, error,
@@ -72,7 +84,7 @@ dispatch(struct lbv_session *session, const struct lbv_request *request,
 			name_limit(&out->reply, &session->context->queue_memory);
 		return LBV_REPLY_NOW;
 	}
-	if (code == LBV_REQ_NOTE)
+	if (code == LBV_REQ_NOTE || code == LBV_REQ_COMMAND)
 		return LBV_REPLY_NOTHING;
 	/* The client learns of these only when workers have let go of the old. */
 	session->reply_is_due = code == LBV_REQ_DESTROY || code == LBV_REQ_REREG_MR;
@@ -102,10 +114,12 @@ lbv_session_serve(struct lbv_session *session, const void *message, size_t size,
 	}
 	if (code >= LBV_REQ_COUNT || size != sizeof(request) || session->is_cm)
 		return reject(session, out, "a request has an unknown code or the wrong size");
+	if (session->gave_command)
+		return reject(session, out, "a request came after a command");
 	if (session->reply_is_due && code != LBV_REQ_NOTE)
 		return reject(session, out, "a request came before the last was answered");
 	if (session->context == NULL && code != LBV_REQ_HOLD && code != LBV_REQ_OPEN &&
-	    code != LBV_REQ_UPDATE_SYSFS)
+	    code != LBV_REQ_UPDATE_SYSFS && code != LBV_REQ_COMMAND)
 		return reject(session, out, "a request came before a context was opened");
 	return dispatch(session, &request, fds, out);
 }

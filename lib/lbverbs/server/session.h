@@ -18,12 +18,13 @@
 
 /** The owner sets the first three fields and zeroes the rest. */
 struct lbv_session {
-	struct lbv_device *device;
+	struct lbv_device *device; /**< Any at first; then that of the context. */
 	int socket;
 	pid_t pid; /**< As the device sees it; 0 from another pid namespace. */
 
 	struct lbv_context *context; /**< NULL until one is opened. */
-	bool is_cm; /**< The connection is librdmacm's, with messages of its own. */
+	bool is_cm;	   /**< The connection is librdmacm's, with messages of its own. */
+	bool gave_command; /**< The connection is lbverbs-ctl's, which sends nothing more. */
 	struct lbv_cm_client cm_client;
 	bool reply_is_due; /**< From LBV_REPLY_AFTER_GRACE to lbv_session_finish(). */
 	struct lbv_event_counts event_counts;
@@ -67,6 +68,10 @@ int lbv_request_serve(struct lbv_session *session, const struct lbv_request *req
 /** Likewise for LBV_REQ_OPEN. */
 int lbv_session_open(struct lbv_session *session, const struct lbv_open_request *open,
 		     const struct lbv_message_fds *fds, struct lbv_session_reply *out);
+
+/** Find the device with a request's index. */
+int lbv_session_find_device(const struct lbv_session *session, uint32_t index,
+			    struct lbv_device **device);
 
 /** Refuse a request for want of a descriptor. */
 int lbv_session_lacks_fd(const struct lbv_session *session, int error);

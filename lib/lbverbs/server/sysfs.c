@@ -16,8 +16,7 @@
 
 #include "server.h"
 
-#define DEVICE LBV_SYSFS_CLASS "/" LBV_SYSFS_CLASS_ENTRY "/"
-#define PORT DEVICE "ports/" RTE_STR(LBV_PORT) "/"
+#define PORT "ports/" RTE_STR(LBV_PORT) "/"
 #define NET_DEVICE "lo"
 
 #define PATH_SIZE 128
@@ -26,9 +25,10 @@
 
 struct lbv_sysfs {
 	int root;
-	int error;	   /* The first errno of this update. */
-	unsigned int next; /* Every update visits the files in the same order. */
-	char written[MAX_FILES][TEXT_SIZE];
+	int error;			      /* The first errno of this update. */
+	const struct lbv_device *device;      /* The one being updated. */
+	unsigned int next;		      /* Every update visits its files in the same order. */
+	char written[][MAX_FILES][TEXT_SIZE]; /* By device. */
 };
 
 struct text {
@@ -94,6 +94,14 @@ write_file(int root, const char *path, const char *line)
 	return error;
 }
 
+/* A path that is not absolute starts at the device's directory. */
+static struct text
+whole_path(const struct lbv_device *device, const char *path)
+{
+	return path[0] == '/' ? format("%s", path)
+			      : format(LBV_SYSFS_CLASS "/%s/%s", device->name, path);
+}
+
 /* A file whose text is NULL does not exist yet. */
 static void
 put(struct lbv_sysfs *tree, const char *path, const char *text)
@@ -101,10 +109,11 @@ put(struct lbv_sysfs *tree, const char *path, const char *text)
 	char *written;
 
 	RTE_VERIFY(tree->next < MAX_FILES);
-	written = tree->written[tree->next++];
+	written = tree->written[tree->device->index][tree->next++];
 	if (tree->error != 0 || text == NULL || strcmp(text, written) == 0)
 		return;
-	tree->error = write_file(tree->root, prepare(tree, path), format("%s\n", text).text);
+	tree->error = write_file(tree->root, prepare(tree, whole_path(tree->device, path).text),
+				 format("%s\n", text).text);
 	if (tree->error == 0)
 		snprintf(written, TEXT_SIZE, "%s", text);
 }
@@ -118,7 +127,8 @@ put_number(struct lbv_sysfs *tree, const char *path, uint64_t number)
 static void
 put_link(struct lbv_sysfs *tree, const char *path, const char *target)
 {
-	if (tree->error == 0 && symlinkat(target, tree->root, prepare(tree, path)) < 0)
+	if (tree->error == 0 &&
+	    symlinkat(target, tree->root, prepare(tree, whole_path(tree->device, path).text)) < 0)
 		tree->error = errno;
 }
 
@@ -129,14 +139,14 @@ put_device(struct lbv_sysfs *tree, const struct lbv_device *device)
 	const struct ibv_device_attr *attr = &extended.orig_attr;
 
 	lbv_query_device(device, &extended);
-	put(tree, DEVICE "node_type", "1: CA");
-	put(tree, DEVICE "node_desc", "lbverbs");
-	put(tree, DEVICE "node_guid", format_groups(&attr->node_guid, sizeof(__be64)).text);
-	put(tree, DEVICE "sys_image_guid",
-	    format_groups(&attr->sys_image_guid, sizeof(__be64)).text);
-	put(tree, DEVICE "fw_ver", attr->fw_ver);
-	put(tree, DEVICE "device/numa_node", "-1");
-	put(tree, LBV_SYSFS_VERBS "/" LBV_SYSFS_VERBS_ENTRY "/ibdev", LBV_DEVICE_NAME);
+	put(tree, "node_type", "1: CA");
+	put(tree, "node_desc", "lbverbs");
+	put(tree, "node_guid", format_groups(&attr->node_guid, sizeof(__be64)).text);
+	put(tree, "sys_image_guid", format_groups(&attr->sys_image_guid, sizeof(__be64)).text);
+	put(tree, "fw_ver", attr->fw_ver);
+	put(tree, "device/numa_node", "-1");
+	put(tree, format(LBV_SYSFS_VERBS "/" LBV_SYSFS_VERBS_ENTRY "%u/ibdev", device->index).text,
+	    device->name);
 }
 
 static void
@@ -239,11 +249,12 @@ lbv_sysfs_remove(struct lbv_server *server)
 static int
 create_tree(struct lbv_server *server)
 {
+	const struct lbv_engine *engine = server->device->engine;
 	int parent = server->endpoint.directory;
 	struct lbv_sysfs *tree;
 
 	lbv_sysfs_remove(server);
-	tree = calloc(1, sizeof(*tree));
+	tree = calloc(1, sizeof(*tree) + engine->nb_devices * sizeof(tree->written[0]));
 	if (tree == NULL)
 		return ENOMEM;
 	server->sysfs = tree;
@@ -252,8 +263,12 @@ create_tree(struct lbv_server *server)
 			     : open_directory(parent, root_name(server).text);
 	if (tree->root < 0)
 		return errno;
-	put_link(tree, DEVICE "device/net/" NET_DEVICE, "/sys/class/net/" NET_DEVICE);
-	put_link(tree, LBV_SYSFS_NODES "/" LBV_SYSFS_VERBS_ENTRY, LBV_SYSFS_NODE_TARGET);
+	for (unsigned int i = 0; i < engine->nb_devices; i++) {
+		tree->device = engine->devices[i];
+		put_link(tree, "device/net/" NET_DEVICE, "/sys/class/net/" NET_DEVICE);
+		put_link(tree, format(LBV_SYSFS_NODES "/" LBV_SYSFS_VERBS_ENTRY "%u", i).text,
+			 LBV_SYSFS_NODE_TARGET);
+	}
 	return tree->error;
 }
 
@@ -261,6 +276,7 @@ create_tree(struct lbv_server *server)
 static int
 fill_tree(struct lbv_sysfs *tree, struct lbv_device *device)
 {
+	tree->device = device;
 	tree->next = 0;
 	put_device(tree, device);
 	put_port(tree, device);
@@ -273,17 +289,22 @@ fill_tree(struct lbv_sysfs *tree, struct lbv_device *device)
 static bool
 is_intact(const struct lbv_sysfs *tree)
 {
-	return tree != NULL && faccessat(tree->root, &(DEVICE "node_type")[1], F_OK, 0) == 0;
+	const char *path = LBV_SYSFS_CLASS "/" LBV_DEVICE_NAME "/node_type";
+
+	return tree != NULL && faccessat(tree->root, &path[1], F_OK, 0) == 0;
 }
 
 int
-lbv_sysfs_update(struct lbv_server *server)
+lbv_sysfs_update(struct lbv_server *server, uint32_t index)
 {
+	const struct lbv_engine *engine = server->device->engine;
 	struct rlimit limit = lbv_file_limit_lift();
-	int error = is_intact(server->sysfs) ? 0 : create_tree(server);
+	const bool is_new = !is_intact(server->sysfs);
+	int error = is_new ? create_tree(server) : 0;
 
-	if (error == 0)
-		error = fill_tree(server->sysfs, server->device);
+	for (unsigned int i = 0; error == 0 && i < engine->nb_devices; i++)
+		if (is_new || index == i || index == LBV_SYSFS_ALL_DEVICES)
+			error = fill_tree(server->sysfs, engine->devices[i]);
 	lbv_file_limit_restore(&limit);
 	if (error == 0)
 		return 0;
