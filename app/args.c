@@ -104,6 +104,8 @@ check_combination(const struct settings *s)
 		{!settings_name_load(s) && !settings_want_prompt(s) &&
 			 (s->latency || s->verify || s->rate > 0),
 		 "--latency, --rate and --verify describe a load; add --bench OPS or -i"},
+		{s->pattern != PATTERN_AUTO && !settings_name_load(s) && !settings_want_prompt(s),
+		 "--pattern describes a load; add --bench OPS or -i"},
 		{s->peer != NULL && (!bench || s->colocate || s->cmdline_file != NULL),
 		 "--peer needs --bench, and neither --colocate nor the prompt"},
 		{s->respond != NULL && (settings_name_load(s) || settings_want_prompt(s)),
@@ -173,7 +175,7 @@ print_option(const struct app_option *option)
 	if (option->letter != '\0')
 		column += printf("-%c, ", option->letter);
 	column += printf("--%s %s", option->name, option->argument ?: "");
-	text_print_entry(column, option->help);
+	text_print_entry(stdout, column, option->help);
 }
 
 void

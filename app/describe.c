@@ -14,6 +14,7 @@
 
 #include "describe_objects.h"
 #include "node.h"
+#include "stats.h"
 
 json_t *
 describe_string(const char *text)
@@ -49,21 +50,22 @@ describe_put_gid(json_t *object, const char *key, const union ibv_gid *gid)
 }
 
 static json_t *
-describe_info(const struct node *node, uint64_t argument __rte_unused)
+describe_info(const struct node *node, struct lbv_device *device, uint64_t number __rte_unused)
 {
 	json_t *info = json_object();
 	struct ibv_port_attr port;
 	struct lbv_wire_info wire;
 	union ibv_gid gid;
 
-	lbv_query_port(node->device, LBV_PORT, &port);
-	lbv_query_gid(node->device, 0, &gid);
-	lbv_wire_get_info(node->device, &wire);
-	describe_put_string(info, "device", LBV_DEVICE_NAME);
+	lbv_query_port(device, LBV_PORT, &port);
+	lbv_query_gid(device, 0, &gid);
+	lbv_wire_get_info(device, &wire);
+	describe_put_string(info, "device", lbv_device_name(device));
+	describe_put(info, "devices", node_count_devices(node));
 	describe_put_string(info, "version", lbv_version());
 	describe_put(info, "pid", getpid());
 	describe_put_string(info, "socket", node->socket);
-	describe_put(info, "uptime_ms", node_uptime_ms(node, lbv_device_time_ns(node->device)));
+	describe_put(info, "uptime_ms", node_uptime_ms(node, lbv_device_time_ns(device)));
 	describe_put(info, "workers", node->nb_workers);
 	describe_put_string(info, "idle", node_idle_name(node));
 	describe_put(info, "hugepages", rte_eal_has_hugepages());
@@ -92,11 +94,10 @@ describe_counters(const struct lbv_stats *stats)
 }
 
 static json_t *
-describe_stats(const struct node *node, uint64_t argument __rte_unused)
+describe_stats(const struct node *node, struct lbv_device *only, uint64_t number __rte_unused)
 {
-	struct lbv_stats stats;
+	const struct lbv_stats stats = stats_of(node, only);
 
-	lbv_stats_get(node->device, &stats);
 	return describe_counters(&stats);
 }
 
@@ -111,12 +112,16 @@ describe_resource_counts(const struct lbv_resources *resources)
 }
 
 static json_t *
-describe_resources(const struct node *node, uint64_t argument __rte_unused)
+describe_resources(const struct node *node, struct lbv_device *only, uint64_t number __rte_unused)
 {
-	struct lbv_resources resources;
+	struct lbv_resources sums = {0}, resources;
 
-	lbv_resources_get(node->device, &resources);
-	return describe_resource_counts(&resources);
+	NODE_FOREACH_DEVICE(device, node, only) {
+		lbv_resources_get(device, &resources);
+#define ADD_RESOURCE(name) sums.name += resources.name;
+		LBV_RESOURCES(ADD_RESOURCE)
+	}
+	return describe_resource_counts(&sums);
 }
 
 static void
@@ -126,16 +131,18 @@ put_switch_counter(const char *name, uint64_t value, void *counters)
 }
 
 static json_t *
-describe_switch(const struct node *node, uint64_t argument __rte_unused)
+describe_switch(const struct node *node __rte_unused, struct lbv_device *device,
+		uint64_t number __rte_unused)
 {
 	json_t *counters = json_object();
 
-	lbv_wire_visit_switch_counters(node->device, put_switch_counter, counters);
+	lbv_wire_visit_switch_counters(device, put_switch_counter, counters);
 	return counters;
 }
 
 static json_t *
-describe_meanings(const struct node *node __rte_unused, uint64_t argument __rte_unused)
+describe_meanings(const struct node *node __rte_unused, struct lbv_device *device __rte_unused,
+		  uint64_t number __rte_unused)
 {
 	json_t *meanings = json_object();
 
@@ -145,25 +152,30 @@ describe_meanings(const struct node *node __rte_unused, uint64_t argument __rte_
 }
 
 const struct topic topics[] = {
-	{"info", "info", NULL, false, describe_info, "The device and how it was started."},
-	{"stats", "stats", NULL, false, describe_stats, "The counters, summed over all workers."},
-	{"counters", "counters", NULL, false, describe_meanings, "What each counter means."},
-	{"switch", "switch", NULL, false, describe_switch,
+	{"info", "info", NULL, false, TOPIC_FIRST, describe_info,
+	 "The device and how it was started."},
+	{"stats", "stats", NULL, false, TOPIC_SUM, describe_stats,
+	 "The counters, summed over all workers and devices."},
+	{"devices", "devices", "FROM", true, TOPIC_ENGINE, describe_devices,
+	 "Each device, with its address, its port and its work."},
+	{"counters", "counters", NULL, false, TOPIC_ENGINE, describe_meanings,
+	 "What each counter means."},
+	{"switch", "switch", NULL, false, TOPIC_ENGINE, describe_switch,
 	 "The loopback port's frames by opcode, and its faults."},
-	{"resources", "resources", NULL, false, describe_resources,
+	{"resources", "resources", NULL, false, TOPIC_SUM, describe_resources,
 	 "How many objects of each kind are alive."},
-	{"workers", "workers", "FROM", true, describe_workers,
+	{"workers", "workers", "FROM", true, TOPIC_SUM, describe_workers,
 	 "Each worker's work, its busy and idle cycles, and its bursts."},
-	{"clients", "clients", "FROM", true, describe_clients,
+	{"clients", "clients", "FROM", true, TOPIC_EACH, describe_clients,
 	 "Each open context, with its process and its objects."},
-	{"errors", "errors", "FROM", true, describe_errors,
+	{"errors", "errors", "FROM", true, TOPIC_EACH, describe_errors,
 	 "The latest refused verbs and failed requests, oldest first."},
-	{"qp/list", "qps", "FROM", true, describe_qps,
+	{"qp/list", "qps", "FROM", true, TOPIC_EACH, describe_qps,
 	 "The QPs, each with its state and its work."},
-	{"cq/list", "cqs", "FROM", true, describe_cqs, "The completion queues."},
-	{"mr/list", "mrs", "FROM", true, describe_mrs, "The memory regions."},
-	{"qp/info", "qp", "QPN", false, describe_qp, "One QP in full."},
-	{"cq/info", "cq", "NUMBER", false, describe_cq, "One completion queue."},
-	{"mr/info", "mr", "KEY", false, describe_mr, "One memory region."},
+	{"cq/list", "cqs", "FROM", true, TOPIC_EACH, describe_cqs, "The completion queues."},
+	{"mr/list", "mrs", "FROM", true, TOPIC_EACH, describe_mrs, "The memory regions."},
+	{"qp/info", "qp", "QPN", false, TOPIC_FIRST, describe_qp, "One QP in full."},
+	{"cq/info", "cq", "NUMBER", false, TOPIC_FIRST, describe_cq, "One completion queue."},
+	{"mr/info", "mr", "KEY", false, TOPIC_FIRST, describe_mr, "One memory region."},
 	{.path = NULL},
 };

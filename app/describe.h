@@ -7,7 +7,7 @@
 
 /**
  * @file
- * The device as JSON values, which telemetry, the prompt and files then carry in their own form.
+ * The engine as JSON values, which telemetry, the prompt and files then carry in their own form.
  */
 
 #include <stdbool.h>
@@ -15,23 +15,33 @@
 
 #include <jansson.h>
 
+struct lbv_device;
 struct lbv_resources;
 struct lbv_stats;
 struct node;
 union ibv_gid;
 
-/** Something that can be asked about the device: a telemetry command and a "show" command. */
+/** What a topic is about when no device is named. */
+enum topic_scope {
+	TOPIC_ENGINE, /**< The engine; no device can be named. */
+	TOPIC_SUM,    /**< All devices together, for which describe() is given NULL. */
+	TOPIC_FIRST,  /**< lbv0. */
+	TOPIC_EACH,   /**< A list of one device after another. */
+};
+
+/** Something that can be asked about the engine: a telemetry command and a "show" command. */
 struct topic {
 	const char *path;     /**< Below /lbverbs/. */
 	const char *noun;     /**< After "show". */
 	const char *argument; /**< The name of its number, or NULL. */
 	/** The reply is {"items", "next"}, and the optional number is the last reply's "next". */
 	bool paged;
+	enum topic_scope scope;
 	/**
 	 * Returns an object of integers, strings and such objects, or NULL if there is no such
 	 * thing. Safe from any thread.
 	 */
-	json_t *(*describe)(const struct node *node, uint64_t argument);
+	json_t *(*describe)(const struct node *node, struct lbv_device *device, uint64_t number);
 	const char *help;
 };
 

@@ -10,6 +10,7 @@
 #include "describe_objects.h"
 #include "host.h"
 #include "node.h"
+#include "stats.h"
 #include "text.h"
 
 /*
@@ -51,8 +52,58 @@ put_address(json_t *object, const char *key, uint64_t address)
 	json_object_set_new(object, key, json_sprintf("0x%" PRIx64, address));
 }
 
+static void
+put_device(json_t *entry, const struct node *node, struct lbv_device *device)
+{
+	const struct lbv_stats stats = stats_of(node, device);
+	struct lbv_resources resources;
+	struct ibv_port_attr port;
+
+	lbv_query_port(device, LBV_PORT, &port);
+	lbv_resources_get(device, &resources);
+	describe_put_string(entry, "device", lbv_device_name(device));
+	describe_put_gid(entry, "gid", &lbv_device_get_config(device)->gid);
+	describe_put_string(entry, "port_state", port.state == IBV_PORT_ACTIVE ? "up" : "down");
+	describe_put(entry, "context", resources.context);
+	describe_put(entry, "qp", resources.qp);
+	describe_put(entry, "messages", stats.messages);
+	describe_put(entry, "bytes", stats.bytes);
+	describe_put(entry, "receives", stats.receives);
+	describe_put(entry, "errors", stats.errors);
+}
+
 json_t *
-describe_workers(const struct node *node, uint64_t from)
+describe_devices(const struct node *node, struct lbv_device *first, uint64_t from)
+{
+	json_t *page = new_page();
+
+	for (uint64_t index = from; index < node_count_devices(node); index++) {
+		if (index - from == LONG_ENTRIES) {
+			describe_put(page, "next", index);
+			break;
+		}
+		put_device(add_entry(page, "index", index), node, lbv_device_at(first, index));
+	}
+	return page;
+}
+
+/* Its load is the same whichever device is asked. */
+static struct lbv_worker_stats
+worker_stats(const struct node *node, struct lbv_device *only, unsigned int worker)
+{
+	struct lbv_worker_stats stats = {0};
+
+	NODE_FOREACH_DEVICE(device, node, only) {
+		const struct lbv_stats sums = stats.counters;
+
+		lbv_worker_stats_get(device, worker, &stats);
+		stats_add(&stats.counters, &sums);
+	}
+	return stats;
+}
+
+json_t *
+describe_workers(const struct node *node, struct lbv_device *only, uint64_t from)
 {
 	json_t *page = new_page();
 
@@ -65,7 +116,7 @@ describe_workers(const struct node *node, uint64_t from)
 			describe_put(page, "next", worker);
 			break;
 		}
-		lbv_worker_stats_get(node->device, worker, &stats);
+		stats = worker_stats(node, only, worker);
 		entry = add_entry(page, "worker", worker);
 		describe_put(entry, "lcore", node->worker_lcores[worker]);
 		json_object_set_new(entry, "cpus", json_sprintf("%.120s", host_cpu_list(&cpus).s));
@@ -84,12 +135,11 @@ describe_workers(const struct node *node, uint64_t from)
 /* Each listing below asks for one entry more than a page, to learn where the next page starts. */
 
 json_t *
-describe_clients(const struct node *node, uint64_t from)
+describe_clients(const struct node *node __rte_unused, struct lbv_device *device, uint64_t from)
 {
 	struct lbv_client_info clients[LONG_ENTRIES + 1];
 	unsigned int count =
-		from > UINT32_MAX ? 0
-				  : lbv_client_list(node->device, from, clients, RTE_DIM(clients));
+		from > UINT32_MAX ? 0 : lbv_client_list(device, from, clients, RTE_DIM(clients));
 	json_t *page = new_page();
 
 	for (unsigned int i = 0; i < RTE_MIN(count, LONG_ENTRIES); i++) {
@@ -109,11 +159,11 @@ describe_clients(const struct node *node, uint64_t from)
 }
 
 json_t *
-describe_errors(const struct node *node, uint64_t from)
+describe_errors(const struct node *node, struct lbv_device *device, uint64_t from)
 {
 	struct lbv_error errors[LONG_ENTRIES + 1];
 	unsigned int count =
-		lbv_errors_get(node->device, from == 0 ? 0 : from - 1, errors, RTE_DIM(errors));
+		lbv_errors_get(device, from == 0 ? 0 : from - 1, errors, RTE_DIM(errors));
 	json_t *page = new_page();
 
 	for (unsigned int i = 0; i < RTE_MIN(count, LONG_ENTRIES); i++) {
@@ -142,11 +192,10 @@ put_qp(json_t *entry, const struct lbv_qp_info *qp)
 }
 
 json_t *
-describe_qps(const struct node *node, uint64_t from)
+describe_qps(const struct node *node __rte_unused, struct lbv_device *device, uint64_t from)
 {
 	struct lbv_qp_info qps[SHORT_ENTRIES + 1];
-	unsigned int count =
-		from > UINT32_MAX ? 0 : lbv_qp_list(node->device, from, qps, RTE_DIM(qps));
+	unsigned int count = from > UINT32_MAX ? 0 : lbv_qp_list(device, from, qps, RTE_DIM(qps));
 	json_t *page = new_page();
 
 	for (unsigned int i = 0; i < RTE_MIN(count, SHORT_ENTRIES); i++)
@@ -157,12 +206,12 @@ describe_qps(const struct node *node, uint64_t from)
 }
 
 json_t *
-describe_qp(const struct node *node, uint64_t qp_num)
+describe_qp(const struct node *node __rte_unused, struct lbv_device *device, uint64_t qp_num)
 {
 	struct lbv_qp_info qp;
 	json_t *info;
 
-	if (lbv_qp_list(node->device, qp_num, &qp, 1) == 0 || qp.qp_num != qp_num)
+	if (lbv_qp_list(device, qp_num, &qp, 1) == 0 || qp.qp_num != qp_num)
 		return NULL;
 	info = put_qp(json_pack("{sI}", "qpn", (json_int_t)qp_num), &qp);
 	describe_put_gid(info, "dest_gid", &qp.attr.ah_attr.grh.dgid);
@@ -196,11 +245,10 @@ put_cq(json_t *entry, const struct lbv_cq_info *cq)
 }
 
 json_t *
-describe_cqs(const struct node *node, uint64_t from)
+describe_cqs(const struct node *node __rte_unused, struct lbv_device *device, uint64_t from)
 {
 	struct lbv_cq_info cqs[SHORT_ENTRIES + 1];
-	unsigned int count =
-		from > UINT32_MAX ? 0 : lbv_cq_list(node->device, from, cqs, RTE_DIM(cqs));
+	unsigned int count = from > UINT32_MAX ? 0 : lbv_cq_list(device, from, cqs, RTE_DIM(cqs));
 	json_t *page = new_page();
 
 	for (unsigned int i = 0; i < RTE_MIN(count, SHORT_ENTRIES); i++)
@@ -211,11 +259,11 @@ describe_cqs(const struct node *node, uint64_t from)
 }
 
 json_t *
-describe_cq(const struct node *node, uint64_t number)
+describe_cq(const struct node *node __rte_unused, struct lbv_device *device, uint64_t number)
 {
 	struct lbv_cq_info cq;
 
-	if (lbv_cq_list(node->device, number, &cq, 1) == 0 || cq.number != number)
+	if (lbv_cq_list(device, number, &cq, 1) == 0 || cq.number != number)
 		return NULL;
 	return put_cq(json_pack("{sI}", "cq", (json_int_t)number), &cq);
 }
@@ -234,11 +282,10 @@ put_mr(json_t *entry, const struct lbv_mr_info *mr)
 }
 
 json_t *
-describe_mrs(const struct node *node, uint64_t from)
+describe_mrs(const struct node *node __rte_unused, struct lbv_device *device, uint64_t from)
 {
 	struct lbv_mr_info mrs[SHORT_ENTRIES + 1];
-	unsigned int count =
-		from > UINT32_MAX ? 0 : lbv_mr_list(node->device, from, mrs, RTE_DIM(mrs));
+	unsigned int count = from > UINT32_MAX ? 0 : lbv_mr_list(device, from, mrs, RTE_DIM(mrs));
 	json_t *page = new_page();
 
 	for (unsigned int i = 0; i < RTE_MIN(count, SHORT_ENTRIES); i++)
@@ -249,11 +296,11 @@ describe_mrs(const struct node *node, uint64_t from)
 }
 
 json_t *
-describe_mr(const struct node *node, uint64_t key)
+describe_mr(const struct node *node __rte_unused, struct lbv_device *device, uint64_t key)
 {
 	struct lbv_mr_info mr;
 
-	if (lbv_mr_list(node->device, key, &mr, 1) == 0 || mr.key != key)
+	if (lbv_mr_list(device, key, &mr, 1) == 0 || mr.key != key)
 		return NULL;
 	return put_mr(json_pack("{sI}", "key", (json_int_t)key), &mr);
 }

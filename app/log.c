@@ -15,6 +15,7 @@
 
 static __thread const char *place_file;
 static __thread unsigned int place_line;
+static __thread FILE *diverted;
 static bool progress_shown; /* Any thread; relaxed. */
 
 char *
@@ -34,17 +35,27 @@ log_set_place(const char *file, unsigned int line)
 }
 
 void
+log_divert(FILE *stream)
+{
+	diverted = stream;
+}
+
+void
 log_line(const char *format, ...)
 {
 	char text[LINE_SIZE];
 	size_t length = 0;
 	va_list args;
 
-	if (place_file != NULL)
+	if (place_file != NULL && diverted == NULL)
 		length = snprintf(text, sizeof(text), "%.400s:%u: ", place_file, place_line);
 	va_start(args, format);
 	vsnprintf(text + length, sizeof(text) - length, format, args);
 	va_end(args);
+	if (diverted != NULL) {
+		fprintf(diverted, "%s\n", log_make_printable(text));
+		return;
+	}
 	log_clear_progress();
 	fprintf(stderr, APP_NAME ": %s\n", log_make_printable(text));
 }

@@ -10,6 +10,8 @@
  * Lines on standard error. Control characters in them are shown as '?'.
  */
 
+#include <stdio.h>
+
 #include <rte_common.h>
 
 #define APP_NAME "dpdk-lbverbs"
@@ -23,6 +25,9 @@ void log_line(const char *format, ...) __rte_format_printf(1, 2);
 
 /** Begin this thread's lines with "file:line: ", until called with NULL. */
 void log_set_place(const char *file, unsigned int line);
+
+/** Send this thread's lines to @p stream, with no name or place, until called with NULL. */
+void log_divert(FILE *stream);
 
 /** On a terminal, show a line that the next one replaces. */
 void log_progress(const char *format, ...) __rte_format_printf(1, 2);

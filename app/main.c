@@ -22,6 +22,7 @@
 #include "log.h"
 #include "loop.h"
 #include "prompt/prompt.h"
+#include "prompt/remote.h"
 #include "stats.h"
 #include "telemetry.h"
 
@@ -50,24 +51,42 @@ fill_closed_streams(void)
 		close(fd);
 }
 
+/* With a benchmark to follow, a file's commands only prepare it. */
+static int
+run_console(struct console *console, bool bench)
+{
+	const struct settings *settings = console->settings;
+	int ret = prompt_run(console);
+
+	while (ret == 0 && !bench && settings->respond == NULL && !console->done &&
+	       !loop_is_quitting())
+		console_turn(console, LOOP_FOREVER);
+	console_stop_load(console);
+	if (ret < 0 || console->done)
+		return ret;
+	console->benchmarks = true;
+	if (bench)
+		return load_check(settings) ?: bench_run(console->node, settings);
+	return settings->respond != NULL ? peer_respond(console->node, settings->respond) : 0;
+}
+
 static int
 do_job(const struct node *node, struct settings *settings)
 {
-	if (node->socket[0] != '\0')
-		fputs(LBV_DEVICE_NAME " ready\n", settings_want_bench(settings) ? stderr : stdout);
-	if (settings_want_prompt(settings)) {
-		int ret = prompt_run(node, settings);
+	/* A command may name a load, which does not make a benchmark. */
+	const bool bench = settings_want_bench(settings);
+	struct console console;
+	int ret;
 
-		if (ret <= 0)
-			return ret;
-	}
-	if (settings_want_bench(settings))
-		return load_check(settings) ?: bench_run(node, settings);
-	if (settings->respond != NULL)
-		return peer_respond(node, settings->respond);
-	while (!loop_is_quitting())
-		loop_turn(LOOP_FOREVER);
-	return 0;
+	console_init(&console, node, settings);
+	ret = remote_start(&console);
+	if (ret < 0)
+		return ret;
+	if (node->socket[0] != '\0')
+		fputs(LBV_DEVICE_NAME " ready\n", bench ? stderr : stdout);
+	ret = run_console(&console, bench);
+	remote_stop();
+	return ret;
 }
 
 static int

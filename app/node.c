@@ -182,6 +182,7 @@ create_device(struct node *node, const struct settings *settings)
 		.workers = node->nb_workers,
 		.idle = idle_policy(node, settings),
 		.gid = node->gid,
+		.devices = settings->devices,
 		.mtu = settings->mtu,
 	};
 	struct lbv_wire_config wire = {
@@ -234,6 +235,16 @@ node_stop(struct node *node)
 	if (node->has_lone_worker)
 		pthread_join(node->lone_worker, NULL);
 	lbv_device_destroy(node->device);
+}
+
+struct lbv_device *
+node_next_device(const struct node *node, const struct lbv_device *device)
+{
+	unsigned int index = 0;
+
+	while (lbv_device_at(node->device, index++) != device)
+		;
+	return lbv_device_at(node->device, index);
 }
 
 unsigned int

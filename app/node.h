@@ -7,7 +7,7 @@
 
 /**
  * @file
- * The running device: its lcores, its port and its socket.
+ * The running engine: its devices, its lcores, its port and its socket.
  */
 
 #include <limits.h>
@@ -22,7 +22,7 @@
 
 /** Written by node_prepare() and node_start(), and constant from then on. */
 struct node {
-	struct lbv_device *device;
+	struct lbv_device *device; /**< The first, which also stands for the engine. */
 	const struct eal_args *eal;
 	char socket[PATH_MAX]; /**< Empty if it takes no clients. */
 	union ibv_gid gid;     /**< GID 0, or zeros for the default. */
@@ -64,6 +64,20 @@ uint64_t node_uptime_ms(const struct node *node, uint64_t time_ns);
 unsigned int node_mtu_bytes(const struct node *node);
 const char *node_idle_name(const struct node *node);
 const char *node_path_name(const struct node *node);
+
+static inline unsigned int
+node_count_devices(const struct node *node)
+{
+	return lbv_device_get_config(node->device)->devices;
+}
+
+/** The device after @p device, or NULL. */
+struct lbv_device *node_next_device(const struct node *node, const struct lbv_device *device);
+
+/** Declare @p each, and run it over the node's devices, or over @p only unless that is NULL. */
+#define NODE_FOREACH_DEVICE(each, node, only)                                                  \
+	for (struct lbv_device *each = (only) != NULL ? (only) : (node)->device; each != NULL; \
+	     each = (only) != NULL ? NULL : node_next_device(node, each))
 
 static inline unsigned int
 mtu_bytes(enum ibv_mtu mtu)

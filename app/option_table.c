@@ -70,6 +70,9 @@ const struct app_option app_options[] = {
 	{GROUP_DEVICE, "idle", "poll|sleep", OPTION_WORD, AT(idle),
 		"What an idle worker does. Default: poll if each given lcore has its own CPU.",
 		.words = idle_words},
+	{GROUP_DEVICE, "devices", "N", OPTION_NUMBER, AT(devices),
+		"Play lbv0 to lbv(N-1), at 127.0.0.1, 127.0.0.2 and so on. Default: 1.",
+		1, LBV_MAX_DEVICES},
 	{GROUP_DEVICE, "stop-when-unused", NULL, OPTION_SWITCH, AT(stop_when_unused),
 		"Exit when the last client has left."},
 	{GROUP_DEVICE, "stats-period", "SECONDS", OPTION_REAL, AT(stats_period),
@@ -110,6 +113,9 @@ const struct app_option app_options[] = {
 	{GROUP_LOAD, "mix", "LIST", OPTION_STRING, AT(mix),
 		"Run one row of operations and sizes by weight, as in write:64:7,read:4k:3, in "
 		"place of those of --bench and --size.", .objection = object_to_mix},
+	{GROUP_LOAD, "pattern", "pair|incast|all-to-all", OPTION_WORD, AT(pattern),
+		"With --devices: lbv0 sends to lbv1, lbv2 to lbv3 and so on (the default); all others "
+		"send to lbv0; or each sends to every other.", .words = pattern_names},
 	{GROUP_LOAD, "qps", "N", OPTION_NUMBER, AT(qps),
 		"Busy connections of each generator. Default: 1.", 1, LBV_MAX_QP / 2.0},
 	{GROUP_LOAD, "depth", "N", OPTION_NUMBER, AT(depth),

@@ -51,6 +51,7 @@ struct settings {
 	char *config;
 
 	char *socket;
+	uint64_t devices;
 	uint64_t idle; /**< enum idle_choice */
 	bool stop_when_unused;
 	char *stats_file;
@@ -69,6 +70,7 @@ struct settings {
 	struct list ops; /**< enum load_op */
 	struct list sizes;
 	char *mix;
+	uint64_t pattern; /**< enum pattern_kind */
 	uint64_t qps;
 	uint64_t depth;
 	uint64_t batch;

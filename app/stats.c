@@ -31,13 +31,31 @@ static struct {
 } last;
 
 void
+stats_add(struct lbv_stats *sums, const struct lbv_stats *stats)
+{
+#define ADD_COUNTER(name, meaning) sums->name += stats->name;
+	LBV_COUNTERS(ADD_COUNTER)
+}
+
+struct lbv_stats
+stats_of(const struct node *node, struct lbv_device *only)
+{
+	struct lbv_stats sums = {0}, stats;
+
+	NODE_FOREACH_DEVICE(device, node, only) {
+		lbv_stats_get(device, &stats);
+		stats_add(&sums, &stats);
+	}
+	return sums;
+}
+
+void
 stats_print_rates(const struct node *node, FILE *stream)
 {
 	uint64_t now = lbv_device_time_ns(node->device);
 	double seconds = (double)(now - last.time_ns) / NS_PER_S;
-	struct lbv_stats stats;
+	const struct lbv_stats stats = stats_of(node, NULL);
 
-	lbv_stats_get(node->device, &stats);
 #define RATE(name) ((double)(stats.name - last.stats.name) / seconds)
 	log_clear_progress();
 	fprintf(stream, "%.1f s: %.0f messages/s, %.3f GB/s",
@@ -54,7 +72,8 @@ stats_print_rates(const struct node *node, FILE *stream)
 void
 stats_clear(const struct node *node)
 {
-	lbv_stats_reset(node->device);
+	NODE_FOREACH_DEVICE(device, node, NULL)
+		lbv_stats_reset(device);
 	last.stats = (struct lbv_stats){0};
 	last.time_ns = lbv_device_time_ns(node->device);
 }
@@ -117,7 +136,7 @@ stats_finish(const struct node *node, const struct settings *settings)
 	}
 	if (file == NULL)
 		return 0;
-	lbv_stats_get(node->device, &stats);
+	stats = stats_of(node, NULL);
 	counters = describe_counters(&stats);
 	written = json_dumpf(counters, file, JSON_INDENT(2)) == 0 && fputc('\n', file) != EOF;
 	json_decref(counters);

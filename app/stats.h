@@ -14,6 +14,11 @@
 
 #include "node.h"
 
+void stats_add(struct lbv_stats *sums, const struct lbv_stats *stats);
+
+/** The counters of @p only, or with NULL the sums over all devices. Thread-safe. */
+struct lbv_stats stats_of(const struct node *node, struct lbv_device *only);
+
 /** Open --stats-file and start the timer of --stats-period. */
 int stats_start(const struct node *node, const struct settings *settings);
 

@@ -12,10 +12,9 @@
 
 #include <compat/dpdk.h>
 
-#include "describe.h"
 #include "log.h"
+#include "question.h"
 #include "telemetry.h"
-#include "text.h"
 
 #define ROOT "/lbverbs/"
 
@@ -78,17 +77,14 @@ answer(const char *command, const char *parameter, struct rte_tel_data *reply)
 {
 	const struct topic *topic = topics;
 	json_t *object = NULL;
-	uint64_t argument = 0;
+	struct question question;
 
 	while (strcmp(topic->path, command + strlen(ROOT)) != 0)
 		topic++;
-	if (parameter != NULL ? topic->argument == NULL || text_to_number(parameter, &argument) < 0
-			      : topic->argument != NULL && !topic->paged)
-		return -EINVAL;
-
 	pthread_mutex_lock(&lock);
-	if (served != NULL)
-		object = topic->describe(served, argument);
+	if (served != NULL && question_parse(served, parameter ?: "", &question) == 0 &&
+	    question_suits(&question, topic))
+		object = question_answer(served, topic, &question);
 	pthread_mutex_unlock(&lock);
 	if (object == NULL)
 		return -ENOENT;
@@ -127,8 +123,8 @@ telemetry_start(const struct node *node)
 		char command[RTE_TEL_MAX_STRING_LEN], help[RTE_TEL_MAX_STRING_LEN];
 
 		snprintf(command, sizeof(command), ROOT "%s", topic->path);
-		snprintf(help, sizeof(help), "%s Parameters: %s%s", topic->help,
-			 topic->argument ?: "none", topic->paged ? " (optional)" : "");
+		snprintf(help, sizeof(help), "%s Parameters: %s", topic->help,
+			 question_usage(topic, topic->argument).s);
 		rte_telemetry_register_cmd(command, answer, help);
 	}
 	say_where(node);

@@ -139,19 +139,20 @@ text_squeeze(char *text)
 }
 
 void
-text_print_entry(int column, const char *help)
+text_print_entry(FILE *stream, int column, const char *help)
 {
 	for (const char *word = help; *word != '\0'; word += strspn(word, " ")) {
 		int length = (int)strcspn(word, " ");
 
 		if (column + 1 + length > HELP_WIDTH) {
-			putchar('\n');
+			fputc('\n', stream);
 			column = 0;
 		}
-		column += printf("%*s%.*s", RTE_MAX(HELP_INDENT - column, 1), "", length, word);
+		column += fprintf(stream, "%*s%.*s", RTE_MAX(HELP_INDENT - column, 1), "", length,
+				  word);
 		word += length;
 	}
-	putchar('\n');
+	fputc('\n', stream);
 }
 
 void

@@ -13,6 +13,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 
 #include <rte_common.h>
 
@@ -46,8 +47,8 @@ char *text_trim(char *text);
 /** Turn each run of white space into one space, in place. */
 char *text_squeeze(char *text);
 
-/** End a line of help that has reached @p column with @p help, wrapped, on standard output. */
-void text_print_entry(int column, const char *help);
+/** End a line of help that has reached @p column with @p help, wrapped. */
+void text_print_entry(FILE *stream, int column, const char *help);
 
 /** Add to the string in @p buffer as much as fits, after @p separator unless it is empty. */
 void text_append(char *buffer, size_t size, const char *separator, const char *format, ...)

@@ -15,6 +15,8 @@ lbverbs_run = executable('lbverbs-run',
         dependencies: [lbv_ipc, lbv_netif],
         install: true)
 
+lbverbs_ctl = executable('lbverbs-ctl', 'ctl.c', dependencies: lbv_ipc, install: true)
+
 lbverbs_limits = executable('lbverbs-limits', 'limits.c',
         dependencies: [dpdk_headers, lbv_roce, threads],
         install: true)

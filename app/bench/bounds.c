@@ -61,9 +61,9 @@ static __rte_always_inline double
 time_copies(const struct generator *generator, const struct mix_kind *kind, double seconds,
 	    size_t mtu, void (*copy)(char *to, const char *from, size_t size, size_t mtu))
 {
-	const struct load *load = generator->requester.endpoint.load;
-	const struct link *near = generator->requester.endpoint.links;
-	const struct link *far = generator->responder.endpoint.links;
+	const struct load *load = generator->load;
+	const struct link *near = generator->pairs->requester.endpoint.links;
+	const struct link *far = generator->pairs->responder.endpoint.links;
 	const struct link *from = kind->op == LOAD_READ ? far : near;
 	const struct link *to = kind->op == LOAD_READ ? near : far;
 	const size_t size = kind->size, stride = load->stride, batch = load->batch;
@@ -98,7 +98,7 @@ static __rte_always_inline double
 bound_of(const struct generator *generator, double seconds, size_t mtu,
 	 void (*copy)(char *to, const char *from, size_t size, size_t mtu))
 {
-	const struct mix *mix = &generator->requester.endpoint.load->mix;
+	const struct mix *mix = &generator->load->mix;
 	double cycle_seconds = 0;
 
 	for (const struct mix_kind *kind = mix->kinds; kind < &mix->kinds[mix->nb_kinds]; kind++)

@@ -96,7 +96,8 @@ endpoint_open(struct endpoint *endpoint, const struct placement *placement, cons
 		struct lbv_qp_init_attr attr = {
 			.cap = {.max_send_wr = sends, .max_recv_wr = receives},
 			.flags = LBV_QP_ON_WORKER,
-			.worker = placement->first_worker + i % placement->nb_workers,
+			.worker = placement->first_worker +
+				  (placement->first_turn + i) % placement->nb_workers,
 		};
 
 		if (create_qp(endpoint, &attr, &endpoint->links[i].qp) < 0)

@@ -22,6 +22,7 @@ struct placement {
 	struct lbv_device *device;
 	unsigned int first_worker;
 	unsigned int nb_workers;
+	unsigned int first_turn; /**< So that the routes' first QPs have different workers. */
 	int numa_node;
 };
 

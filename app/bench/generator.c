@@ -5,6 +5,8 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <sched.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include <rte_cycles.h>
 
@@ -22,54 +24,83 @@
 #define STALL_SECONDS 30
 
 static struct placement
-placement_of(const struct node *node, unsigned int index)
+placement_of(const struct generator *generator, unsigned int route, unsigned int device)
 {
+	const struct node *node = generator->node;
+
 	return (struct placement){
-		.device = node->device,
-		.first_worker = index,
+		.device = lbv_device_at(node->device, device),
+		.first_worker = generator->index,
 		.nb_workers = node->colocated ? 1 : node->nb_workers,
-		.numa_node = node_numa_node(node, index),
+		.first_turn = route * generator->load->qps,
+		.numa_node = node_numa_node(node, generator->index),
 	};
 }
 
 static int
-connect_locally(struct generator *generator)
+connect_locally(struct pair *pair)
 {
-	json_t *near = endpoint_card(&generator->requester.endpoint);
-	json_t *far = endpoint_card(&generator->responder.endpoint);
-	int ret = responder_connect(&generator->responder, near);
+	json_t *near = endpoint_card(&pair->requester.endpoint);
+	json_t *far = endpoint_card(&pair->responder.endpoint);
+	int ret = responder_connect(&pair->responder, near);
 
 	if (ret == 0)
-		ret = requester_connect(&generator->requester, far);
+		ret = requester_connect(&pair->requester, far);
 	json_decref(near);
 	json_decref(far);
 	return ret;
+}
+
+static int
+open_pair(struct generator *generator, unsigned int index)
+{
+	const struct load *load = generator->load;
+	const struct route route = pattern_route(&load->pattern, index);
+	const struct placement from = placement_of(generator, index, route.from);
+	const struct placement to = placement_of(generator, index, route.to);
+	struct pair *pair = &generator->pairs[index];
+
+	/* Under a remote load the responder only lends its memory to the timing of memcpy. */
+	if (responder_open(&pair->responder, &to, load) < 0 ||
+	    requester_open(&pair->requester, &from, load,
+			   load->remote ? NULL : &pair->responder.endpoint) < 0)
+		return -EIO;
+	if (generator->index == 0 && index == 0 &&
+	    endpoint_add_idle_qps(&pair->requester.endpoint, load->idle_qps) < 0)
+		return -EIO;
+	return load->remote ? 0 : connect_locally(pair);
 }
 
 int
 generator_open(struct generator *generator, const struct node *node, const struct load *load,
 	       unsigned int index)
 {
-	const struct placement placement = placement_of(node, index);
+	const unsigned int count = pattern_count_routes(&load->pattern);
+	int ret = 0;
 
-	generator->node = node;
-	generator->index = index;
-	generator->takes_receives = load->receives != 0 && !load->remote;
-	/* Under a remote load the responder only lends its memory to the timing of memcpy. */
-	if (responder_open(&generator->responder, &placement, load) < 0 ||
-	    requester_open(&generator->requester, &placement, load,
-			   load->remote ? NULL : &generator->responder.endpoint) < 0)
-		return -EIO;
-	if (index == 0 && endpoint_add_idle_qps(&generator->requester.endpoint, load->idle_qps) < 0)
-		return -EIO;
-	return load->remote ? 0 : connect_locally(generator);
+	*generator = (struct generator){
+		.node = node,
+		.index = index,
+		.takes_receives = load->receives != 0 && !load->remote,
+		.load = load,
+		.pairs = aligned_alloc(RTE_CACHE_LINE_SIZE, count * sizeof(struct pair)),
+	};
+	if (generator->pairs == NULL)
+		return log_error(ENOMEM, "out of memory");
+	memset(generator->pairs, 0, count * sizeof(struct pair));
+	while (ret == 0 && generator->nb_pairs < count)
+		ret = open_pair(generator, generator->nb_pairs++);
+	return ret;
 }
 
 void
 generator_close(struct generator *generator)
 {
-	requester_close(&generator->requester);
-	responder_close(&generator->responder);
+	for (unsigned int i = 0; i < generator->nb_pairs; i++) {
+		requester_close(&generator->pairs[i].requester);
+		responder_close(&generator->pairs[i].responder);
+	}
+	free(generator->pairs);
 }
 
 /* Receives go first, so that they are replaced before the sends that will need them. */
@@ -77,20 +108,21 @@ static inline int
 turn(struct generator *generator)
 {
 	const struct node *node = generator->node;
-	unsigned int stepped = 0;
-	int received = 0, completed;
+	struct pair *pair = generator->pairs, *end = pair + generator->nb_pairs;
+	unsigned int work = 0;
 
 	if (node->colocated)
-		stepped = lbv_worker_step(node->device, generator->index);
-	if (generator->takes_receives)
-		received = responder_step(&generator->responder);
-	if (unlikely(received < 0))
-		return received;
-	completed = requester_step(&generator->requester);
-	if (unlikely(completed < 0))
-		return completed;
+		work = lbv_worker_step(node->device, generator->index);
+	do {
+		int received = generator->takes_receives ? responder_step(&pair->responder) : 0;
+		int completed = likely(received >= 0) ? requester_step(&pair->requester) : received;
 
-	if (stepped + received + completed != 0) {
+		if (unlikely(completed < 0))
+			return completed;
+		work += received + completed;
+	} while (++pair != end);
+
+	if (work != 0) {
 		generator->idle_turns = 0;
 	} else if (node->shares_cpus && ++generator->idle_turns == IDLE_TURNS_BEFORE_YIELD) {
 		generator->idle_turns = 0;
@@ -115,14 +147,16 @@ serve_events(void)
 int
 generator_begin(struct generator *generator)
 {
-	generator->error = requester_begin(&generator->requester);
+	generator->error = 0;
+	for (unsigned int i = 0; generator->error == 0 && i < generator->nb_pairs; i++)
+		generator->error = requester_begin(&generator->pairs[i].requester);
 	return generator->error;
 }
 
 int
 generator_work(struct generator *generator)
 {
-	const struct load *load = generator->requester.endpoint.load;
+	const struct load *load = generator->load;
 	unsigned int turns = load->size <= SHORT_MESSAGE && !load->verify ? QUICK_TURNS : 1;
 	uint64_t end = slice_from_now();
 	int ret = generator->error;
@@ -136,6 +170,7 @@ generator_work(struct generator *generator)
 
 struct drain {
 	struct generator *generator;
+	struct pair *pair;
 	unsigned int qp;
 	uint64_t completed;
 	uint64_t slice_end;
@@ -146,7 +181,7 @@ static int
 drain_turn(void *arg)
 {
 	struct drain *drain = arg;
-	struct requester *requester = &drain->generator->requester;
+	struct requester *requester = &drain->pair->requester;
 
 	if (rte_rdtsc() >= drain->slice_end) {
 		serve_events();
@@ -166,20 +201,21 @@ static int
 drain_flow(struct drain *drain)
 {
 	struct generator *generator = drain->generator;
-	const struct load *load = generator->requester.endpoint.load;
-	const struct flow *flow = &generator->requester.flows[drain->qp];
+	const struct load *load = generator->load;
+	struct pair *pair = drain->pair;
+	const struct flow *flow = &pair->requester.flows[drain->qp];
 	int ret = lbv_work_ring_wait_empty(&flow->in_flight, drain_turn, drain);
 	const uint64_t sent = mix_sends_among(&load->mix, flow->completed);
 
 	while (ret == 0 && generator->takes_receives &&
-	       responder_received(&generator->responder, drain->qp) < sent)
+	       responder_received(&pair->responder, drain->qp) < sent)
 		ret = drain_turn(drain);
 	if (ret < 0 || !load->verify || load->remote)
 		return ret;
-	if (responder_received(&generator->responder, drain->qp) > sent)
+	if (responder_received(&pair->responder, drain->qp) > sent)
 		return log_error(EBADMSG, "verify: more messages came than the %" PRIu64 " sent",
 				 sent);
-	return verify_atomic_targets(&generator->responder.endpoint, drain->qp, flow->completed);
+	return verify_atomic_targets(&pair->responder.endpoint, drain->qp, flow->completed);
 }
 
 int
@@ -187,9 +223,15 @@ generator_end(struct generator *generator)
 {
 	struct drain drain = {.generator = generator, .slice_end = slice_from_now()};
 
-	requester_end(&generator->requester);
-	for (; generator->error == 0 && drain.qp < generator->requester.endpoint.load->qps;
-	     drain.qp++)
-		generator->error = drain_flow(&drain);
+	for (unsigned int i = 0; i < generator->nb_pairs; i++) {
+		generator->pairs[i].completed_at_stop = generator->pairs[i].requester.completed;
+		requester_end(&generator->pairs[i].requester);
+	}
+	for (unsigned int i = 0; i < generator->nb_pairs; i++) {
+		drain.pair = &generator->pairs[i];
+		for (drain.qp = 0; generator->error == 0 && drain.qp < generator->load->qps;
+		     drain.qp++)
+			generator->error = drain_flow(&drain);
+	}
 	return generator->error;
 }

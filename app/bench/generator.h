@@ -7,13 +7,19 @@
 
 /**
  * @file
- * One lcore's share of a load: a requester, its responder and, if colocated, their worker.
- * For one thread at a time. Calls that fail say why; a failure sticks.
+ * One lcore's share of a load: a requester and its responder on each route of the pattern and, if
+ * colocated, their worker. For one thread at a time. Calls that fail say why; a failure sticks.
  */
 
 #include "node.h"
 #include "requester.h"
 #include "responder.h"
+
+struct pair {
+	uint64_t completed_at_stop;
+	struct responder responder;
+	struct requester requester;
+} __rte_cache_aligned;
 
 struct generator {
 	const struct node *node;
@@ -21,8 +27,9 @@ struct generator {
 	bool takes_receives;
 	int error;
 	unsigned int idle_turns;
-	struct responder responder;
-	struct requester requester;
+	const struct load *load;
+	unsigned int nb_pairs;
+	struct pair *pairs; /**< By route. */
 } __rte_cache_aligned;
 
 /** Connect the two ends, unless the load is remote. Close it even if this fails. */

@@ -21,16 +21,19 @@
 /* A QP's memory is one object of a mempool. */
 #define MAX_AREA_BYTES (3 * GIB)
 #define PAGE_BYTES 4096
+/* What the two mempools of each further route take beside their buffers. */
+#define ROUTE_BYTES (MIB / 2)
 
 static uint32_t
 default_depth(const struct settings *settings, const struct load *load)
 {
 	uint64_t chain = RTE_MAX(settings->batch, settings->signal_every);
+	uint64_t qps = (uint64_t)load->qps * pattern_count_routes(&load->pattern);
 	uint64_t depth = DEFAULT_DEPTH;
 
-	while (depth > 2 && depth * load->qps * load->size > MAX_BYTES_IN_FLIGHT)
+	while (depth > 2 && depth * qps * load->size > MAX_BYTES_IN_FLIGHT)
 		depth /= 2;
-	while (depth / 2 > DEFAULT_BATCH && depth * load->qps > MAX_REQUESTS_IN_FLIGHT)
+	while (depth / 2 > DEFAULT_BATCH && depth * qps > MAX_REQUESTS_IN_FLIGHT)
 		depth /= 2;
 	depth = RTE_MAX(depth, 2 * chain);
 	return RTE_MIN(depth, (uint64_t)LOAD_MAX_DEPTH);
@@ -106,6 +109,8 @@ make_load(const struct settings *settings, const struct mix *mix, struct load *l
 		.op = mix->kinds[0].op,
 		.size = mix_largest_size(mix),
 		.mix = *mix,
+		.pattern = {settings->pattern ?: PATTERN_PAIR,
+			    settings->peer != NULL ? 1 : settings->devices ?: 1},
 		.qps = settings->qps ?: 1,
 		.idle_qps = settings->idle_qps,
 		.timed = settings->latency || settings->rate > 0,
@@ -154,17 +159,34 @@ load_alignment(const struct load *load)
 }
 
 static int
+check_pattern(const struct load *load, uint32_t devices)
+{
+	const struct traffic_pattern *pattern = &load->pattern;
+
+	if (pattern->kind != PATTERN_PAIR && pattern->devices == 1)
+		return log_error(EINVAL, "--pattern %s runs among this engine's devices; %s",
+				 pattern_names[pattern->kind],
+				 load->remote ? "leave out --peer" : "give --devices 2 or more");
+	if (pattern->kind == PATTERN_ALL_TO_ALL && devices > PATTERN_MAX_ALL_TO_ALL)
+		return log_error(EINVAL,
+				 "--pattern all-to-all takes at most %d devices; lower --devices",
+				 PATTERN_MAX_ALL_TO_ALL);
+	if (pattern_most_ends(pattern) * load->qps + load->idle_qps > LBV_MAX_QP / devices)
+		return log_error(EINVAL,
+				 "%u connections and %u idle QPs exceed the device's %u QPs; lower "
+				 "--qps or --idle-qps",
+				 pattern_count_routes(pattern) * load->qps, load->idle_qps,
+				 LBV_MAX_QP / devices);
+	return 0;
+}
+
+static int
 check_one(const struct load *load)
 {
 	if (load->batch > load->depth || load->signal_every > load->depth)
 		return log_error(EINVAL, "%s exceeds the depth of %u; raise --depth",
 				 load->batch > load->depth ? "--batch" : "--signal-every",
 				 load->depth);
-	if (2 * load->qps + load->idle_qps > LBV_MAX_QP)
-		return log_error(EINVAL,
-				 "%u connections and %u idle QPs exceed the device's %u QPs; lower "
-				 "--qps or --idle-qps",
-				 load->qps, load->idle_qps, LBV_MAX_QP);
 	if ((uint64_t)load->qps * RTE_MAX(load->depth, load->receives) > LBV_MAX_CQE)
 		return log_error(EINVAL, "%u QPs of depth %u overflow a CQ; lower --qps or --depth",
 				 load->qps, load->depth);
@@ -191,7 +213,7 @@ load_check(const struct settings *settings)
 	struct load load;
 
 	for (unsigned int i = 0; load_at(settings, i, &load); i++)
-		if (check_one(&load) < 0)
+		if (check_one(&load) < 0 || check_pattern(&load, settings->devices ?: 1) < 0)
 			return -EINVAL;
 	return 0;
 }
@@ -217,7 +239,9 @@ load_buffer_bytes(const struct settings *settings)
 
 		for (enum load_end end = 0; end < LOAD_ENDS; end++)
 			bytes += load_area_bytes(&load, end) + 2 * (uint64_t)load_alignment(&load);
-		most = RTE_MAX(most, bytes * load.qps);
+		most = RTE_MAX(most, (bytes * load.qps + ROUTE_BYTES) *
+						     pattern_count_routes(&load.pattern) -
+					     ROUTE_BYTES);
 	}
 	return most;
 }

@@ -14,6 +14,7 @@
 #include <stdint.h>
 
 #include "mix.h"
+#include "pattern.h"
 #include "settings.h"
 
 /** A responder keeps up to three times as many receives posted, and those must fit a queue. */
@@ -29,13 +30,14 @@ enum load_end {
 struct load {
 	enum load_op op; /**< Of a mix, the first. */
 	uint32_t size;	 /**< Of a mix, the largest. */
-	uint32_t qps;
+	struct traffic_pattern pattern;
+	uint32_t qps; /**< On each of its routes. */
 	uint32_t depth;
 	uint32_t batch;
 	uint32_t signal_every;
 	uint32_t idle_qps;
 	bool timed;  /**< Each request's latency is recorded. */
-	double rate; /**< Requests a second from each generator; 0 for as many as complete. */
+	double rate; /**< Requests a second on each generator's route; 0 for as many as complete. */
 	bool verify;
 	uint64_t damage; /**< Which message to damage, counting from 1; 0 for none. */
 	bool remote;	 /**< The responder is on another host. */

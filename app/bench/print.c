@@ -22,7 +22,7 @@ struct column {
 	bool is_latency;
 };
 
-/* New columns go at the end, for those who read CSV by position. */
+/* Some read CSV by position, so a new column of it goes after format_version. */
 static const struct column columns[] = {
 	{"messages", "messages", 12, 0, 1},
 	{"msgs_per_sec", "Mmsg/s", 9, 4, 1e6},
@@ -73,12 +73,15 @@ print_csv_heading(void)
 	printf("op,size");
 	for (const struct column *column = columns; column->key != NULL; column++)
 		printf(column->is_latency ? ",latency_%s_ns" : ",%s", column->key);
-	puts(",format_version");
+	puts(",format_version,retransmits,flows");
 }
 
 static void
 print_csv_row(json_t *result, json_t *row)
 {
+	json_t *flow;
+	size_t i;
+
 	printf("%s,%lld", string_at(row, "op"), integer_at(row, "size"));
 	for (const struct column *column = columns; column->key != NULL; column++) {
 		putchar(',');
@@ -86,7 +89,10 @@ print_csv_row(json_t *result, json_t *row)
 			json_dumpf(cell(row, column), stdout,
 				   JSON_ENCODE_ANY | JSON_REAL_PRECISION(REAL_DIGITS));
 	}
-	printf(",%lld\n", integer_at(result, "format_version"));
+	printf(",%lld,%lld,", integer_at(result, "format_version"), integer_at(row, "retransmits"));
+	json_array_foreach(json_object_get(row, "flows"), i, flow)
+		printf("%s%lld", i != 0 ? " " : "", json_integer_value(flow));
+	putchar('\n');
 }
 
 static bool
@@ -128,6 +134,20 @@ print_table_row(const struct settings *settings, json_t *row)
 	putchar('\n');
 }
 
+static void
+print_flows(json_t *row)
+{
+	json_t *flows = json_object_get(row, "flows"), *flow;
+	size_t i;
+
+	if (json_array_size(flows) == 1)
+		return;
+	printf("  %lld retransmits; GB/s of each sender:", integer_at(row, "retransmits"));
+	json_array_foreach(flows, i, flow)
+		printf(" %.4f", json_number_value(flow) / 1e9);
+	putchar('\n');
+}
+
 void
 print_row(const struct settings *settings, json_t *result, json_t *row)
 {
@@ -142,6 +162,7 @@ print_row(const struct settings *settings, json_t *result, json_t *row)
 		if (first)
 			print_table_heading(settings, result, row);
 		print_table_row(settings, row);
+		print_flows(row);
 	}
 }
 

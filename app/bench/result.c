@@ -93,6 +93,7 @@ describe_settings(const struct node *node, const struct settings *settings)
 		described, json_pack("{so si ss ss si sb}", "eal", eal, "workers", node->nb_workers,
 				     "idle", node_idle_name(node), "path", node_path_name(node),
 				     "mtu", node_mtu_bytes(node), "colocate", node->colocated));
+	describe_put(described, "devices", node_count_devices(node));
 	return described;
 }
 
@@ -202,6 +203,9 @@ summarise(const struct measurement *measurement)
 		summary.total.messages += sample->messages;
 		summary.total.errors += sample->errors;
 		summary.total.unsent += sample->unsent;
+		summary.total.retransmits += sample->retransmits;
+		for (unsigned int sender = 0; sender < LBV_MAX_DEVICES; sender++)
+			summary.total.by_sender[sender] += sample->by_sender[sender];
 		summary.total.seconds += sample->seconds;
 		rates[i] = (double)sample->messages / sample->seconds;
 		json_array_append_new(summary.rates, rounded(rates[i]));
@@ -213,6 +217,25 @@ summarise(const struct measurement *measurement)
 	if (summary.median > 0)
 		summary.spread = (rates[count - 1] - rates[0]) / summary.median;
 	return summary;
+}
+
+/* Each sender's share of @p bytes_per_sec. They are equal if nothing completed before the stop. */
+static json_t *
+describe_flows(const struct traffic_pattern *pattern, const struct sample *total,
+	       double bytes_per_sec)
+{
+	const unsigned int senders = pattern_count_senders(pattern);
+	json_t *flows = json_array();
+	uint64_t sum = 0;
+
+	for (unsigned int i = 0; i < senders; i++)
+		sum += total->by_sender[i];
+	for (unsigned int i = 0; i < senders; i++) {
+		double share = sum != 0 ? (double)total->by_sender[i] / (double)sum : 1.0 / senders;
+
+		json_array_append_new(flows, rounded(share * bytes_per_sec));
+	}
+	return flows;
 }
 
 static void
@@ -249,7 +272,8 @@ result_add_row(json_t *result, const struct traffic *traffic, const struct measu
 		json_object_set_new(row, "latency_ns", describe_latency(&measurement->latency));
 	if (load->rate > 0) {
 		json_object_set_new(row, "offered_msgs_per_sec",
-				    rounded(load->rate * traffic->nb_generators));
+				    rounded(load->rate * traffic->nb_generators *
+					    traffic->generators->nb_pairs));
 		describe_put(row, "unsent", summary.total.unsent);
 	}
 	json_object_set_new(row, "seconds", json_real(summary.total.seconds));
@@ -262,6 +286,9 @@ result_add_row(json_t *result, const struct traffic *traffic, const struct measu
 	describe_put(row, "batch", load->batch);
 	describe_put(row, "signal_every", load->signal_every);
 	describe_put(row, "working_set", load->qps * load_area_bytes(load, LOAD_RESPONDER));
+	describe_put(row, "retransmits", summary.total.retransmits);
+	json_object_set_new(row, "flows",
+			    describe_flows(&load->pattern, &summary.total, summary.median * size));
 	warn_of_row(result, load, &summary);
 	json_array_append_new(json_object_get(result, "results"), row);
 	return row;

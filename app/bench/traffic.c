@@ -11,6 +11,7 @@
 
 #include "log.h"
 #include "peer.h"
+#include "stats.h"
 #include "traffic.h"
 
 struct traffic *
@@ -33,7 +34,7 @@ traffic_open(const struct node *node, const struct load *load, struct channel *p
 	for (unsigned int i = 0; ret == 0 && i < count; i++)
 		ret = generator_open(&traffic->generators[i], node, &traffic->load, i);
 	if (ret == 0 && peer != NULL)
-		ret = peer_open_load(peer, &traffic->generators[0].requester);
+		ret = peer_open_load(peer, &traffic->generators[0].pairs->requester);
 	if (ret < 0) {
 		traffic_close(traffic);
 		return NULL;
@@ -86,6 +87,7 @@ traffic_begin(struct traffic *traffic)
 {
 	traffic->stopping = false;
 	traffic->active = traffic->nb_generators;
+	traffic->retransmits = stats_of(traffic->node, NULL).retransmits;
 	traffic->start = rte_rdtsc();
 	if (traffic->nb_generators > 1)
 		rte_eal_mp_remote_launch(generator_lcore_main, traffic, SKIP_MAIN);
@@ -104,6 +106,22 @@ traffic_seconds(const struct traffic *traffic)
 	return (double)(rte_rdtsc() - traffic->start) / (double)rte_get_tsc_hz();
 }
 
+static void
+add_generator(struct sample *sample, const struct generator *generator, struct histogram *latency)
+{
+	sample->errors += generator->error < 0;
+	for (unsigned int i = 0; i < generator->nb_pairs; i++) {
+		const struct pair *pair = &generator->pairs[i];
+		const struct route route = pattern_route(&generator->load->pattern, i);
+
+		sample->messages += pair->requester.completed;
+		sample->unsent += pair->requester.unsent;
+		sample->by_sender[route.sender] += pair->completed_at_stop;
+		if (latency != NULL)
+			histogram_merge(latency, &pair->requester.latency);
+	}
+}
+
 struct sample
 traffic_end(struct traffic *traffic, struct histogram *latency)
 {
@@ -114,15 +132,9 @@ traffic_end(struct traffic *traffic, struct histogram *latency)
 	sample.seconds = traffic_seconds(traffic);
 	if (traffic->nb_generators > 1)
 		rte_eal_mp_wait_lcore();
-	for (unsigned int i = 0; i < traffic->nb_generators; i++) {
-		const struct generator *generator = &traffic->generators[i];
-
-		sample.messages += generator->requester.completed;
-		sample.unsent += generator->requester.unsent;
-		sample.errors += generator->error < 0;
-		if (latency != NULL)
-			histogram_merge(latency, &generator->requester.latency);
-	}
+	for (unsigned int i = 0; i < traffic->nb_generators; i++)
+		add_generator(&sample, &traffic->generators[i], latency);
+	sample.retransmits = stats_of(traffic->node, NULL).retransmits - traffic->retransmits;
 	if (traffic->peer != NULL && peer_check_load(traffic->peer) < 0)
 		sample.errors++;
 	return sample;

@@ -19,9 +19,10 @@ struct traffic {
 	const struct node *node;
 	struct load load;
 	struct channel *peer;
-	uint64_t start;	     /**< The TSC at traffic_begin(). */
-	bool stopping;	     /**< The main lcore, or one that failed; relaxed. */
-	unsigned int active; /**< Generators that have not drained. Each; relaxed. */
+	uint64_t retransmits; /**< The engine's, at traffic_begin(). */
+	uint64_t start;	      /**< The TSC at traffic_begin(). */
+	bool stopping;	      /**< The main lcore, or one that failed; relaxed. */
+	unsigned int active;  /**< Generators that have not drained. Each; relaxed. */
 	unsigned int nb_generators;
 	struct generator generators[];
 };
@@ -31,7 +32,10 @@ struct sample {
 	uint64_t messages;
 	uint64_t errors;
 	uint64_t unsent;
+	uint64_t retransmits;
 	double seconds;
+	/** Each sender's messages until the stop. Those that drain would flatter a starved one. */
+	uint64_t by_sender[LBV_MAX_DEVICES];
 };
 
 /** Returns NULL if it fails. @p peer is NULL unless the load is remote. */

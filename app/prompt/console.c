@@ -8,12 +8,12 @@
 #include <string.h>
 
 #include <rte_cycles.h>
+#include <rte_string_fns.h>
 
 #include <lbv_inspect.h>
 #include <lbv_wire.h>
 
 #include "console.h"
-#include "describe.h"
 #include "log.h"
 #include "loop.h"
 #include "option.h"
@@ -28,11 +28,22 @@
 			const struct command *command __rte_unused, \
 			const char *argument __rte_unused)
 
+/* The strings stay the console's. */
+static struct settings
+settings_in_force(const struct console *console)
+{
+	struct settings settings = *console->settings;
+
+	if (settings.ops.count == 0)
+		settings.ops = (struct list){1, {LOAD_WRITE}};
+	return settings;
+}
+
 /* The prompt runs the first operation at the first size. */
 static int
 current_load(const struct console *console, struct load *load)
 {
-	struct settings settings = *console->settings;
+	struct settings settings = settings_in_force(console);
 
 	settings.ops.count = 1;
 	settings.sizes.count = 1;
@@ -41,22 +52,23 @@ current_load(const struct console *console, struct load *load)
 }
 
 static void
-print_load(const struct load *load)
+print_load(const struct console *console, const struct load *load)
 {
-	printf("%s of %.0f bytes, qps %u, depth %u, batch %u, signal-every %u\n", load_name(load),
-	       mix_mean_size(&load->mix), load->qps, load->depth, load->batch, load->signal_every);
+	fprintf(console->out, "%s of %.0f bytes, qps %u, depth %u, batch %u, signal-every %u\n",
+		load_name(load), mix_mean_size(&load->mix), load->qps, load->depth, load->batch,
+		load->signal_every);
 }
 
 static void
-print_latency(const struct histogram *latency)
+print_latency(const struct console *console, const struct histogram *latency)
 {
 	double ns_per_cycle = NS_PER_S / (double)rte_get_tsc_hz();
 
-	printf("latency: p50 %.0f ns, p99 %.0f ns, p99.9 %.0f ns, max %.0f ns\n",
-	       (double)histogram_quantile(latency, 0.5) * ns_per_cycle,
-	       (double)histogram_quantile(latency, 0.99) * ns_per_cycle,
-	       (double)histogram_quantile(latency, 0.999) * ns_per_cycle,
-	       (double)latency->max * ns_per_cycle);
+	fprintf(console->out, "latency: p50 %.0f ns, p99 %.0f ns, p99.9 %.0f ns, max %.0f ns\n",
+		(double)histogram_quantile(latency, 0.5) * ns_per_cycle,
+		(double)histogram_quantile(latency, 0.99) * ns_per_cycle,
+		(double)histogram_quantile(latency, 0.999) * ns_per_cycle,
+		(double)latency->max * ns_per_cycle);
 }
 
 void
@@ -72,12 +84,13 @@ console_stop_load(struct console *console)
 	console->traffic = NULL;
 	sample = traffic_end(traffic, &latency);
 	rate = (double)sample.messages / sample.seconds;
-	printf("stopped: %" PRIu64 " messages in %.3f s, %.0f messages/s, %.3f GB/s, %" PRIu64
-	       " errors\n",
-	       sample.messages, sample.seconds, rate,
-	       rate * mix_mean_size(&traffic->load.mix) / 1e9, sample.errors);
+	fprintf(console->out,
+		"stopped: %" PRIu64 " messages in %.3f s, %.0f messages/s, %.3f GB/s, %" PRIu64
+		" errors\n",
+		sample.messages, sample.seconds, rate,
+		rate * mix_mean_size(&traffic->load.mix) / 1e9, sample.errors);
 	if (traffic->load.timed)
-		print_latency(&latency);
+		print_latency(console, &latency);
 	traffic_close(traffic);
 }
 
@@ -103,8 +116,8 @@ COMMAND(do_start)
 	console->traffic = traffic_open(console->node, &load, NULL);
 	if (console->traffic == NULL)
 		return -EIO;
-	printf("started: ");
-	print_load(&load);
+	fprintf(console->out, "started: ");
+	print_load(console, &load);
 	console->load_failed = false;
 	traffic_begin(console->traffic);
 	return 0;
@@ -113,7 +126,7 @@ COMMAND(do_start)
 COMMAND(do_stop)
 {
 	if (console->traffic == NULL)
-		puts("the load is not running");
+		fputs("the load is not running\n", console->out);
 	/* Errors are a result here: a script may well have caused them on purpose. */
 	console_stop_load(console);
 	return 0;
@@ -126,7 +139,14 @@ COMMAND(do_wait)
 
 	if (text_to_real(argument, &seconds) < 0)
 		return log_error(EINVAL, "cannot wait '%s'; give seconds, such as 0.5", argument);
-	while (!loop_is_quitting() &&
+	if (console->pause_ms != NULL) {
+		if (seconds > INT32_MAX / MS_PER_S)
+			return log_error(EINVAL, "cannot wait '%s'; the most is %d seconds",
+					 argument, INT32_MAX / MS_PER_S);
+		*console->pause_ms = (uint32_t)ceil(seconds * MS_PER_S);
+		return 0;
+	}
+	while (!console->done && !loop_is_quitting() &&
 	       (left = seconds - (double)(rte_rdtsc() - start) / (double)rte_get_tsc_hz()) > 0)
 		console_turn(console, (int)fmin(ceil(left * MS_PER_S), LONGEST_WAIT_MS));
 	return 0;
@@ -137,39 +157,67 @@ COMMAND(do_set)
 	if (option_set(command->subject, argument, console->settings) < 0)
 		return -EINVAL;
 	if (console->traffic != NULL)
-		puts("this takes effect at the next start");
+		fputs("this takes effect at the next start\n", console->out);
 	return 0;
 }
 
 COMMAND(do_show_load)
 {
+	const struct settings settings = settings_in_force(console);
 	json_t *values = json_object();
 	struct load load;
 
 	for (const struct app_option *option = app_options; option->name != NULL; option++)
 		if (option->group == GROUP_LOAD)
-			json_object_set_new(values, option->name,
-					    option_get(option, console->settings));
-	show_object(values);
+			json_object_set_new(values, option->name, option_get(option, &settings));
+	show_object(console->out, values);
 	json_decref(values);
 	if (console->traffic != NULL) {
-		printf("%s: ", console->load_failed ? "failed" : "running");
-		print_load(&console->traffic->load);
+		fprintf(console->out, "%s: ", console->load_failed ? "failed" : "running");
+		print_load(console, &console->traffic->load);
 	} else if (current_load(console, &load) == 0) {
-		printf("start would run: ");
-		print_load(&load);
+		fprintf(console->out, "start would run: ");
+		print_load(console, &load);
 	}
 	return 0;
 }
 
+static int
+refuse_usage(const struct command *command, const char *argument)
+{
+	return log_error(EINVAL, "cannot run '%s%s%s'; the command is: %s %s", command->words,
+			 argument[0] != '\0' ? " " : "", argument, command->words,
+			 command->argument);
+}
+
+/* Read a device's name, a number, or both, for a command that takes a number or takes none. */
+static int
+read_question(const struct console *console, const struct command *command, const char *argument,
+	      bool takes_number, struct question *question)
+{
+	int ret = question_parse(console->node, argument, question);
+
+	if (ret == -ENODEV)
+		return log_error(EINVAL, "there is no device '%s'; show devices lists them",
+				 argument);
+	return ret < 0 || question->has_number != takes_number ? refuse_usage(command, argument)
+							       : 0;
+}
+
 COMMAND(do_show)
 {
-	return show_topic(console->node, command->subject, argument);
+	const struct topic *topic = command->subject;
+	struct question question;
+
+	if (read_question(console, command, argument, topic->argument != NULL && !topic->paged,
+			  &question) < 0)
+		return -EINVAL;
+	return show_topic(console->out, console->node, topic, question);
 }
 
 COMMAND(do_show_rates)
 {
-	stats_print_rates(console->node, stdout);
+	stats_print_rates(console->node, console->out);
 	return 0;
 }
 
@@ -179,16 +227,25 @@ COMMAND(do_clear_stats)
 	return 0;
 }
 
+static int
+set_port(struct console *console, const struct command *command, const char *argument, bool up)
+{
+	struct question question;
+
+	if (read_question(console, command, argument, false, &question) < 0)
+		return -EINVAL;
+	lbv_port_set_up(question.device ?: console->node->device, up);
+	return 0;
+}
+
 COMMAND(do_port_up)
 {
-	lbv_port_set_up(console->node->device, true);
-	return 0;
+	return set_port(console, command, argument, true);
 }
 
 COMMAND(do_port_down)
 {
-	lbv_port_set_up(console->node->device, false);
-	return 0;
+	return set_port(console, command, argument, false);
 }
 
 COMMAND(do_set_faults)
@@ -203,11 +260,13 @@ COMMAND(do_set_faults)
 
 COMMAND(do_qp_error)
 {
-	uint64_t qp_num;
+	struct question question;
 
-	if (text_to_number(argument, &qp_num) < 0 || qp_num > UINT32_MAX)
+	if (read_question(console, command, argument, true, &question) < 0)
+		return -EINVAL;
+	if (question.number > UINT32_MAX)
 		return log_error(EINVAL, "'%s' is not a QP number; show qps lists them", argument);
-	if (lbv_qp_force_error(console->node->device, qp_num) < 0)
+	if (lbv_qp_force_error(question.device ?: console->node->device, question.number) < 0)
 		return log_error(EINVAL, "%s", lbv_last_error());
 	return 0;
 }
@@ -217,7 +276,8 @@ COMMAND(do_help)
 	for (unsigned int i = 0; i < console->nb_commands; i++) {
 		const struct command *entry = &console->commands[i];
 
-		text_print_entry(printf("  %s %s", entry->words, entry->argument ?: ""),
+		text_print_entry(console->out,
+				 fprintf(console->out, "  %s %s", entry->words, entry->argument),
 				 entry->help);
 	}
 	return 0;
@@ -230,49 +290,65 @@ COMMAND(do_quit)
 }
 
 static const struct command own_commands[] = {
-	{"start", NULL, "Start the load.", do_start},
-	{"stop", NULL, "Stop the load, and print what it did.", do_stop},
+	{"start", "", "Start the load.", do_start, true},
+	{"stop", "", "Stop the load, and print what it did.", do_stop, true},
 	{"wait", "SECONDS", "Let this long pass, with the load and the clients running.", do_wait},
-	{"clear stats", NULL, "Start the counters again from zero.", do_clear_stats},
-	{"port down", NULL, "Take the port down: no request reaches any QP.", do_port_down},
-	{"port up", NULL, "Bring the port up again.", do_port_up},
-	{"qp error", "QPN", "Force a QP into error, which flushes its work.", do_qp_error},
+	{"clear stats", "", "Start the counters again from zero.", do_clear_stats, true},
+	{"port down", "[DEVICE]",
+	 "Take a port down, by default lbv0's: nothing leaves or reaches its QPs.", do_port_down},
+	{"port up", "[DEVICE]", "Bring it up again.", do_port_up},
+	{"qp error", "[DEVICE/]QPN", "Force a QP into error, which flushes its work.", do_qp_error},
 	{"set faults", "SPEC", "Change the faults at once, as with --faults; none ends them.",
 	 do_set_faults},
-	{"help", NULL, "List the commands. Tab completes one, and ? lists what may follow.",
-	 do_help},
-	{"quit", NULL, "End the program.", do_quit},
-	{"show load", NULL, "The load's settings.", do_show_load},
-	{"show rates", NULL, "Messages and bytes a second, since rates were last shown.",
+	{"help", "", "List the commands. Tab completes one, and ? lists what may follow.", do_help},
+	{"quit", "", "End the program.", do_quit},
+	{"show load", "", "The load's settings.", do_show_load},
+	{"show rates", "", "Messages and bytes a second, since rates were last shown.",
 	 do_show_rates},
 };
 
 static void
-add_command(struct console *console, const char *verb, const char *noun, struct command command)
+add_command(struct console *console, struct command command)
 {
 	RTE_VERIFY(console->nb_commands < MAX_COMMANDS);
-	if (verb != NULL)
-		snprintf(command.words, sizeof(command.words), "%s %s", verb, noun);
 	console->commands[console->nb_commands++] = command;
+}
+
+/* A list is shown in full, so it takes no number. */
+static void
+add_show(struct console *console, const struct topic *topic)
+{
+	struct command command = {.help = topic->help, .run = do_show, .subject = topic};
+
+	snprintf(command.words, sizeof(command.words), "show %s", topic->noun);
+	if (topic->scope != TOPIC_ENGINE)
+		strlcpy(command.argument,
+			question_usage(topic, topic->paged ? NULL : topic->argument).s,
+			sizeof(command.argument));
+	add_command(console, command);
+}
+
+static void
+add_set(struct console *console, const struct app_option *option)
+{
+	struct command command = {.help = option->help, do_set, true, option};
+
+	snprintf(command.words, sizeof(command.words), "set %s", option->name);
+	strlcpy(command.argument, option->argument ?: "on|off", sizeof(command.argument));
+	add_command(console, command);
 }
 
 void
 console_init(struct console *console, const struct node *node, struct settings *settings)
 {
-	*console = (struct console){.node = node, .settings = settings};
-	if (settings->ops.count == 0)
-		settings->ops = (struct list){1, {LOAD_WRITE}};
+	*console = (struct console){.node = node, .settings = settings, .out = stdout};
 	for (unsigned int i = 0; i < RTE_DIM(own_commands); i++)
-		add_command(console, NULL, NULL, own_commands[i]);
+		add_command(console, own_commands[i]);
 	for (const struct topic *topic = topics; topic->path != NULL; topic++)
-		add_command(console, "show", topic->noun,
-			    (struct command){"", topic->paged ? NULL : topic->argument, topic->help,
-					     do_show, topic});
+		add_show(console, topic);
 	for (const struct app_option *option = app_options; option->name != NULL; option++)
 		if (option->group == GROUP_LOAD)
-			add_command(console, "set", option->name,
-				    (struct command){"", option->argument ?: "on|off", option->help,
-						     do_set, option});
+			add_set(console, option);
 }
 
 /* Name what could have followed the line's first word. */
@@ -294,6 +370,19 @@ refuse(const struct console *console, const char *line)
 			 nouns);
 }
 
+static int
+run(struct console *console, const struct command *command, const char *argument)
+{
+	const size_t length = strlen(command->argument);
+
+	if (argument[0] != '\0' ? length == 0 : length != 0 && command->argument[length - 1] != ']')
+		return refuse_usage(command, argument);
+	if (command->needs_load && console->benchmarks)
+		return log_error(EBUSY, "'%s' would disturb the benchmark; wait for its end",
+				 command->words);
+	return command->run(console, command, argument);
+}
+
 int
 console_execute(struct console *console, char *line)
 {
@@ -307,10 +396,7 @@ console_execute(struct console *console, char *line)
 		if (strncasecmp(line, command->words, length) != 0 ||
 		    (line[length] != ' ' && line[length] != '\0'))
 			continue;
-		if ((line[length] == '\0') != (command->argument == NULL))
-			return log_error(EINVAL, "cannot run '%s'; the command is: %s %s", line,
-					 command->words, command->argument ?: "");
-		return command->run(console, command, text_trim(&line[length]));
+		return run(console, command, text_trim(&line[length]));
 	}
 	return refuse(console, line);
 }

@@ -10,6 +10,8 @@
  * What the prompt's commands act on, and the commands. For the main lcore.
  */
 
+#include <stdio.h>
+
 #include "bench/traffic.h"
 #include "node.h"
 
@@ -18,11 +20,12 @@
 struct console;
 
 struct command {
-	char words[32];	      /**< As in "show stats". */
-	const char *argument; /**< Its name, or NULL if it takes none. */
+	char words[32];	   /**< As in "show stats". */
+	char argument[32]; /**< Its name, in brackets if it is optional; empty if it takes none. */
 	const char *help;
 	/** Says why if it fails. */
 	int (*run)(struct console *console, const struct command *command, const char *argument);
+	bool needs_load;     /**< It would disturb a benchmark. */
 	const void *subject; /**< The option of a "set", or the topic of a "show". */
 };
 
@@ -30,6 +33,10 @@ struct console {
 	const struct node *node;
 	struct settings *settings;
 	struct traffic *traffic; /**< NULL unless the load is running. */
+	FILE *out;
+	/** While a command of lbverbs-ctl runs: where "wait" leaves its time, for the client. */
+	uint32_t *pause_ms;
+	bool benchmarks; /**< The load is a benchmark's, and not the console's. */
 	bool load_failed;
 	bool done;
 	unsigned int nb_commands;

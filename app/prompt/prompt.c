@@ -101,7 +101,7 @@ complete(struct rdline *rdline, const char *line, char *text, unsigned int size,
 	}
 	*state = (int)(command - console->commands) + 1;
 	strlcpy(text, command->words, size);
-	if (command->argument != NULL)
+	if (command->argument[0] != '\0')
 		text_append(text, size, " ", "%s", command->argument);
 	text_append(text, size, ": ", "%s", command->help);
 	return CMDLINE_PARSE_COMPLETE_AGAIN;
@@ -209,19 +209,12 @@ run_file_line(char *line, void *arg)
 }
 
 int
-prompt_run(const struct node *node, struct settings *settings)
+prompt_run(struct console *console)
 {
-	const bool bench_follows = settings_want_bench(settings);
-	struct console console;
+	const struct settings *settings = console->settings;
 	int ret = 0;
 
-	console_init(&console, node, settings);
 	if (settings->cmdline_file != NULL)
-		ret = textfile_for_each_line(settings->cmdline_file, run_file_line, &console);
-	if (ret == 0 && settings->interactive && !console.done)
-		ret = interact(&console);
-	while (ret == 0 && !bench_follows && !console.done && !loop_is_quitting())
-		console_turn(&console, LOOP_FOREVER);
-	console_stop_load(&console);
-	return ret < 0 ? ret : bench_follows && !console.done;
+		ret = textfile_for_each_line(settings->cmdline_file, run_file_line, console);
+	return ret == 0 && settings->interactive && !console->done ? interact(console) : ret;
 }

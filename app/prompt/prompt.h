@@ -5,13 +5,9 @@
 #ifndef APP_PROMPT_PROMPT_H
 #define APP_PROMPT_PROMPT_H
 
-#include "node.h"
+#include "console.h"
 
-/**
- * Run the commands of --cmdline-file, and then those typed at the prompt if there is one.
- * Otherwise, unless the file quits or a benchmark is to follow, go on until a signal.
- * Returns 1 if the benchmark is to follow, 0 if all is done, or a negative errno.
- */
-int prompt_run(const struct node *node, struct settings *settings);
+/** Run the commands of --cmdline-file, and then those typed at the prompt, if it is asked for. */
+int prompt_run(struct console *console);
 
 #endif /* APP_PROMPT_PROMPT_H */

@@ -3,7 +3,7 @@
  */
 
 #include <errno.h>
-#include <stdio.h>
+#include <inttypes.h>
 #include <string.h>
 
 #include "log.h"
@@ -36,7 +36,7 @@ format_value(json_t *value, char cell[CELL_SIZE])
 }
 
 void
-show_object(json_t *object)
+show_object(FILE *out, json_t *object)
 {
 	const char *key;
 	json_t *value;
@@ -45,13 +45,13 @@ show_object(json_t *object)
 		char cell[CELL_SIZE] = "";
 
 		format_value(value, cell);
-		printf("  %-20s %s\n", key, cell);
+		fprintf(out, "  %-20s %s\n", key, cell);
 	}
 }
 
 /* With no item, print the heading. The last column is free text, so it is not padded. */
 static void
-print_row(json_t *widths, json_t *item)
+print_row(FILE *out, json_t *widths, json_t *item)
 {
 	size_t left = json_object_size(widths);
 	const char *key;
@@ -62,10 +62,10 @@ print_row(json_t *widths, json_t *item)
 
 		if (item != NULL)
 			format_value(json_object_get(item, key), cell);
-		printf("  %-*s", --left == 0 ? 0 : (int)json_integer_value(width),
-		       item != NULL ? cell : key);
+		fprintf(out, "  %-*s", --left == 0 ? 0 : (int)json_integer_value(width),
+			item != NULL ? cell : key);
 	}
-	putchar('\n');
+	fputc('\n', out);
 }
 
 static void
@@ -85,48 +85,45 @@ widen(json_t *widths, json_t *item)
 }
 
 static void
-show_list(const struct node *node, const struct topic *topic)
+show_list(FILE *out, const struct node *node, const struct topic *topic, struct question question)
 {
 	json_t *items = json_object(), *widths = json_object(), *item;
-	uint64_t next = 0;
 	const char *key;
 
 	do {
-		json_t *page = topic->describe(node, next);
+		json_t *page = question_answer(node, topic, &question);
 
 		json_object_update(items, json_object_get(page, "items"));
-		next = json_integer_value(json_object_get(page, "next"));
+		question.number = json_integer_value(json_object_get(page, "next"));
 		json_decref(page);
-	} while (next != 0);
+	} while (question.number != 0);
 
 	json_object_foreach(items, key, item)
 		widen(widths, item);
 	if (json_object_size(items) == 0)
-		printf("  no %s\n", topic->noun);
+		fprintf(out, "  no %s\n", topic->noun);
 	else
-		print_row(widths, NULL);
+		print_row(out, widths, NULL);
 	json_object_foreach(items, key, item)
-		print_row(widths, item);
+		print_row(out, widths, item);
 	json_decref(widths);
 	json_decref(items);
 }
 
 int
-show_topic(const struct node *node, const struct topic *topic, const char *argument)
+show_topic(FILE *out, const struct node *node, const struct topic *topic, struct question question)
 {
-	uint64_t number = 0;
-	json_t *object = NULL;
+	json_t *object;
 
 	if (topic->paged) {
-		show_list(node, topic);
+		show_list(out, node, topic, question);
 		return 0;
 	}
-	if (topic->argument == NULL || text_to_number(argument, &number) == 0)
-		object = topic->describe(node, number);
+	object = question_answer(node, topic, &question);
 	if (object == NULL)
-		return log_error(ENOENT, "there is no %s '%s'; show %ss lists them", topic->noun,
-				 argument, topic->noun);
-	show_object(object);
+		return log_error(ENOENT, "there is no %s '%" PRIu64 "'; show %ss lists them",
+				 topic->noun, question.number, topic->noun);
+	show_object(out, object);
 	json_decref(object);
 	return 0;
 }

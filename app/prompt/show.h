@@ -7,15 +7,18 @@
 
 /**
  * @file
- * The topics of describe.h as text on standard output.
+ * The topics of describe.h as text.
  */
 
-#include "describe.h"
+#include <stdio.h>
+
+#include "question.h"
 
 /** One line for each key. */
-void show_object(json_t *object);
+void show_object(FILE *out, json_t *object);
 
 /** A list is printed in full, as a table. Says why if it fails. */
-int show_topic(const struct node *node, const struct topic *topic, const char *argument);
+int show_topic(FILE *out, const struct node *node, const struct topic *topic,
+	       struct question question);
 
 #endif /* APP_PROMPT_SHOW_H */

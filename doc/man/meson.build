@@ -12,6 +12,7 @@ tools = meson.project_source_root() / 'usertools'
 pages = {
     'dpdk-lbverbs': [dpdk_lbverbs, 'a software RDMA device and its benchmark'],
     'lbverbs-run': [lbverbs_run, 'run a program with a software RDMA device'],
+    'lbverbs-ctl': [lbverbs_ctl, 'run a command on a running software RDMA device'],
     'lbverbs-limits': [lbverbs_limits, 'time a cache line between two cores, and the ICRC'],
     'lbverbs-threads': [lbverbs_threads, 'time many threads on one verbs context'],
     'lbverbs-compare': [files(tools / 'lbverbs-compare'), 'measure lbverbs beside its peers'],

@@ -273,3 +273,34 @@ def test_the_far_host_catches_a_damaged_byte(box):
     near, far = two_hosts(box, "--bench write --size 100 --verify --damage 1 --duration 0.05", 1)
     assert "verify: write 1 " in far.stderr
     assert json.loads(near.stdout)["results"][0]["errors"] > 0
+
+
+@pytest.mark.parametrize("options, senders", [
+    ("", 1), ("--devices 5", 2), ("--devices 5 --pattern incast --path wire", 4),
+    ("--devices 3 --pattern all-to-all --colocate", 3)])
+def test_a_pattern_has_a_flow_for_each_sender(box, options, senders):
+    result = bench(box, f"--bench write,read,send --size 4k --verify --duration 0.05 {options}")
+    assert_work_was_done(result)
+    assert result["format_version"] == 1
+    for row in result["results"]:
+        assert len(row["flows"]) == senders
+        assert sum(row["flows"]) == pytest.approx(row["bytes_per_sec"], abs=senders)
+
+
+@pytest.mark.parametrize("pattern, senders, receivers", [
+    ("pair", [0, 2], [1, 3]), ("incast", [1, 2, 3, 4], [0]),
+    ("all-to-all", [0, 1, 2, 3, 4], [0, 1, 2, 3, 4])])
+def test_a_pattern_goes_between_the_right_devices(box, pattern, senders, receivers):
+    device = box.device("--devices", 5)
+    for command in (f"set pattern {pattern}", "set bench send", "start", "wait 0.01", "stop"):
+        box.run(["lbverbs-ctl", command], env=device.env)
+    devices = device.telemetry("/lbverbs/devices")["items"].values()
+    assert [each["index"] for each in devices if each["messages"]] == senders
+    assert [each["index"] for each in devices if each["receives"]] == receivers
+
+
+def test_rows_count_their_retransmits(box):
+    result = bench(box, "--devices 3 --pattern incast --bench write,send --size 64k --warmup 0 "
+                        "--faults drop=0.02,seed=1")
+    counts = [row["retransmits"] for row in result["results"]]
+    assert min(counts) > 0 and sum(counts) == result["counters"]["retransmits"]

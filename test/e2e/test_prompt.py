@@ -92,7 +92,7 @@ def test_editing(open_terminal):
     assert "context" in terminal.ask("\033[A")
     terminal.type("port ?")
     choices = terminal.expect(PROMPT)
-    assert "port down: Take the port down" in choices and "port up" in choices
+    assert "port down [DEVICE]: Take a port down" in choices and "port up" in choices
     terminal.type("\003")
     terminal.expect(PROMPT)
     assert "set signal-every N" in terminal.ask("helq\177p")

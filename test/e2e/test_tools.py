@@ -23,7 +23,7 @@ def tool(box, name):
 
 
 @pytest.mark.parametrize("name", [*TOOLS, "quickstart", "lint", "lbverbs-run", "lbverbs-limits",
-                                  "lbverbs-threads"])
+                                  "lbverbs-threads", "lbverbs-ctl"])
 def test_help_version_and_wrong_usage(box, name):
     command = tool(box, name) if tool(box, name).exists() else name
     version = box.run([box.tree.app, "--version"]).stdout.split()[1]

@@ -29,8 +29,8 @@ struct target {
 	void (*finish)(void);
 };
 
-extern const struct target control_target, frame_target, list_target, mad_target, profile_target,
-	program_target, wqe_target;
+extern const struct target command_target, control_target, frame_target, list_target, mad_target,
+	profile_target, program_target, wqe_target;
 
 /** Ends with NULL. */
 extern const struct target *const targets[];

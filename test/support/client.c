@@ -31,7 +31,13 @@ open_context(void)
 void
 client_open(struct client *client)
 {
-	*client = (struct client){.context = open_context(), .timeout = USUAL_TIMEOUT};
+	client_open_on(client, open_context());
+}
+
+void
+client_open_on(struct client *client, struct ibv_context *context)
+{
+	*client = (struct client){.context = context, .timeout = USUAL_TIMEOUT};
 	REQUIRE(client->context != NULL);
 	client->pd = ibv_alloc_pd(client->context);
 	client->channel = ibv_create_comp_channel(client->context);

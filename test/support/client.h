@@ -48,6 +48,8 @@ struct piece {
 /** NULL if there is no device, or it refuses. */
 struct ibv_context *open_context(void);
 void client_open(struct client *client);
+/** Likewise on a context that is open, and that client_close() closes. */
+void client_open_on(struct client *client, struct ibv_context *context);
 void client_close(struct client *client);
 
 struct ibv_qp_init_attr qp_attributes(struct ibv_cq *cq, enum ibv_qp_type type);

@@ -34,6 +34,7 @@ static const char help[] =
 	"  --version      print the version\n"
 	"\n"
 	"Each of these implies --private:\n"
+	"  --devices N    give it lbv0 to lbv(N-1), at 127.0.0.1, 127.0.0.2 and so on\n"
 	"  --stats FILE   at exit, write the device's counters as JSON\n"
 	"  --path PATH    direct, or wire to send all traffic as RoCEv2 frames\n"
 	"  --mtu N        the RoCE MTU, 256 to 4096\n"
@@ -54,6 +55,7 @@ enum option_id {
 	OPTION_PORT,
 	OPTION_IP,
 	/* From here to OPTION_PRIVATE, they ask for a private one. */
+	OPTION_DEVICES,
 	OPTION_STATS,
 	OPTION_PATH,
 	OPTION_MTU,
@@ -79,6 +81,7 @@ _Static_assert(DEVICE_OPTION_COUNT <= LBV_RUN_MAX_DEVICE_OPTIONS, "the options m
 static const struct option options[OPTION_COUNT + 1] = {
 	[OPTION_PORT] = {"port", required_argument, NULL, OPTION_PORT},
 	[OPTION_IP] = {"ip", required_argument, NULL, OPTION_IP},
+	[OPTION_DEVICES] = {"devices", required_argument, NULL, OPTION_DEVICES},
 	[OPTION_STATS] = {"stats", required_argument, NULL, OPTION_STATS},
 	[OPTION_PATH] = {"path", required_argument, NULL, OPTION_PATH},
 	[OPTION_MTU] = {"mtu", required_argument, NULL, OPTION_MTU},

@@ -15,7 +15,8 @@ from lbverbs_tools.command import fail
 SOCKET_NAME = "dpdk_telemetry.v2"
 REPLY_SECONDS = 10
 Fields = dict[str, Any]
-Items = dict[int, Fields]
+#: By number, or by DEVICE/NUMBER in a list over several devices.
+Items = dict[str, Fields]
 
 
 class Telemetry:
@@ -43,11 +44,11 @@ class Telemetry:
             raise ConnectionResetError
         return value
 
-    def listing(self, command: str, first: int = 0) -> Items:
+    def listing(self, command: str, first: int = 0, device: str = "") -> Items:
         items: Items = {}
         while True:
-            page = self.ask(f"{command},{first}")
-            items.update({int(key): item for key, item in page.get("items", {}).items()})
+            page = self.ask(f"{command},{device}/{first}" if device else f"{command},{first}")
+            items.update(page.get("items", {}))
             if not (first := page["next"]):
                 return items
 

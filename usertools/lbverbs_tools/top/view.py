@@ -6,9 +6,9 @@
 import collections
 import dataclasses
 import time
-from typing import Any, Iterable, Iterator
+from typing import Any, Iterable, Iterator, Optional
 
-from lbverbs_tools.top.telemetry import Fields, Items, Telemetry
+from lbverbs_tools.top.telemetry import Fields, Telemetry
 
 BAR_WIDTH = 20
 ERRORS_SHOWN = 3
@@ -20,17 +20,24 @@ TROUBLES = ("flushes", "retransmits", "rnr_naks", "dropped_requests", "cq_overru
 class Sample:
     """What the device says at one time."""
 
-    def __init__(self, telemetry: Telemetry, earlier_errors: Items):
+    def __init__(self, telemetry: Telemetry, earlier: Optional["Sample"] = None):
         self.info = telemetry.ask("info")
         self.stats = telemetry.ask("stats")
         self.time = time.monotonic()
         self.workers = telemetry.listing("workers")
         self.qps = telemetry.listing("qp/list")
-        self.clients = telemetry.listing("clients")
+        self.clients = {client["client"]: client
+                        for client in telemetry.listing("clients").values()}
+        self.devices = telemetry.listing("devices")
         self.resources = telemetry.ask("resources")
-        errors = {**earlier_errors,
-                  **telemetry.listing("errors", max(earlier_errors, default=0) + 1)}
-        self.errors = dict(sorted(errors.items())[-ERRORS_SHOWN:])
+        #: Of the last error that was read, by device.
+        self.serials: dict[str, int] = dict(earlier.serials) if earlier else {}
+        errors: list[Fields] = list(earlier.errors) if earlier else []
+        for name in (device["device"] for device in self.devices.values()):
+            for error in telemetry.listing("errors", self.serials.get(name, 0) + 1, name).values():
+                self.serials[name] = error["serial"]
+                errors.append({**error, "device": name})
+        self.errors: list[Fields] = sorted(errors, key=lambda e: e["uptime_ms"])[-ERRORS_SHOWN:]
 
 
 def gain(old: Fields, new: Fields, counter: str) -> int:
@@ -83,9 +90,15 @@ class View:
         messages, size = self.rates(gain(self.old.stats, stats, "messages"),
                                     gain(self.old.stats, stats, "bytes"))
         troubles = "".join(f"  {name} {stats[name]}" for name in TROUBLES if stats[name])
+        devices = list(self.new.devices.values())
+        names, ports = info["device"], f"port {info['port_state']}"
+        if len(devices) > 1:
+            down = [device["device"] for device in devices if device["port_state"] != "up"]
+            names += f" to {devices[-1]['device']}"
+            ports = f"down: {','.join(down)}" if down else "ports up"
         return [
-            Line(f"{info['device']}  pid {info['pid']}  up {minutes // 60}:{minutes % 60:02}:"
-                 f"{seconds:02}  port {info['port_state']}  {info['path']} path  "
+            Line(f"{names}  pid {info['pid']}  up {minutes // 60}:{minutes % 60:02}:"
+                 f"{seconds:02}  {ports}  {info['path']} path  "
                  f"MTU {info['mtu']}  idle {info['idle']}", heading=True),
             Line(f"{messages} messages/s  {size}/s  in all {scaled(stats['messages'])}  "
                  f"errors {stats['errors']}{troubles}"),
@@ -124,8 +137,9 @@ class View:
 
     def lines(self, height: int) -> list[Line]:
         rates = {"MESSAGES/S": ">10", "BYTES/S": ">10"}
-        errors = [Line(error["text"] + error.get("text_more", ""))
-                  for error in self.new.errors.values()]
+        several = len(self.new.devices) > 1
+        errors = [Line(f"{error['device']}: " * several + error["text"]
+                       + error.get("text_more", "")) for error in self.new.errors]
         errors = [Line(""), Line("LATEST ERRORS", heading=True), *errors] if errors else []
         lines = self.summary()
         lines += table({"WORKER": ">7", "BUSY": "<33", **rates, "BURST": ">6", "SLEEPS/S": ">8"},
@@ -133,8 +147,8 @@ class View:
         lines += table({"CLIENT": ">7", "PID": ">8", "NAME": "<16", "MEMORY": "<7", **rates,
                         "QPS": ">6", "MRS": ">8"},
                        self.client_rows(), (height - len(lines) - len(errors)) // 2)
-        lines += table({"QP": ">7", "TYPE": "<8", "STATE": "<7", "CLIENT": "<16", **rates,
-                        "ERRORS": ">6"}, self.qp_rows(), height - len(lines) - len(errors))
+        lines += table({"QP": ">11" if several else ">7", "TYPE": "<8", "STATE": "<7", "CLIENT": "<16",
+                        **rates, "ERRORS": ">6"}, self.qp_rows(), height - len(lines) - len(errors))
         # Clients choose their own names.
         return [Line("".join(c if c.isprintable() and c.isascii() else "?" for c in line.text),
                      line.heading) for line in lines + errors]
@@ -143,6 +157,6 @@ class View:
 def views(telemetry: Telemetry, first: Sample) -> Iterator[View]:
     old = first
     while True:
-        new = Sample(telemetry, old.errors)
+        new = Sample(telemetry, old)
         yield View(old, new)
         old = new
