@@ -112,14 +112,15 @@ lbv_wire_attach(struct lbv_device *device, const struct lbv_wire_config *config)
 }
 
 /**
- * Replace the faults of the loopback port, while frames flow too.
+ * Replace the faults of the engine's ports, while frames flow too. On the external port they hit
+ * the RoCEv2 frames of both directions.
  *
  * @param device
  *   One that lbv_wire_attach() has given a port.
  * @param spec
  *   Such as "drop=0.01,reorder=0.01,dup=0.01,corrupt=0.001,delay_us=50,seed=7"; "" for none.
  * @return
- *   0, -EINVAL for a bad list, or -EOPNOTSUPP unless all frames pass through the loopback port.
+ *   0, -EINVAL for a bad list, -ENOMEM, or -EOPNOTSUPP without a port.
  */
 int lbv_wire_set_faults(struct lbv_device *device, const char *spec);
 
@@ -133,9 +134,9 @@ int lbv_wire_check_congestion(const char *link, const char *dcqcn);
 typedef void lbv_wire_counter_fn(const char *name, uint64_t value, void *arg);
 
 /**
- * Call @p visit with each counter of the switch behind the loopback port; without one, all are 0.
- * They have the names of net_loopback_roce's xstats, whichever driver the port has. @p visit must
- * not call the device.
+ * Call @p visit with each counter of the engine's switch, which sees the loopback port's frames,
+ * and the external port's once that has had faults. They have the names of net_loopback_roce's
+ * xstats, whichever driver the port has. @p visit must not call the device.
  */
 void lbv_wire_visit_switch_counters(struct lbv_device *device, lbv_wire_counter_fn *visit,
 				    void *arg);

@@ -27,8 +27,11 @@ lbv_roce_ecn_shift(const struct lbv_roce_layout *layout)
 static inline bool
 lbv_roce_is_marked(const struct lbv_roce_frame *frame)
 {
-	return (frame->data[frame->layout.ip_offset + 1] >> lbv_roce_ecn_shift(&frame->layout) &
-		LBV_ECN_MASK) == LBV_ECN_MARKED;
+	const uint8_t byte = frame->data[frame->layout.ip_offset + 1];
+
+	/* Most frames have the low bit of neither place. */
+	return (byte & 0x11) != 0 &&
+	       (byte >> lbv_roce_ecn_shift(&frame->layout) & LBV_ECN_MASK) == LBV_ECN_MARKED;
 }
 
 /** Mark a contiguous frame. Returns false, with no change, if its sender does not allow that. */

@@ -159,8 +159,12 @@ lbv_injector_feed(struct injector *injector, struct rte_mbuf **frames, uint16_t 
 {
 	uint64_t due = rte_get_timer_cycles() + injector->delay_cycles;
 
-	for (uint16_t i = 0; i < count; i++)
-		inject(injector, frames[i], due);
+	for (uint16_t i = 0; i < count; i++) {
+		if (injector->roce_only && lbv_frame_dest_qpn(frames[i], UINT32_MAX) == UINT32_MAX)
+			enter_line(injector, frames[i], due);
+		else
+			inject(injector, frames[i], due);
+	}
 	if (count == 0 && injector->held != NULL && --injector->patience == 0)
 		let_go(injector, due);
 }

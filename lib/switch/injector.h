@@ -25,7 +25,8 @@ struct delayed_frame {
 };
 
 struct injector {
-	bool enabled; /* Some fault is asked for. */
+	bool enabled;	/* Some fault is asked for. */
+	bool roce_only; /* Other frames are only delayed. */
 	struct lbv_switch_faults faults;
 	uint64_t delay_cycles;
 	uint64_t random_state;

@@ -78,6 +78,12 @@ lbv_switch_tx_setup(struct lbv_switch *sw, uint16_t index, int socket)
 }
 
 void *
+lbv_switch_tx_queue(const struct lbv_switch *sw, uint16_t index)
+{
+	return sw->tx_queues[index];
+}
+
+void *
 lbv_switch_rx_queue(const struct lbv_switch *sw, uint16_t index)
 {
 	return sw->rx_queues[index];
@@ -127,6 +133,21 @@ lbv_switch_start(struct lbv_switch *sw, uint16_t nb_rx_queues, uint16_t nb_tx_qu
 	if (ret < 0)
 		lbv_switch_stop(sw);
 	return ret;
+}
+
+int
+lbv_switch_start_inline(struct lbv_switch *sw, uint16_t nb_queues, uint16_t descriptors,
+			struct rte_mempool *pool)
+{
+	for (uint16_t i = 0; i < nb_queues; i++) {
+		struct rx_queue *rx = lbv_switch_rx_setup(sw, i, descriptors, SOCKET_ID_ANY, pool);
+
+		if (lay_lane(lbv_switch_tx_setup(sw, i, SOCKET_ID_ANY), rx) < 0)
+			return -ENOMEM;
+		rx->injector.roce_only = true;
+	}
+	lbv_switch_set_link(sw, true);
+	return 0;
 }
 
 static void

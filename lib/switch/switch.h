@@ -72,7 +72,8 @@ void *lbv_switch_rx_setup(struct lbv_switch *sw, uint16_t index, uint16_t descri
 			  struct rte_mempool *pool);
 void *lbv_switch_tx_setup(struct lbv_switch *sw, uint16_t index, int socket);
 
-/** The receive queue that was set up under a number. */
+/** The queue that was set up under a number. */
+void *lbv_switch_tx_queue(const struct lbv_switch *sw, uint16_t index);
 void *lbv_switch_rx_queue(const struct lbv_switch *sw, uint16_t index);
 
 /** Free a stopped switch's queue, if it has one of this number. */
@@ -81,6 +82,15 @@ void lbv_switch_tx_release(struct lbv_switch *sw, uint16_t index);
 
 /** Connect the first queues of each side. Returns 0, -EINVAL if one is missing, or -ENOMEM. */
 int lbv_switch_start(struct lbv_switch *sw, uint16_t nb_rx_queues, uint16_t nb_tx_queues);
+
+/**
+ * Start a switch that has no queue yet as a stage in another port's way. It gets @p nb_queues
+ * each way, and what is sent on one comes back on the one of its number. Faults spare all that is
+ * not RoCEv2, since a damaged ARP frame would mislead hosts that take no part.
+ * The other arguments are as for lbv_switch_rx_setup(). Returns 0 or -ENOMEM.
+ */
+int lbv_switch_start_inline(struct lbv_switch *sw, uint16_t nb_queues, uint16_t descriptors,
+			    struct rte_mempool *pool);
 
 /** Take the link down, and free the frames that are under way. */
 void lbv_switch_stop(struct lbv_switch *sw);

@@ -60,8 +60,6 @@ local_peers_need_no_external_port(void **state __rte_unused)
 
 		assert_int_equal(rte_vdev_init(NULL_PORT, "no-rx=1"), 0);
 		assert_ok(ATTACH(rig, .port = NULL_PORT, .wire_only = wire_only));
-		assert_refused(lbv_wire_set_faults(rig->device, "drop=0.5"), EOPNOTSUPP,
-			       "faults need");
 		a = end_open(rig, NULL);
 		b = end_open(rig, NULL);
 		end_connect(a, b);

@@ -2,15 +2,17 @@
  * Copyright(c) 2026 The lbverbs authors
  */
 
-/* The lists of --link and --dcqcn, and DCQCN's rules on one flow. */
+/* The lists of --link and --dcqcn, DCQCN's rules on one flow, and CNPs with another host. */
 
-#include <path/wire/congestion.h>
-#include <support/rig.h>
+#include <path/wire/connection.h>
+#include <roce/ecn.h>
 
 #include "groups.h"
+#include "peer.h"
 
 #define US UINT64_C(1000)
 #define START_NS (1000 * US)
+#define CNP 0x81
 #define FRAME 1250 /* 10,000 bits */
 
 #define assert_rate(flow, gigabits) assert_float_equal((flow).rate / 1e9, gigabits, 1e-5)
@@ -159,6 +161,59 @@ the_limiter_spaces_frames_and_saves_up_little(void **state __rte_unused)
 	assert_int_equal(lbv_dcqcn_room(&flow, &config, START_NS + 100000 * US, FRAME), 1);
 }
 
+/* As if the fixture had been attached with LBV_CC_DCQCN. */
+static struct end *
+connect_with_dcqcn(struct peer *peer)
+{
+	struct lbv_device *device = peer->rig->device;
+
+	device->wire->congestion = settings_from(NULL, NULL);
+	for (unsigned int id = 0; id < RIG_WORKERS; id++)
+		device->workers[id].wire->paced = true;
+	return peer_connect(peer);
+}
+
+static void
+another_hosts_marked_request_gets_a_cnp(void **state)
+{
+	struct peer *peer = *state;
+
+	connect_with_dcqcn(peer);
+	peer->route.traffic_class = LBV_ECN_MARKED;
+	peer_acknowledge(peer, PSN(0), SYNDROME_ACK);
+	expect_silence(peer);
+	peer_send(peer, RC_WRITE_ONLY, PSN(0), 0, 8);
+	peer_send(peer, RC_WRITE_ONLY, PSN(1), 8, 8);
+	assert_int_equal(expect_frame(peer, CNP, 0)->dest_qpn, PEER_QPN);
+	assert_int_equal(peer->bytes[RTE_ETHER_HDR_LEN + 1], LBV_ECN_CAPABLE);
+	assert_int_equal(peer_drain(peer), 1);
+	assert_int_equal(rig_stats(peer->rig).np_ecn_marked_roce_packets, 3);
+	assert_int_equal(rig_stats(peer->rig).np_cnp_sent, 1);
+}
+
+static void
+only_the_peers_cnp_slows_a_qp(void **state)
+{
+	struct peer *peer = *state;
+	struct end *end = connect_with_dcqcn(peer);
+	const struct lbv_roce_route route = peer->route;
+
+	memcpy(peer->route.source_gid, host_gid(OTHER_HOST).raw, sizeof(route.source_gid));
+	peer_send(peer, CNP, 0, 0, 0);
+	end_post(end, IBV_WR_RDMA_WRITE, 1, 0, 4 * PEER_MTU);
+	assert_int_equal(peer_drain(peer), 4);
+	assert_int_equal(rig_stats(peer->rig).rx_misaddressed, 1);
+
+	peer->route = route;
+	peer_send(peer, CNP, 0, 0, 0);
+	rig_settle(peer->rig);
+	end_post(end, IBV_WR_RDMA_WRITE, 2, 0, 4 * PEER_MTU);
+	assert_int_equal(peer_drain(peer), 1);
+	assert_int_equal(rig_stats(peer->rig).rp_cnp_handled, 1);
+	rig_advance(peer->rig, US);
+	assert_int_equal(peer_drain(peer), 3);
+}
+
 int
 run_congestion_tests(void)
 {
@@ -169,6 +224,8 @@ run_congestion_tests(void)
 		cmocka_unit_test(a_flow_gets_one_cnp_an_interval),
 		cmocka_unit_test(a_rate_falls_by_alpha_and_rises_in_three_phases),
 		cmocka_unit_test(the_limiter_spaces_frames_and_saves_up_little),
+		PEER_TEST(another_hosts_marked_request_gets_a_cnp),
+		PEER_TEST(only_the_peers_cnp_slows_a_qp),
 	};
 
 	return cmocka_run_group_tests_name("congestion", tests, NULL, NULL);

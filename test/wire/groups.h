@@ -10,6 +10,7 @@
 int run_attach_tests(void);
 int run_bad_frame_tests(void);
 int run_congestion_tests(void);
+int run_fault_tests(void);
 int run_neighbour_tests(void);
 int run_network_tests(void);
 int run_recovery_tests(void);

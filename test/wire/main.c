@@ -27,7 +27,7 @@ main(int argc, char **argv)
 	else
 		failed = run_attach_tests() + run_requester_tests() + run_responder_tests() +
 			 run_repeat_tests() + run_bad_frame_tests() + run_neighbour_tests() +
-			 run_recovery_tests();
+			 run_recovery_tests() + run_fault_tests();
 	test_eal_stop();
 	return failed != 0;
 }

@@ -244,6 +244,7 @@ lbv_wire_destroy(struct lbv_device *any)
 
 	if (wire == NULL)
 		return;
+	lbv_switch_destroy(wire->external_faults.sw);
 	for (int kind = 0; kind < LBV_LINKS; kind++)
 		lbv_link_stop(&wire->links[kind]);
 	for (unsigned int i = 0; i < engine->nb_devices; i++) {
@@ -254,6 +255,7 @@ lbv_wire_destroy(struct lbv_device *any)
 		device->wire = NULL;
 		device->wire_only = false;
 	}
+	lbv_link_free_pool(&wire->links[LBV_LINK_EXTERNAL], wire->external_faults.pool);
 	for (int kind = 0; kind < LBV_LINKS; kind++)
 		lbv_link_close(&wire->links[kind]);
 	lbv_capture_close(wire->capture);

@@ -138,6 +138,8 @@ poll_port(struct lbv_wire_worker *worker, struct lbv_link_end *end)
 	unsigned int received = rte_eth_rx_burst(link->port, end->queue, frames, LBV_BURST);
 	unsigned int count;
 
+	if (lbv_end_has_faults(end))
+		received = lbv_faults_pass(worker, LBV_INBOUND, frames, received, LBV_BURST);
 	if (received == 0)
 		return 0;
 	count = end->shared ? received : sift(worker, end, frames, received);
@@ -238,7 +240,8 @@ expects_frames(const struct lbv_wire_worker *worker)
 
 	return must_poll(worker, &ends[LBV_LINK_EXTERNAL]) || worker->waiting.count != 0 ||
 	       worker->resolving.count != 0 || worker->overdue.count != 0 ||
-	       holds_frames(&ends[LBV_LINK_LOOPBACK]) || holds_frames(&ends[LBV_LINK_EXTERNAL]);
+	       holds_frames(&ends[LBV_LINK_LOOPBACK]) || holds_frames(&ends[LBV_LINK_EXTERNAL]) ||
+	       lbv_faults_hold_frames(worker);
 }
 
 uint64_t

@@ -14,6 +14,7 @@
  */
 
 #include "congestion.h"
+#include "faults.h"
 #include "link.h"
 #include "neighbours.h"
 #include "wire.h"
@@ -22,6 +23,7 @@
 struct lbv_wire {
 	struct lbv_link links[LBV_LINKS];
 	struct lbv_congestion congestion;
+	struct lbv_external_faults external_faults;
 	struct lbv_neighbours neighbours;
 	struct lbv_capture *capture;				     /**< Or NULL. */
 	char faults[RTE_SIZEOF_FIELD(struct lbv_wire_info, faults)]; /**< Control. */
@@ -44,6 +46,8 @@ struct lbv_link_end {
 	uint16_t queue;
 	bool polls;  /**< The receive queue is this worker's. */
 	bool shared; /**< What arrives here may be for other devices. */
+	/** Its frames go through lbv_faults_pass(). Control sets it, once; release store. */
+	bool has_faults;
 	struct rte_ether_addr mac;
 	/** Frames that other workers received for this one; NULL if none can. They enqueue. */
 	struct rte_ring *inbox;
@@ -110,6 +114,12 @@ void lbv_host_ask(struct lbv_wire_worker *worker, const union ibv_gid *gid, uint
  * Returns false if it is of no use to the device, and then the caller still owns it.
  */
 bool lbv_host_take(struct lbv_wire_worker *worker, struct rte_mbuf *frame);
+
+static inline bool
+lbv_end_has_faults(const struct lbv_link_end *end)
+{
+	return unlikely(__atomic_load_n(&end->has_faults, __ATOMIC_ACQUIRE));
+}
 
 /** The link by which a GID is reached. */
 static inline enum lbv_link_kind

@@ -83,12 +83,12 @@ lbv_tx_send(struct lbv_wire_worker *worker, const struct lbv_path *path, struct 
 		lbv_tx_free(worker, frames, count);
 		return;
 	}
-	if (unlikely(path->flow != NULL))
-		lbv_congestion_sent(worker, path->flow, frames, count);
 	end->receivers |= path->receiver;
 	for (uint32_t i = 0; i < count; i++)
 		end->outbox[end->nb_outgoing + i] = frames[i];
 	end->nb_outgoing += count;
+	if (unlikely(path->flow != NULL))
+		lbv_congestion_sent(worker, path->flow, frames, count);
 }
 
 static bool
@@ -139,20 +139,34 @@ lbv_tx_serve_waiters(struct lbv_wire_worker *first)
 	return work;
 }
 
-static void
-seal_new_frames(struct lbv_wire_worker *worker, struct lbv_link_end *end)
+/* A loopback's frames meet their faults, and are captured, as they arrive. */
+static __rte_noinline void
+pass_outbound(struct lbv_wire_worker *worker, struct lbv_link_end *end)
 {
 	struct lbv_capture *capture = worker->device->wire->capture;
 	struct rte_mbuf **frames = end->outbox + end->nb_sealed;
 	uint32_t count = end->nb_outgoing - end->nb_sealed;
 
-	for (uint32_t i = 0; i < count; i++)
-		if (likely(frames[i]->packet_type != RTE_PTYPE_UNKNOWN))
-			lbv_roce_seal(rte_pktmbuf_mtod(frames[i], void *), frames[i]->data_len);
-	end->nb_sealed = end->nb_outgoing;
-	/* A loopback's frames are captured once, as they arrive. */
-	if (unlikely(capture != NULL) && end->link->kind == LBV_LINK_EXTERNAL && count != 0)
+	if (lbv_end_has_faults(end)) {
+		/* Beyond the backlog, the outbox has room only for the descriptors. */
+		const uint32_t used = RTE_MIN(end->nb_sealed, (uint32_t)LBV_HOST_BACKLOG);
+
+		count = lbv_faults_pass(worker, LBV_OUTBOUND, frames, count,
+					LBV_HOST_BACKLOG - used);
+		end->nb_outgoing = end->nb_sealed + count;
+	}
+	if (unlikely(capture != NULL) && count != 0)
 		lbv_capture_write(capture, frames, count);
+}
+
+static inline void
+seal_new_frames(const struct lbv_link_end *end)
+{
+	struct rte_mbuf **last = end->outbox + end->nb_outgoing;
+
+	for (struct rte_mbuf **frame = end->outbox + end->nb_sealed; frame != last; frame++)
+		if (likely((*frame)->packet_type != RTE_PTYPE_UNKNOWN))
+			lbv_roce_seal(rte_pktmbuf_mtod(*frame, void *), (*frame)->data_len);
 }
 
 static inline bool
@@ -246,7 +260,13 @@ flush_outbox(struct lbv_wire_worker *worker, struct lbv_link_end *end)
 
 	if (unlikely(!lbv_port_is_up(&worker->device->port)))
 		return discard_outbox(worker, end);
-	seal_new_frames(worker, end);
+	seal_new_frames(end);
+	if (end->link->kind == LBV_LINK_EXTERNAL) {
+		pass_outbound(worker, end);
+		if (end->nb_outgoing == 0)
+			return 0;
+	}
+	end->nb_sealed = end->nb_outgoing;
 	sent = give_to_port(worker, end);
 	if (unlikely(sent == 0))
 		return is_stuck(worker, end) ? discard_outbox(worker, end) : 0;
@@ -268,7 +288,11 @@ flush_outbox(struct lbv_wire_worker *worker, struct lbv_link_end *end)
 static inline unsigned int
 flush(struct lbv_wire_worker *worker, enum lbv_link_kind kind)
 {
-	return worker->ends[kind].nb_outgoing != 0 ? flush_outbox(worker, &worker->ends[kind]) : 0;
+	struct lbv_link_end *end = &worker->ends[kind];
+
+	return end->nb_outgoing != 0 || (kind == LBV_LINK_EXTERNAL && lbv_end_has_faults(end))
+		       ? flush_outbox(worker, end)
+		       : 0;
 }
 
 unsigned int
