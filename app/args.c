@@ -8,6 +8,8 @@
 
 #include <netif/address.h>
 
+#include <lbv_wire.h>
+
 #include "args.h"
 #include "bench/load.h"
 #include "log.h"
@@ -121,7 +123,7 @@ check_combination(const struct settings *s)
 		{settings_want_udp(s) && (s->gateway != NULL || s->vlan != 0),
 		 "the kernel routes and tags for --port udp; leave out --gateway and --vlan"},
 		{s->path == PATH_DIRECT && settings_want_wire(s),
-		 "--pcap and --faults work on frames; leave out --path direct"},
+		 "--pcap, --faults, --link and --cc work on frames; leave out --path direct"},
 		{s->stop_when_unused && !settings_want_clients(s),
 		 "--stop-when-unused waits for clients; add --socket PATH"},
 	};
@@ -129,6 +131,8 @@ check_combination(const struct settings *s)
 	for (unsigned int i = 0; i < RTE_DIM(rules); i++)
 		if (rules[i].broken)
 			return log_error(EINVAL, "%s", rules[i].rule);
+	if (lbv_wire_check_congestion(s->link, s->dcqcn) < 0)
+		return log_error(EINVAL, "--dcqcn does not suit --link: %s", lbv_last_error());
 	return load_check(s);
 }
 

@@ -76,9 +76,12 @@ describe_info(const struct node *node, struct lbv_device *device, uint64_t numbe
 	describe_put_gid(info, "gid", &gid);
 	if (wire.external_port != LBV_WIRE_NO_PORT)
 		describe_put(info, "external_port", wire.external_port);
-	if (wire.loopback_port != LBV_WIRE_NO_PORT) {
+	if (wire.loopback_port != LBV_WIRE_NO_PORT)
 		describe_put(info, "loopback_port", wire.loopback_port);
+	if (wire.external_port != LBV_WIRE_NO_PORT || wire.loopback_port != LBV_WIRE_NO_PORT) {
 		describe_put_string(info, "faults", wire.faults);
+		describe_put_string(info, "link", wire.link);
+		describe_put_string(info, "cc", wire.cc == LBV_CC_DCQCN ? "dcqcn" : "none");
 	}
 	return info;
 }
@@ -161,7 +164,7 @@ const struct topic topics[] = {
 	{"counters", "counters", NULL, false, TOPIC_ENGINE, describe_meanings,
 	 "What each counter means."},
 	{"switch", "switch", NULL, false, TOPIC_ENGINE, describe_switch,
-	 "The loopback port's frames by opcode, and its faults."},
+	 "The switch's frames by opcode, and its faults, drops, pauses and marks."},
 	{"resources", "resources", NULL, false, TOPIC_SUM, describe_resources,
 	 "How many objects of each kind are alive."},
 	{"workers", "workers", "FROM", true, TOPIC_SUM, describe_workers,

@@ -195,10 +195,15 @@ create_device(struct node *node, const struct settings *settings)
 		.pcap = settings->pcap,
 		.recovery = settings->recovery == RECOVERY_TIMEOUT ? LBV_RECOVERY_TIMEOUT
 								   : LBV_RECOVERY_ADAPTIVE,
+		.link = settings->link,
+		.cc = settings->cc,
+		.dcqcn = settings->cc == LBV_CC_DCQCN ? settings->dcqcn : NULL,
 	};
 
 	if (settings->recovery != RECOVERY_AUTO && !node->wire && settings->port == NULL)
 		log_line("warning: --recovery has no effect on the direct path; add --path wire");
+	if (settings->dcqcn != NULL && settings->cc != LBV_CC_DCQCN)
+		log_line("warning: --dcqcn has no effect; add --cc dcqcn");
 	if (settings->gateway != NULL)
 		lbv_ip_parse(settings->gateway, &wire.gateway);
 	if (lbv_device_create(&config, &node->device) < 0)

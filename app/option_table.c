@@ -17,6 +17,7 @@
 static const char *const idle_words[] = {"auto", "poll", "sleep", NULL};
 static const char *const path_words[] = {"auto", "direct", "wire", NULL};
 static const char *const recovery_words[] = {"auto", "adaptive", "timeout", NULL};
+static const char *const cc_words[] = {[LBV_CC_NONE] = "none", [LBV_CC_DCQCN] = "dcqcn", NULL};
 static const char *const mtu_words[] = {"auto", "256", "512", "1024", "2048", "4096", NULL};
 
 static const char *
@@ -40,6 +41,18 @@ static const char *
 object_to_faults(const char *text)
 {
 	return lbv_wire_check_faults(text) == 0 ? NULL : lbv_last_error();
+}
+
+static const char *
+object_to_link(const char *text)
+{
+	return lbv_wire_check_congestion(text, NULL) == 0 ? NULL : lbv_last_error();
+}
+
+static const char *
+object_to_dcqcn(const char *text)
+{
+	return lbv_wire_check_congestion(NULL, text) == 0 ? NULL : lbv_last_error();
 }
 
 static const char *
@@ -103,6 +116,15 @@ const struct app_option app_options[] = {
 	{GROUP_WIRE, "recovery", "adaptive|timeout", OPTION_WORD, AT(recovery),
 		"Resend a lost tail after a few round trips (the default), or after the ACK timeout.",
 		.words = recovery_words},
+	{GROUP_WIRE, "link", "SPEC", OPTION_STRING, AT(link),
+		"Each device's link to the switch, as in rate=1g,queue=256k,ecn=32k,ecn_max=200k,"
+		"ecn_pmax=0.01,pfc=on. Implies --path wire.", .objection = object_to_link},
+	{GROUP_WIRE, "cc", "dcqcn|none", OPTION_WORD, AT(cc),
+		"Congestion control. Default: none. Without --port, dcqcn implies --path wire.",
+		.words = cc_words},
+	{GROUP_WIRE, "dcqcn", "SPEC", OPTION_STRING, AT(dcqcn),
+		"Its parameters, as in g=1/256,cnp_us=50,timer_us=55,ai=40m. Default: the paper's, "
+		"scaled to the link's rate.", .objection = object_to_dcqcn},
 
 	{GROUP_LOAD, "bench", "OPS", OPTION_WORDS, AT(ops),
 		"The operations: a list of write, read, send, fetch-add and cmp-swap, or all.",

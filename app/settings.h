@@ -66,6 +66,9 @@ struct settings {
 	char *pcap;
 	char *faults;
 	uint64_t recovery; /**< enum recovery_choice */
+	char *link;
+	uint64_t cc; /**< enum lbv_congestion_control */
+	char *dcqcn;
 
 	struct list ops; /**< enum load_op */
 	struct list sizes;
@@ -134,7 +137,8 @@ settings_want_udp(const struct settings *settings)
 static inline bool
 settings_want_wire(const struct settings *settings)
 {
-	return settings->path == PATH_WIRE || settings->pcap != NULL || settings->faults != NULL;
+	return settings->path == PATH_WIRE || settings->pcap != NULL || settings->faults != NULL ||
+	       settings->link != NULL || (settings->cc != 0 && settings->port == NULL);
 }
 
 #endif /* APP_SETTINGS_H */

@@ -250,8 +250,6 @@ COMMAND(do_port_down)
 
 COMMAND(do_set_faults)
 {
-	if (!console->node->wire)
-		return log_error(EINVAL, "faults work on frames; start with --path wire");
 	if (lbv_wire_set_faults(console->node->device,
 				strcasecmp(argument, "none") == 0 ? "" : argument) < 0)
 		return log_error(EINVAL, "%s", lbv_last_error());

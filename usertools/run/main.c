@@ -41,6 +41,10 @@ static const char help[] =
 	"  --pcap FILE    capture the frames\n"
 	"  --faults SPEC  damage frames, for example drop=0.01,seed=7\n"
 	"  --recovery HOW adaptive, or timeout to resend a lost tail only after the ACK timeout\n"
+	"  --link SPEC    each device's link to the switch, for example "
+	"rate=1g,queue=256k,ecn=32k\n"
+	"  --cc NAME      congestion control: dcqcn or none\n"
+	"  --dcqcn SPEC   its parameters, for example g=1/16,timer_us=300\n"
 	"  --config FILE  load an INI profile\n"
 	"\n"
 	"Examples:\n"
@@ -62,6 +66,9 @@ enum option_id {
 	OPTION_PCAP,
 	OPTION_FAULTS,
 	OPTION_RECOVERY,
+	OPTION_LINK,
+	OPTION_CC,
+	OPTION_DCQCN,
 	OPTION_CONFIG,
 	DEVICE_OPTION_COUNT,
 
@@ -88,6 +95,9 @@ static const struct option options[OPTION_COUNT + 1] = {
 	[OPTION_PCAP] = {"pcap", required_argument, NULL, OPTION_PCAP},
 	[OPTION_FAULTS] = {"faults", required_argument, NULL, OPTION_FAULTS},
 	[OPTION_RECOVERY] = {"recovery", required_argument, NULL, OPTION_RECOVERY},
+	[OPTION_LINK] = {"link", required_argument, NULL, OPTION_LINK},
+	[OPTION_CC] = {"cc", required_argument, NULL, OPTION_CC},
+	[OPTION_DCQCN] = {"dcqcn", required_argument, NULL, OPTION_DCQCN},
 	[OPTION_CONFIG] = {"config", required_argument, NULL, OPTION_CONFIG},
 	[OPTION_PRIVATE] = {"private", no_argument, NULL, OPTION_PRIVATE},
 	[OPTION_SOCKET] = {"socket", required_argument, NULL, OPTION_SOCKET},

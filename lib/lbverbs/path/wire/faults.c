@@ -71,7 +71,7 @@ lbv_wire_set_faults(struct lbv_device *device, const char *spec)
 	if (ret < 0)
 		return ret;
 	if (wire == NULL)
-		return lbv_fail(EOPNOTSUPP, "faults need a port; start with --path wire or --port");
+		return lbv_fail(EOPNOTSUPP, "faults need frames; start with --path wire or --port");
 	loopback = &wire->links[LBV_LINK_LOOPBACK];
 	if (lbv_link_exists(loopback) && loopback->sw == NULL)
 		return lbv_fail(EOPNOTSUPP, "faults cannot reach a driver that is loaded with -d; "
