@@ -24,11 +24,12 @@
 
 #include <infiniband/verbs.h>
 
+#include "mapping.h"
 #include "shared.h"
 #include "wqe.h"
 
 /** Changes with any message, and with the shared memory's version. */
-#define LBV_PROTOCOL_VERSION (2U << 24 | LBV_SHARED_VERSION)
+#define LBV_PROTOCOL_VERSION (3U << 24 | LBV_SHARED_VERSION)
 
 /** The most that any message carries. */
 #define LBV_MESSAGE_MAX_SIZE 1024
@@ -69,6 +70,7 @@ enum lbv_request_code {
 	LBV_REQ_UPDATE_SYSFS,	   /**< -; index; -. See sysfs.h. It needs no LBV_REQ_OPEN. */
 	LBV_REQ_NOTIFY_CQ,	   /**< CQ; -; -. Its arming applies to the unpolled entries too. */
 	LBV_REQ_COMMAND,	   /**< -; command; command. It needs no LBV_REQ_OPEN. */
+	LBV_REQ_MAP_SHARED,	   /**< MR; shared, with the file if there is one; - */
 	LBV_REQ_COUNT,
 
 	/**
@@ -174,6 +176,7 @@ struct lbv_request {
 		char command[LBV_REASON_SIZE]; /**< A line for the prompt of dpdk-lbverbs. */
 		uint32_t index;
 		struct lbv_mr_request mr;
+		struct lbv_shared_part shared;
 		uint32_t mw_type;
 		struct lbv_cq_request cq;
 		struct {

@@ -52,7 +52,37 @@ begin_registration(struct ibv_context *context, struct lbv_registration *registr
 	return 0;
 }
 
-/* Moved pages need no staging, and a staged copy is taken from the request's own address. */
+static bool
+map_shared_part(const struct lbv_shared_part *part, int fd, void *arg)
+{
+	const struct lbv_user_mr *mr = arg;
+	struct lbv_request request = LBV_REQUEST(LBV_REQ_MAP_SHARED, mr->object.handle);
+	const struct lbv_message_fds file = {fd >= 0, {fd}};
+
+	if (fd >= 0 || part->ipc_namespace != 0) {
+		request.shared = *part;
+		return lbv_client_call_fds(mr->object.client, &request, &file, NULL, NULL) == 0;
+	}
+	if (mr->object.client->explain)
+		lbv_say("shared memory is copied by system calls: %s",
+			fd == -ENOTSUP ? "it is not of a regular file on a local file system"
+				       : "its file cannot be found; keep a descriptor open, as of "
+					 "memfd_create(), until it is registered");
+	return false;
+}
+
+/* Returns whether the device has mapped any of the region. */
+static bool
+map_shared(struct lbv_user_mr *mr)
+{
+	const int saved_errno = errno;
+	const size_t shared = lbv_registration_offer_shared(&mr->registration, map_shared_part, mr);
+
+	errno = saved_errno;
+	return shared != 0;
+}
+
+/* Mapped pages need no staging, and a staged copy is taken from the request's own address. */
 static void
 offer_for_staging(const struct lbv_user_mr *mr, uint64_t iova)
 {
@@ -92,7 +122,8 @@ ibv_reg_mr_iova2(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova, un
 		.lkey = creation.reply.created.key,
 		.rkey = creation.reply.created.key,
 	};
-	offer_for_staging(mr, iova);
+	if (!map_shared(mr))
+		offer_for_staging(mr, iova);
 	return &mr->verbs;
 }
 
@@ -191,6 +222,7 @@ reregister(struct lbv_user_mr *mr, int flags, struct ibv_pd *pd, void *addr, siz
 	mr->verbs.pd = pd;
 	mr->verbs.addr = addr;
 	mr->verbs.length = length;
+	map_shared(mr);
 	return 0;
 }
 

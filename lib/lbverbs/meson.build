@@ -18,6 +18,7 @@ lbverbs_sources = files(
         'error_log.c',
         'fifo.c',
         'id_set.c',
+        'mem/bus_error.c',
         'mem/copy.c',
         'mem/memory.c',
         'mem/queue_memory.c',

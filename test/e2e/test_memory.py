@@ -12,8 +12,8 @@ import trials
 
 #: The kinds whose pages all move under --map-memory. The constant is staged, and its target moves.
 MOVED = ["aligned_heap", "static", "overlapping", "constant"]
-KINDS = MOVED + ["fields", "unaligned_heap", "stack", "sysv", "posix_shm", "shared_file",
-                 "private_file", "patchwork"]
+SHARED = ["sysv", "posix_shm", "shared_file"]
+KINDS = MOVED + SHARED + ["fields", "unaligned_heap", "stack", "private_file", "patchwork"]
 
 SUCCESS = "success"
 LOCAL_FAULT = "local protection error"
@@ -46,7 +46,8 @@ def test_data_moves_through(device, kind, mode):
     with device.counting() as counters:
         trials.run(device, "memory_kind", kind, mode=mode)
     assert counters["messages"] > 0 and counters["errors"] == 0
-    assert (counters["process_copies"] == 0) == (mode == "map_memory" and kind in MOVED)
+    mapped = kind in SHARED or (mode == "map_memory" and kind in MOVED)
+    assert (counters["process_copies"] == 0) == mapped
 
 
 def test_a_sparse_region_beyond_4_gib(device):

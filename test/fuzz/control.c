@@ -99,6 +99,11 @@ fill(struct input *input, struct lbv_request *request)
 						      IBV_REREG_MR_FLAGS_SUPPORTED,
 						      take_handle(input)};
 		return request->head.code == LBV_REQ_REG_MR;
+	case LBV_REQ_MAP_SHARED:
+		request->shared =
+			(struct lbv_shared_part){0x1000 + 0x800 * take(input, 9),
+						 0x800 * take(input, 9), 0x800 * take(input, 9)};
+		return false;
 	case LBV_REQ_ALLOC_MW:
 		request->mw_type = IBV_MW_TYPE_1;
 		return true;

@@ -52,8 +52,7 @@ exercise(struct client *client, const struct ibv_mr *a, const struct ibv_mr *b)
 	pair_destroy(pair);
 }
 
-/* Register the halves of an area. Neither that nor deregistering may change a byte. */
-static void
+void
 exercise_halves(struct client *client, uint8_t *area, size_t size)
 {
 	struct piece whole = {area, size};

@@ -9,7 +9,8 @@ if not seccomp.found()
 endif
 
 executable('trial',
-        files('garbage.c', 'habits.c', 'identity.c', 'killed.c', 'limits.c', 'main.c',
-                'memory.c', 'neglect.c', 'orphan.c', 'staging.c', 'stream.c', 'trials.c'),
+        files('bus_error.c', 'garbage.c', 'habits.c', 'identity.c', 'killed.c', 'limits.c',
+                'main.c', 'memory.c', 'neglect.c', 'orphan.c', 'shared.c', 'staging.c',
+                'stream.c', 'trials.c'),
         include_directories: lib_includes,
         dependencies: [test_client, seccomp, threads])

@@ -19,6 +19,10 @@
 	X(memory_fresh, 0, "branch on bytes that only the device wrote") \
 	X(memory_sparse, 0, "use both ends of an untouched region of 64 GiB") \
 	X(memory_sabotage, 2, "unmap|protect source|target: change memory under traffic") \
+	X(shared_kind, 1, "KIND: move verified data through one kind of shared memory") \
+	X(shared_many, 2, "COUNT PAGES: register that many regions of shared memory") \
+	X(file_truncated, 1, "ROUNDS: every operation on a file that is truncated") \
+	X(file_system_full, 1, "DIRECTORY: the same on a hole, in a file system of 6 MiB") \
 	X(staging_wrap, 0, "long writes that go round the staging area") \
 	X(staging_fence, 0, "write what a read has yet to bring in") \
 	X(staging_fault, 1, "none|early|late: fault, with a handler set before or after a post") \
@@ -60,6 +64,11 @@ number(const char *text)
 }
 
 bool is_zero(const uint8_t *bytes, size_t length);
+
+/** Register an area's halves, move data between them and deregister. No other byte may change. */
+void exercise_halves(struct client *client, uint8_t *area, size_t size);
+/** Give a file this size, and map it shared. */
+uint8_t *map_file(int fd, size_t size);
 
 /** Print a figure as "name=value", for the test to read. */
 void report(const char *name, uint64_t value);

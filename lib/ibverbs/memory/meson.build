@@ -3,7 +3,8 @@
 
 ibverbs_memory_lib = static_library('ibverbs_memory',
         files('check.c', 'file.c', 'freeze.c', 'maps.c', 'move.c', 'pages.c', 'registration.c',
-                'touched.c'),
+                'shared.c', 'touched.c'),
+        include_directories: lib_includes,
         dependencies: [dpdk_headers, verbs_headers, threads],
         gnu_symbol_visibility: 'hidden',
         pic: true)

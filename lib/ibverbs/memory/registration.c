@@ -14,6 +14,7 @@
 #include "pages.h"
 #include "raw.h"
 #include "registration.h"
+#include "shared.h"
 
 /* The lock covers these fields, the page counts and every move. */
 static struct {
@@ -135,6 +136,21 @@ lbv_registration_begin(struct lbv_registration *reg, void *addr, size_t length, 
 	if (ret == 0 && write)
 		lbv_checkers_mark_defined(addr, length);
 	return ret;
+}
+
+size_t
+lbv_registration_offer_shared(const struct lbv_registration *reg, lbv_shared_taker *take, void *arg)
+{
+	struct lbv_page_file own;
+	bool has_own;
+
+	if (reg->length == 0 || reg->mapped_length != 0)
+		return 0;
+	pthread_mutex_lock(&process.lock);
+	has_own = has_file();
+	own = process.file;
+	pthread_mutex_unlock(&process.lock);
+	return lbv_shared_offer(extent_of(reg), has_own ? &own : NULL, take, arg);
 }
 
 void

@@ -7,18 +7,22 @@
 
 /**
  * @file
- * What registering memory does inside the program: the range check, and under --map-memory the
- * move of its pages onto a file that the device can map. See doc/memory.md.
+ * What registering memory does inside the program: the range check, the search for memory that is
+ * already shared, and under --map-memory the move of private pages onto a file that the device can
+ * map. See doc/memory.md.
  *
  * Every function is thread-safe, is no cancellation point, and calls neither malloc() nor libc's
  * mmap() family, which UCX and libfabric hook. Fork handlers are installed at load time, so a
  * caller may hold a lock of its own that it also takes in a fork handler.
  */
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
 #include <infiniband/verbs.h>
+
+#include <abi/mapping.h>
 
 /** The flags that need writable memory. A window that is bound to the region may allow writes. */
 #define LBV_WRITING_ACCESS                                                             \
@@ -58,6 +62,22 @@ int lbv_registration_file(void);
  */
 int lbv_registration_begin(struct lbv_registration *reg, void *addr, size_t length,
 			   unsigned int access);
+
+/**
+ * Have the device map a part that is shared, and return whether it has.
+ *
+ * @param fd
+ *   The part's file, for the length of the call. Negative for a segment, and for a file that is
+ *   not to be found (-ENOENT) or is not on a local file system (-ENOTSUP).
+ */
+typedef bool(lbv_shared_taker)(const struct lbv_shared_part *part, int fd, void *arg);
+
+/**
+ * Offer the shared parts of a range in which no page has moved, in rising order, until a run of
+ * parts that were taken ends. No lock is held meanwhile. Returns the bytes of that run.
+ */
+size_t lbv_registration_offer_shared(const struct lbv_registration *reg, lbv_shared_taker *take,
+				     void *arg);
 
 /**
  * Undo lbv_registration_begin(), once the device has refused the range, has let go of it, or is

@@ -9,8 +9,11 @@
 #include "raw.h"
 #include "touched.h"
 
-/* The bits of an entry in /proc/PID/pagemap that say "present" and "swapped". */
-#define IN_USE (RTE_BIT64(63) | RTE_BIT64(62))
+/* The bits of an entry in /proc/PID/pagemap that matter here. */
+#define PRESENT RTE_BIT64(63)
+#define SWAPPED RTE_BIT64(62)
+#define FILE_OR_SHARED RTE_BIT64(61)
+#define IN_USE (PRESENT | SWAPPED)
 /* They lie on the stack of whichever thread registers. */
 #define ENTRIES_PER_READ 256
 
@@ -26,11 +29,30 @@ read_entries(int pagemap, uintptr_t addr, uint64_t *entries, size_t count)
 	       (long)bytes;
 }
 
-/* An emulated kernel may have the file, and nothing true in it. */
 static int
 open_pagemap(void)
 {
-	int fd = (int)LBV_RAW(openat, AT_FDCWD, "/proc/thread-self/pagemap", O_RDONLY | O_CLOEXEC);
+	return (int)LBV_RAW(openat, AT_FDCWD, "/proc/thread-self/pagemap", O_RDONLY | O_CLOEXEC);
+}
+
+bool
+lbv_touched_is_private(uintptr_t addr)
+{
+	int pagemap = open_pagemap();
+	uint64_t entry = 0;
+
+	if (pagemap < 0)
+		return false;
+	read_entries(pagemap, addr, &entry, 1);
+	LBV_RAW(close, pagemap);
+	return (entry & (PRESENT | FILE_OR_SHARED)) == PRESENT;
+}
+
+/* An emulated kernel may have the file, and nothing true in it. */
+static int
+open_true_pagemap(void)
+{
+	int fd = open_pagemap();
 	uint64_t entry = 0;
 
 	if (fd < 0 || (read_entries(fd, (uintptr_t)__builtin_frame_address(0), &entry, 1) &&
@@ -46,7 +68,7 @@ lbv_touched_walk_private(struct lbv_extent pages, lbv_run_visitor *visit, void *
 	const size_t page = getpagesize();
 	struct lbv_extent run = {pages.start, pages.start};
 	uint64_t entries[ENTRIES_PER_READ] = {0};
-	int pagemap = open_pagemap(), ret = 0;
+	int pagemap = open_true_pagemap(), ret = 0;
 
 	while (pagemap >= 0 && ret == 0 && run.end < pages.end) {
 		size_t count = RTE_MIN((pages.end - run.end) / page, RTE_DIM(entries));

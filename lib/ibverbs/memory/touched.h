@@ -22,4 +22,7 @@ int lbv_touched_walk_private(struct lbv_extent pages, lbv_run_visitor *visit, vo
 /** Likewise among the @p offsets of a memfd. */
 int lbv_touched_walk_file(int fd, struct lbv_extent offsets, lbv_run_visitor *visit, void *arg);
 
+/** Whether the page at @p addr is known to be touched, and to be the process's own. */
+bool lbv_touched_is_private(uintptr_t addr);
+
 #endif /* LBV_IBVERBS_MEMORY_TOUCHED_H */

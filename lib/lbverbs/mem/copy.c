@@ -4,6 +4,7 @@
 
 #include <rte_common.h>
 
+#include "bus_error.h"
 #include "copy.h"
 
 /* The bytes from a place in a list of spans on that are all reached the same way. */
@@ -13,6 +14,7 @@ struct cursor {
 	uint64_t length;
 	const struct lbv_span *span;
 	uint32_t offset;
+	bool may_fault; /* They are mapped, but may raise SIGBUS. */
 };
 
 void
@@ -43,23 +45,27 @@ static inline void
 locate(struct cursor *cursor)
 {
 	const struct lbv_memory *memory = cursor->span->memory;
-	const struct lbv_range *mapped;
+	uint64_t length, first;
 
 	cursor->space = NULL;
+	cursor->may_fault = false;
 	cursor->addr = cursor->span->addr + cursor->offset;
 	cursor->length = cursor->span->length - cursor->offset;
 	if (memory == NULL)
 		return;
-	mapped = &memory->mapped;
-	if (cursor->addr - mapped->addr < mapped->length) {
-		cursor->length =
-			RTE_MIN(cursor->length, mapped->addr + mapped->length - cursor->addr);
-		cursor->addr += (uintptr_t)memory->mapped_base - mapped->addr;
-		return;
-	}
 	cursor->space = memory->space;
-	if (cursor->addr < mapped->addr)
-		cursor->length = RTE_MIN(cursor->length, mapped->addr - cursor->addr);
+	length = __atomic_load_n(&memory->mapped.length, __ATOMIC_ACQUIRE);
+	if (length == 0)
+		return;
+	first = memory->mapped.addr;
+	if (cursor->addr - first < length) {
+		cursor->space = NULL;
+		cursor->may_fault = memory->may_fault;
+		cursor->length = RTE_MIN(cursor->length, first + length - cursor->addr);
+		cursor->addr += (uintptr_t)memory->mapped_base - first;
+	} else if (cursor->addr < first) {
+		cursor->length = RTE_MIN(cursor->length, first - cursor->addr);
+	}
 }
 
 static inline void
@@ -72,12 +78,61 @@ advance(struct cursor *cursor, uint32_t length)
 	}
 }
 
+static __rte_always_inline enum lbv_bus_error
+copy_mapped(uint64_t to, uint64_t from, size_t length, bool tail_last, bool may_fault)
+{
+	if (may_fault)
+		return lbv_copy_catching(to, from, length, tail_last);
+	lbv_copy_mapped(to, from, length, tail_last);
+	return LBV_NO_BUS_ERROR;
+}
+
+/* @p space is that of the side at fault, or NULL if that is mapped. Returns false. */
+static __rte_cold bool
+fail(struct lbv_copier *copier, uint32_t id, bool in_source, const struct lbv_space *space)
+{
+	copier->count = RTE_MAX(copier->count, 1U);
+	copier->failed = true;
+	copier->fault =
+		(struct lbv_copy_fault){id, in_source, space != NULL && lbv_space_is_lost(space)};
+	return false;
+}
+
+/*
+ * A system call between a client and a mapped file does not tell which of them failed, and the
+ * other's QP must not suffer. So the piece goes again through the bounce buffer. The file may
+ * have grown back by now, so it is at fault unless the client fails again.
+ */
+static __rte_cold bool
+client_is_at_fault(struct lbv_copier *copier, uint32_t index)
+{
+	const bool writes = copier->to != NULL;
+	const struct lbv_piece *piece = writes ? &copier->writes[index] : &copier->reads[index];
+
+	for (uint32_t done = 0; done < piece->length; done += LBV_BOUNCE_SIZE) {
+		const uint32_t left = piece->length - done;
+		const struct lbv_piece step = {copier->bounce, piece->addr + done,
+					       RTE_MIN(left, (uint32_t)LBV_BOUNCE_SIZE),
+					       piece->tail_last && left <= LBV_BOUNCE_SIZE};
+
+		if (writes &&
+		    lbv_copy_catching((uintptr_t)step.bytes, (uintptr_t)piece->bytes + done,
+				      step.length, false) != LBV_NO_BUS_ERROR)
+			return false;
+		if (lbv_space_copy(writes ? copier->to : copier->from, &step, 1, writes,
+				   copier->system_calls) == 0)
+			return true;
+	}
+	return false;
+}
+
 /* Returns whether the queue is empty again; else it has failed. */
 static bool
 run_queue(struct lbv_copier *copier)
 {
 	const struct lbv_piece *writes = copier->writes;
 	uint32_t read = copier->count, written;
+	bool in_source;
 
 	if (copier->from != NULL)
 		read = lbv_space_copy(copier->from, copier->reads, read, false,
@@ -86,21 +141,22 @@ run_queue(struct lbv_copier *copier)
 		written = lbv_space_copy(copier->to, writes, read, true, copier->system_calls);
 	} else {
 		for (written = 0; written < read; written++)
-			if (writes[written].tail_last)
-				lbv_copy_mapped(writes[written].addr,
-						(uintptr_t)writes[written].bytes,
-						writes[written].length, true);
+			if (writes[written].tail_last &&
+			    copy_mapped(writes[written].addr, (uintptr_t)writes[written].bytes,
+					writes[written].length, true,
+					copier->may_fault) != LBV_NO_BUS_ERROR)
+				break;
 	}
 	copier->bounced = 0;
 	if (written == copier->count) {
 		copier->count = 0;
 		return true;
 	}
-	copier->failed = true;
-	copier->fault.id = copier->ids[written];
-	copier->fault.in_source = written == read;
-	copier->fault.owner_lost = lbv_space_is_lost(written == read ? copier->from : copier->to);
-	return false;
+	in_source = written == read;
+	if (copier->may_fault && (in_source || copier->to != NULL) &&
+	    !client_is_at_fault(copier, written))
+		in_source = !in_source;
+	return fail(copier, copier->ids[written], in_source, in_source ? copier->from : copier->to);
 }
 
 /* Returns false after a fault. */
@@ -110,18 +166,22 @@ copy_piece(struct lbv_copier *copier, const struct cursor *to, const struct curs
 {
 	/* The kernel's copy promises no order, so a tail goes through the bounce buffer. */
 	const bool bounces = from->space != NULL && (to->space != NULL || tail_last);
+	const bool may_fault = to->may_fault || from->may_fault;
 	void *bytes = (void *)(uintptr_t)(from->space == NULL ? from->addr : to->addr);
 
 	if (copier->count != 0 &&
 	    (copier->from != from->space || copier->to != to->space ||
-	     copier->count == LBV_SPACE_MAX_PIECES ||
+	     copier->may_fault != may_fault || copier->count == LBV_SPACE_MAX_PIECES ||
 	     (bounces && length > LBV_BOUNCE_SIZE - copier->bounced) ||
 	     (!bounces && copier->bounced != 0)) &&
 	    !run_queue(copier))
 		return false;
 	if (from->space == NULL && to->space == NULL) {
-		lbv_copy_mapped(to->addr, from->addr, length, tail_last);
-		return true;
+		enum lbv_bus_error error =
+			copy_mapped(to->addr, from->addr, length, tail_last, may_fault);
+
+		return likely(error == LBV_NO_BUS_ERROR) ||
+		       fail(copier, id, error == LBV_BUS_ERROR_IN_SOURCE, NULL);
 	}
 	if (bounces) {
 		bytes = RTE_PTR_ADD(copier->bounce, copier->bounced);
@@ -129,6 +189,7 @@ copy_piece(struct lbv_copier *copier, const struct cursor *to, const struct curs
 	}
 	copier->from = from->space;
 	copier->to = to->space;
+	copier->may_fault = may_fault;
 	copier->ids[copier->count] = id;
 	if (from->space != NULL)
 		copier->reads[copier->count] = (struct lbv_piece){bytes, from->addr, length, false};

@@ -223,7 +223,7 @@ lbv_mr_reregister_begin(struct lbv_mr *mr, unsigned int flags, struct lbv_pd *pd
 	if ((flags & IBV_REREG_MR_CHANGE_TRANSLATION) != 0)
 		merged = (struct lbv_mr_attr){attr->addr, attr->length, attr->iova, merged.access};
 	else
-		moved = &old->memory.mapped;
+		moved = old->memory.may_fault ? NULL : &old->memory.mapped;
 	if ((flags & IBV_REREG_MR_CHANGE_ACCESS) != 0)
 		merged.access = attr->access;
 	ret = check_attr(device, &merged);
@@ -241,6 +241,16 @@ lbv_mr_reregister_sized(struct lbv_mr *mr, unsigned int flags, struct lbv_pd *pd
 	if (ret == 0)
 		lbv_retire_wait(lbv_control_of(mr->object.device));
 	return ret;
+}
+
+int
+lbv_mr_map_shared(struct lbv_mr *mr, const struct lbv_shared_part *part, int fd)
+{
+	struct lbv_region *region = mr->region;
+
+	return lbv_memory_map_shared(&region->memory, &mr->object.device->engine->nb_mappings,
+				     (struct lbv_range){region->addr, region->mkey.length},
+				     (region->mkey.access & IBV_ACCESS_LOCAL_WRITE) != 0, part, fd);
 }
 
 int

@@ -74,4 +74,7 @@ int lbv_mr_register_moved(struct lbv_pd *pd, const struct lbv_mr_attr *attr,
 int lbv_mr_reregister_begin(struct lbv_mr *mr, unsigned int flags, struct lbv_pd *pd,
 			    const struct lbv_mr_attr *attr, const struct lbv_range *moved);
 
+/** lbv_memory_map_shared() for a client's region, with the rights that it needs. Control only. */
+int lbv_mr_map_shared(struct lbv_mr *mr, const struct lbv_shared_part *part, int fd);
+
 #endif /* LBV_OBJECT_MR_H */

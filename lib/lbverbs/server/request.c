@@ -30,6 +30,7 @@ static const uint32_t handle_types[LBV_REQ_COUNT] = {
 	[LBV_REQ_DESTROY] = ANY_TYPE,
 	[LBV_REQ_REG_MR] = TYPE(PD),
 	[LBV_REQ_REREG_MR] = TYPE(MR),
+	[LBV_REQ_MAP_SHARED] = TYPE(MR),
 	[LBV_REQ_ALLOC_MW] = TYPE(PD),
 	[LBV_REQ_RESIZE_CQ] = TYPE(CQ),
 	[LBV_REQ_CREATE_SRQ] = TYPE(PD),
@@ -373,6 +374,9 @@ serve(struct call *call)
 	case LBV_REQ_REG_MR:
 	case LBV_REQ_REREG_MR:
 		return register_mr(call);
+	case LBV_REQ_MAP_SHARED:
+		return lbv_mr_map_shared(call->object, &request->shared,
+					 call->fds->count != 0 ? call->fds->fd[0] : -1);
 	case LBV_REQ_ALLOC_MW:
 		return alloc_mw(call);
 	case LBV_REQ_CREATE_CHANNEL:

@@ -93,8 +93,12 @@ def field(path: str, name: str) -> str:
 
 
 def lacks_hugepages(row: Row) -> bool:
-    free = field("/proc/meminfo", "HugePages_Free")
-    return row.figure.measurement.hugepages > (int(free) if free.isdigit() else 0)
+    """perftest takes them as System V segments, which only root and one group may."""
+    needed, free = row.figure.measurement.hugepages, field("/proc/meminfo", "HugePages_Free")
+    if needed == 0 or not free.isdigit() or int(free) < needed:
+        return needed != 0
+    group = int(pathlib.Path("/proc/sys/vm/hugetlb_shm_group").read_text())
+    return os.geteuid() != 0 and group not in (os.getegid(), *os.getgroups())
 
 
 def describe_machine() -> dict[str, Any]:
