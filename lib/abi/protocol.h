@@ -212,11 +212,17 @@ struct lbv_request {
 		.head = {LBV_PROTOCOL_VERSION, request_code}, .handle = (object), .note = { 0 } \
 	}
 
+#define LBV_PORT_NAME_SIZE 64
+#define LBV_UDP_PORT_NAME "udp"
+
 struct lbv_hold_reply {
 	char release[32]; /**< lbv_version() */
 	__be64 node_guid; /**< Of the device with the request's index. */
 	int32_t pid;	  /**< In the device's own pid namespace. */
 	uint32_t nb_devices;
+	union ibv_gid gid;	       /**< GID 0. */
+	uint64_t network;	       /**< lbv_network_namespace() */
+	char port[LBV_PORT_NAME_SIZE]; /**< To other hosts, or empty. */
 };
 
 struct lbv_command_reply {

@@ -36,6 +36,7 @@ enum lbv_congestion_control {
  */
 #define LBV_WIRE_UDP "udp"
 
+/** The highest id of a VLAN. */
 #define LBV_WIRE_MAX_VLAN 4094
 
 /** Zero selects the default of each field, present and future. Strings need not outlive a call. */
@@ -91,6 +92,8 @@ struct lbv_wire_config {
  *
  * @param text
  *   "ADDR", which this host must have; or "ADDR/LEN", for that or its only one in the subnet.
+ * @param gid
+ *   Receives it, for struct lbv_device_config.
  * @return
  *   0, -EINVAL, -EADDRNOTAVAIL if it has none, or -ENOTUNIQ if it has several.
  */

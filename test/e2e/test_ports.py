@@ -108,6 +108,23 @@ def test_a_cut_link_is_reported_and_comes_back(box):
     run_pingpong(server, client)
 
 
+def test_only_addresses_that_peers_can_use_have_a_device(box):
+    host, _ = two_hosts(box)
+    host.ip("address add 10.9.0.1/24 dev cable")
+    bind = [harness.PYTHON, "-c", BIND, "127.0.0.1", "10.9.0.1", "10.0.0.1"]
+    for options, wanted in (([], "True True True"),
+                            (["--port", "udp", "--ip", "10.0.0.1"], "False False True")):
+        host.device = box.device(*options, wrapper=host.enter)
+        assert host.start(bind).wait().stdout.split() == wanted.split()
+    host.start_device(AF_PACKET, "192.0.2.1/24")
+    assert host.start([*bind, "192.0.2.1"]).wait().stdout.split() == ["False"] + ["True"] * 3
+    # A listener there still hears this host.
+    options = ["-C", 1, "-a", "127.0.0.1"]
+    server = host.start(["rping", "-s", *options])
+    server.wait_until(lambda: host.device.resources()["cm_listener"], "the listener")
+    assert "rdma-ping-0" in host.start(["rping", "-c", "-v", *options]).wait().stdout
+
+
 def check(box, wrapper, *options, eal=(), status=0):
     return box.run([*wrapper, box.tree.app, *eal, "--", "--check", *options], status).stdout
 

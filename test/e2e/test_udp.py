@@ -162,6 +162,14 @@ def test_rping(network, engines):
     assert counters[0]["cm_messages"] > 0 and counters[1]["bytes"] > 0
 
 
+@pytest.mark.parametrize("provider, endpoint", [("verbs", "msg"), ("verbs;ofi_rxm", "rdm")])
+def test_fi_pingpong(network, engines, provider, endpoint):
+    with crossing(engines[:2]) as counters:
+        meet(network, ["fi_pingpong", "-p", provider, "-e", endpoint, "-c", "-S", 65536,
+                       "-I", ITERATIONS])
+    assert counters[0]["bytes"] + counters[1]["bytes"] >= 2 * ITERATIONS * 65536
+
+
 def test_open_mpi_on_three_hosts(network, engines):
     harness.require_verbs_in_ucx()
     box = network.box
@@ -283,3 +291,21 @@ def test_a_refusal_is_one_line(network, engines, options, status, words):
                     [box.tree.app, "--no-pci", "--", "--socket", "other.sock", *options.split()]):
         (line,) = box.run([*network.hosts[0].user, *command], status).stderr.splitlines()
         assert words in line
+
+
+def test_an_engine_with_other_settings_is_not_joined(network, engines):
+    box, host = network.box, network.hosts[0]
+    plain = box.device()
+    for socket, has in ((engines[1].socket, "--port udp --ip 10.0.0.2"), (plain.socket, "no --port")):
+        (line,) = network.start(host, ["true"], options=["--socket", socket]).wait(1).stderr \
+            .splitlines()
+        assert f"has {has}" in line and "not --port udp --ip 10.0.0.1" in line
+    plain.stop()
+    exports = box.run([*host.user, box.tree.run, "--env", *UDP]).stdout
+    assert str(engines[0].socket) in exports
+
+
+def test_the_same_address_in_another_network_is_not_joined(network, engines, pair):
+    refused = pair.box.run([*pair.hosts[0].enter, pair.box.tree.run, *UDP, "--socket",
+                            engines[0].socket, "true"], 1)
+    assert "another network namespace" in refused.stderr

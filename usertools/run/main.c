@@ -185,6 +185,7 @@ get_shared_device(struct lbv_run_device *device, const struct arguments *argumen
 		lbv_run_device_join(device);
 	else
 		lbv_run_device_share(device, layout, passed);
+	lbv_run_port_compare(&port, device);
 }
 
 static void

@@ -16,7 +16,7 @@
 static bool
 is_udp(const struct lbv_run_port *port)
 {
-	return port->name != NULL && strcmp(port->name, "udp") == 0;
+	return port->name != NULL && strcmp(port->name, LBV_UDP_PORT_NAME) == 0;
 }
 
 const char *
@@ -38,4 +38,35 @@ lbv_run_port_resolve(struct lbv_run_port *port)
 		lbv_run_fail(EXIT_FAILURE, "%s", reason);
 	port->address = lbv_ip_text(&port->gid);
 	return is_udp(port) ? port->address.text : NULL;
+}
+
+static char *
+as_options(const char *name, const union ibv_gid *gid)
+{
+	if (name == NULL || name[0] == '\0')
+		return lbv_run_format("no --port and the address %s", lbv_ip_text(gid).text);
+	return lbv_run_format("--port %.*s --ip %s", LBV_PORT_NAME_SIZE - 1, name,
+			      lbv_ip_text(gid).text);
+}
+
+void
+lbv_run_port_compare(const struct lbv_run_port *port, const struct lbv_run_device *device)
+{
+	const struct lbv_hold_reply *has = &device->facts;
+	const uint64_t network = lbv_network_namespace();
+
+	if (port->ip == NULL)
+		return;
+	if (!lbv_gid_equal(&port->gid, &has->gid) ||
+	    (port->name != NULL && strncmp(port->name, has->port, sizeof(has->port)) != 0))
+		lbv_run_fail(EXIT_FAILURE,
+			     "the device at %s has %s, not %s: end it, or choose another socket "
+			     "with LBVERBS_SOCKET",
+			     device->socket, as_options(has->port, &has->gid),
+			     as_options(port->name, &port->gid));
+	if (is_udp(port) && network != 0 && has->network != 0 && network != has->network)
+		lbv_run_fail(EXIT_FAILURE,
+			     "the device at %s is in another network namespace: choose another "
+			     "socket with LBVERBS_SOCKET",
+			     device->socket);
 }

@@ -74,6 +74,9 @@ struct lbv_run_port {
 /** Check the two, and fill in the address. Returns the name for the default socket, or NULL. */
 const char *lbv_run_port_resolve(struct lbv_run_port *port);
 
+/** Fail unless the device has what was asked for. */
+void lbv_run_port_compare(const struct lbv_run_port *port, const struct lbv_run_device *device);
+
 /** Join the device at device->socket, which must be running. */
 void lbv_run_device_join(struct lbv_run_device *device);
 

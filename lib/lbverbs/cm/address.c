@@ -164,7 +164,8 @@ lbv_cm_bind(struct lbv_cm_id *id, const struct lbv_cm_endpoint *source, uint32_t
 	id->flags = flags & ID_FLAGS;
 	id->route = (struct lbv_cm_route){.source = {source->ip, (uint16_t)source->port}};
 	ret = choose_port(id);
-	if (ret == 0 && !is_wildcard(&source->ip))
+	if (ret == 0 && !is_wildcard(&source->ip) &&
+	    !lbv_wire_hides(owner_of(id->cm, &source->ip), &source->ip))
 		ret = set_source(id, &source->ip);
 	if (ret < 0)
 		return ret;
@@ -239,8 +240,8 @@ seek_neighbour(struct lbv_cm_timer *timer)
 	if (ret == 0)
 		finish_resolving(id, 0);
 	else if (ret != -EINPROGRESS)
-		finish_resolving(id, lbv_fail(-ret, "the port has no way there; check --ip and "
-						    "--gateway"));
+		finish_resolving(id, lbv_fail(-ret, "the port has no way there; check --ip, and "
+						    "--gateway or the kernel's routes"));
 	else if (lbv_device_time_ns(id->cm->first) + RESOLVE_PERIOD_NS >= id->resolve_deadline_ns)
 		finish_resolving(id, lbv_fail(ETIMEDOUT, "no neighbour answered in time"));
 	else

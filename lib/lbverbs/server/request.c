@@ -9,6 +9,9 @@
 
 #include <rte_bitops.h>
 
+#include <netif/interface.h>
+
+#include "lbv_wire.h"
 #include "object/mr.h"
 #include "object/qp.h"
 #include "server.h"
@@ -88,6 +91,7 @@ static int
 hold(struct call *call)
 {
 	struct lbv_hold_reply *reply = &call->out->reply.hold;
+	struct lbv_wire_info wire;
 	struct lbv_device *device;
 	int ret = lbv_session_find_device(call->session, call->request->index, &device);
 
@@ -97,6 +101,10 @@ hold(struct call *call)
 	reply->node_guid = lbv_device_guid(device);
 	reply->nb_devices = device->engine->nb_devices;
 	reply->pid = getpid();
+	reply->gid = device->config.gid;
+	reply->network = lbv_network_namespace();
+	lbv_wire_get_info(device, &wire);
+	snprintf(reply->port, sizeof(reply->port), "%s", wire.port);
 	return 0;
 }
 

@@ -124,7 +124,7 @@ lbv_wire_hides(const struct lbv_device *device, const union ibv_gid *ip)
 {
 	const struct lbv_wire *wire = device->wire;
 
-	if (wire == NULL || !lbv_link_exists(&wire->links[LBV_LINK_EXTERNAL]))
+	if (wire == NULL || device->index != 0 || !lbv_link_exists(&wire->links[LBV_LINK_EXTERNAL]))
 		return false;
 	return wire->links[LBV_LINK_EXTERNAL].udp != NULL ? !lbv_gid_equal(ip, &device->config.gid)
 							  : lbv_gid_is_loopback(ip);
