@@ -62,7 +62,7 @@ lbv_ring_next(const struct lbv_ring *ring, const void *slot)
 }
 
 /** How many slots ahead a producer prefetches. */
-#define LBV_RING_LOOKAHEAD 16
+#define LBV_RING_LOOKAHEAD 32
 
 /** Producer: start taking a slot's line back from the consumer, so that stores will not wait. */
 static inline void

@@ -34,7 +34,7 @@ add_recv(struct lbv_work_queue *queue, const struct ibv_recv_wr *wr)
 			queue, wr, ENOMEM,
 			"all %u receive slots are in use; polling their completions frees them",
 			queue->work.size);
-	lbv_ring_prefetch_free(&queue->ring, index + 2 * LBV_RING_LOOKAHEAD);
+	lbv_ring_prefetch_free(&queue->ring, index + LBV_RING_LOOKAHEAD);
 	lbv_ring_mark_unpublished(wqe, index);
 	if (queue->qp != NULL) {
 		wqe->tag = index;
