@@ -56,6 +56,11 @@ a_lost_tail_is_sent_again_after_round_trips_that_double(void **state)
 	peer_acknowledge(peer, psn, SYNDROME_ACK);
 	expect_send(peer->end, 2, IBV_WC_SUCCESS);
 	assert_int_equal(rig_stats(peer->rig).retransmits, 3);
+
+	/* The round trip may have grown, and that answer did not say. */
+	end_post(peer->end, IBV_WR_RDMA_WRITE, 3, 0, 8);
+	expect_frame(peer, RC_WRITE_ONLY, PSN(3));
+	expect_frame_after(peer, 8 * ROUND_TRIP_NS, PSN(3));
 }
 
 static void

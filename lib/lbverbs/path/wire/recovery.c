@@ -49,9 +49,10 @@ lbv_recovery_note_progress(struct lbv_recovery *recovery, uint32_t acked_psn, ui
 	if (recovery->timed_since_ns != 0 && lbv_psn_compare(acked_psn, recovery->timed_psn) > 0) {
 		add_round_trip(recovery, now_ns - recovery->timed_since_ns);
 		recovery->timed_since_ns = 0;
+		recovery->probes = 0;
 	}
 	recovery->quiet_since_ns = now_ns;
-	recovery->probes = 0;
+	recovery->timed_out = false;
 	recovery->waits_left = 0;
 	if (unlikely(recovery->window < LBV_MAX_WINDOW)) {
 		recovery->window = RTE_MIN(recovery->window + packets, LBV_MAX_WINDOW);
@@ -69,12 +70,12 @@ probe_time(const struct lbv_qp *qp)
 	uint64_t silence = SILENCE_ON_A_SOUND_LINK_NS;
 
 	if (wire->recovery != LBV_RECOVERY_ADAPTIVE || recovery->round_trip_ns == 0 ||
-	    requester->psn == requester->acked_psn || recovery->probes == MOST_PROBES)
+	    requester->psn == requester->acked_psn || recovery->timed_out)
 		return UINT64_MAX;
 	if (recovery->is_lossy || __atomic_load_n(&wire->has_faults, __ATOMIC_RELAXED))
 		silence = qp->wire->link == LBV_LINK_LOOPBACK ? SILENCE_ON_A_LOOPBACK_NS
 							      : SILENCE_OF_A_HOST_NS;
-	/* Queues fill faster than round trips are measured, and no retry's is measured at all. */
+	/* The switch's queues fill faster than round trips are measured. */
 	silence += wire->congestion.round_trip_ns;
 	silence = RTE_MAX(silence, 2 * recovery->round_trip_ns + 4 * recovery->deviation_ns);
 	return recovery->quiet_since_ns + (silence << recovery->probes);
@@ -176,10 +177,10 @@ lbv_wire_check_deadline(struct lbv_wire_worker *worker, struct lbv_qp *qp)
 		return work;
 	recovery->quiet_since_ns = now;
 	if (timed_out) {
-		recovery->probes = MOST_PROBES;
+		recovery->timed_out = true;
 		return lbv_completer_check_deadline(transport, qp);
 	}
-	recovery->probes++;
+	recovery->probes += recovery->probes < MOST_PROBES;
 	lbv_completer_go_back(transport, qp);
 	return 1;
 }

@@ -20,7 +20,8 @@
 struct lbv_recovery {
 	uint32_t window;
 	bool is_lossy;	/**< The peer has answered after a retry. */
-	uint8_t probes; /**< Since the last progress. */
+	bool timed_out; /**< Since the last progress; probes have stopped. */
+	uint8_t probes; /**< Since a round trip was last measured: it may have grown. */
 	/** While the QP is overdue: the waits for a worker that are left, and their turns. */
 	uint8_t waits_left;
 	uint32_t first_turn;
