@@ -79,17 +79,41 @@ lbv_roce_build(const struct lbv_roce_template *tmpl, const struct lbv_roce_packe
 	return tmpl->bth_offset + transport_length;
 }
 
-void
-lbv_roce_seal(void *frame, uint32_t length)
+/* The ICRC of a frame's bytes up to @p end. */
+static inline uint32_t
+icrc_until(const uint8_t *frame, const uint8_t *end)
 {
-	uint8_t *ip = (uint8_t *)frame + sizeof(struct rte_ether_hdr);
-	uint8_t *end = (uint8_t *)frame + length - LBV_ROCE_ICRC_LENGTH;
+	const uint8_t *ip = frame + sizeof(struct rte_ether_hdr);
 	rte_be16_t type;
-	rte_le32_t icrc;
 
 	memcpy(&type, ip - sizeof(type), sizeof(type));
 	if (type == RTE_BE16(RTE_ETHER_TYPE_VLAN))
 		ip += sizeof(struct rte_vlan_hdr);
-	icrc = rte_cpu_to_le_32(lbv_roce_icrc(ip, end - ip, *ip != RTE_IPV4_VHL_DEF));
-	memcpy(end, &icrc, sizeof(icrc));
+	return lbv_roce_icrc(ip, end - ip, *ip != RTE_IPV4_VHL_DEF);
+}
+
+static inline void
+write_icrc(uint8_t *place, uint32_t crc)
+{
+	const rte_le32_t icrc = rte_cpu_to_le_32(crc);
+
+	memcpy(place, &icrc, sizeof(icrc));
+}
+
+void
+lbv_roce_seal(void *frame, uint32_t length)
+{
+	uint8_t *end = (uint8_t *)frame + length - LBV_ROCE_ICRC_LENGTH;
+
+	write_icrc(end, icrc_until(frame, end));
+}
+
+void
+lbv_roce_fill_and_seal(void *frame, void *payload, const void *from, uint32_t length)
+{
+	const uint32_t padding = lbv_roce_padding(length);
+	uint8_t *end = (uint8_t *)payload + length;
+	uint32_t crc = lbv_roce_crc32_copy(icrc_until(frame, payload), payload, from, length);
+
+	write_icrc(end + padding, padding != 0 ? lbv_roce_crc32(crc, end, padding) : crc);
 }

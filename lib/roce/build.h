@@ -94,4 +94,7 @@ void lbv_roce_build_network_headers(const struct lbv_roce_template *tmpl, uint32
 /** Write the ICRC of a frame that lbv_roce_build() made, given the length that it returned. */
 void lbv_roce_seal(void *frame, uint32_t length);
 
+/** Likewise, while the payload's @p length bytes are copied to their place in the frame. */
+void lbv_roce_fill_and_seal(void *frame, void *payload, const void *from, uint32_t length);
+
 #endif /* LBV_ROCE_BUILD_H */

@@ -12,6 +12,8 @@
  * highest term.
  */
 
+#include <string.h>
+
 #include <isa-l/crc.h>
 #include <rte_common.h>
 
@@ -24,6 +26,7 @@
 
 /* DPDK tunes for processors on which wide loads had to be split. */
 #define WIDE __attribute__((target("avx2,pclmul,vpclmulqdq,tune=haswell")))
+#define WIDEST __attribute__((target("avx2,pclmul,vpclmulqdq,avx512f,tune=haswell")))
 
 #define DIVISOR UINT64_C(0x1db710641)
 #define RECIPROCAL UINT64_C(0xb4e5b025f7011641) /* x^95 / DIVISOR */
@@ -37,17 +40,20 @@
 static size_t wide_below; /* The lengths from CHUNK up to this take the wide code. */
 static uint64_t to_end[MOST_SHORT - CHUNK + 1][4]; /* For a chunk, by the bytes that follow it. */
 static uint64_t to_next_stride[4];
+static bool copies_as_it_goes;
+static uint64_t to_next_block[2]; /* MOST_SHORT bytes on. */
 static uint8_t leading_ones[2 * CHUNK];
 
 RTE_INIT(choose_crc32)
 {
-	uint64_t power[MOST_SHORT]; /* Of x^8, shifted to suit the multiplication. */
+	uint64_t power[MOST_SHORT + 5]; /* Of x^8, shifted to suit the multiplication. */
 	uint32_t remainder = UINT32_C(1) << 31;
 
 	__builtin_cpu_init();
 	if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("vpclmulqdq"))
 		return;
-	wide_below = __builtin_cpu_supports("avx512f") ? MOST_SHORT + 1 : SIZE_MAX;
+	copies_as_it_goes = __builtin_cpu_supports("avx512f");
+	wide_below = copies_as_it_goes ? MOST_SHORT + 1 : SIZE_MAX;
 	for (size_t bytes = 0; bytes < RTE_DIM(power); bytes++) {
 		power[bytes] = (uint64_t)remainder << 1;
 		for (int bit = 0; bit < CHAR_BIT; bit++)
@@ -58,6 +64,8 @@ RTE_INIT(choose_crc32)
 			to_end[after][word] = power[after + (3 - word) * 8 + 4];
 		to_next_stride[word] = power[word % 2 == 0 ? STRIDE + 4 : STRIDE - 4];
 	}
+	to_next_block[0] = power[MOST_SHORT + 4];
+	to_next_block[1] = power[MOST_SHORT - 4];
 	for (size_t i = 0; i < CHUNK; i++)
 		leading_ones[i] = UINT8_MAX;
 }
@@ -133,6 +141,33 @@ crc32_wide(uint32_t crc, const uint8_t *data, size_t length)
 	return ~divide_long(divide_short(~crc, data, head), data + head, length - head);
 }
 
+/* Whole blocks of MOST_SHORT bytes. The multiplier sets the pace, so the stores come free. */
+static WIDEST uint32_t
+copy_blocks(uint32_t crc, uint8_t *to, const uint8_t *from, size_t length)
+{
+	const __m512i factors =
+		_mm512_broadcast_i32x4(_mm_loadu_si128((const void *)to_next_block));
+	__m512i sums[LANES];
+
+	RTE_BUILD_BUG_ON(sizeof(sums) != MOST_SHORT);
+	for (size_t lane = 0; lane < LANES; lane++) {
+		sums[lane] = _mm512_loadu_si512(&from[lane * sizeof(*sums)]);
+		_mm512_storeu_si512(&to[lane * sizeof(*sums)], sums[lane]);
+	}
+	sums[0] ^= _mm512_zextsi256_si512(widen(~crc));
+	for (size_t at = MOST_SHORT; at < length; at += MOST_SHORT) {
+#pragma GCC unroll 4
+		for (size_t lane = 0; lane < LANES; lane++) {
+			const __m512i bytes = _mm512_loadu_si512(&from[at + lane * sizeof(*sums)]);
+
+			_mm512_storeu_si512(&to[at + lane * sizeof(*sums)], bytes);
+			sums[lane] = _mm512_clmulepi64_epi128(sums[lane], factors, 0x00) ^
+				     _mm512_clmulepi64_epi128(sums[lane], factors, 0x11) ^ bytes;
+		}
+	}
+	return ~divide_short(0, (const uint8_t *)sums, MOST_SHORT);
+}
+
 #endif /* RTE_ARCH_X86_64 */
 
 uint32_t
@@ -143,4 +178,22 @@ lbv_roce_crc32(uint32_t crc, const void *data, size_t length)
 		return crc32_wide(crc, data, length);
 #endif
 	return crc32_gzip_refl(crc, data, length);
+}
+
+uint32_t
+lbv_roce_crc32_copy(uint32_t crc, void *to, const void *from, size_t length)
+{
+#ifdef RTE_ARCH_X86_64
+	if (copies_as_it_goes && length >= MOST_SHORT) {
+		const size_t blocks = RTE_ALIGN_FLOOR(length, MOST_SHORT);
+
+		crc = copy_blocks(crc, to, from, blocks);
+		if (blocks == length)
+			return crc;
+		to = RTE_PTR_ADD(to, blocks);
+		from = RTE_PTR_ADD(from, blocks);
+		length -= blocks;
+	}
+#endif
+	return lbv_roce_crc32(crc, memcpy(to, from, length), length);
 }

@@ -7,7 +7,7 @@
 
 /**
  * @file
- * The invariant CRC. The functions only read their arguments; any thread may call them.
+ * The invariant CRC. Any thread may call these.
  */
 
 #include <stdbool.h>
@@ -16,6 +16,9 @@
 
 /** Continue Ethernet's CRC-32, which starts from 0. Every ICRC is computed through this. */
 uint32_t lbv_roce_crc32(uint32_t crc, const void *data, size_t length);
+
+/** Copy bytes that do not overlap, and continue the CRC over the copy. */
+uint32_t lbv_roce_crc32_copy(uint32_t crc, void *to, const void *from, size_t length);
 
 /**
  * Compute a packet's ICRC, which goes on the wire least significant byte first.

@@ -11,7 +11,7 @@
 static void
 every_length_and_alignment_agrees_with_isal(void **state __rte_unused)
 {
-	static uint8_t data[LBV_ROCE_MAX_FRAME + 64];
+	static uint8_t data[LBV_ROCE_MAX_FRAME + 64], copy[sizeof(data) + 1];
 	uint32_t crc = 1;
 
 	for (size_t i = 0; i < sizeof(data); i++) {
@@ -23,6 +23,12 @@ every_length_and_alignment_agrees_with_isal(void **state __rte_unused)
 			uint32_t expected = crc32_gzip_refl(crc, &data[offset], length);
 
 			assert_int_equal(lbv_roce_crc32(crc, &data[offset], length), expected);
+			copy[length % 64 + length] = 0xa5;
+			assert_int_equal(
+				lbv_roce_crc32_copy(crc, &copy[length % 64], &data[offset], length),
+				expected);
+			assert_true(memcmp(&copy[length % 64], &data[offset], length) == 0);
+			assert_int_equal(copy[length % 64 + length], 0xa5);
 			crc = expected;
 		}
 	}

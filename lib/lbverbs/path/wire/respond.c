@@ -120,14 +120,12 @@ build_read_data(const struct lbv_qp *qp, const struct lbv_due_response *due, uin
 			qp, due, LBV_OP_READ_RESPONSE,
 			(due->begun || i != 0 ? 0 : LBV_ROCE_FIRST) |
 				(done + piece == due->length ? LBV_ROCE_LAST : 0));
+		const uint32_t offset = lbv_roce_payload_offset(headers, packet.opcode);
 
 		packet.psn += i;
 		packet.payload_length = piece;
+		payloads[i] = lbv_span_at(lbv_tx_place(frames[i], offset, piece) + offset, piece);
 		build_frame(headers, &packet, frames[i]);
-		payloads[i] = lbv_span_at(
-			rte_pktmbuf_mtod_offset(frames[i], char *,
-						lbv_roce_payload_offset(headers, packet.opcode)),
-			piece);
 		done += piece;
 	}
 }
@@ -135,7 +133,7 @@ build_read_data(const struct lbv_qp *qp, const struct lbv_due_response *due, uin
 /* The read's key is checked anew. */
 static enum lbv_syndrome
 fetch_data(struct lbv_transport *transport, struct lbv_qp *qp, const struct lbv_due_response *due,
-	   uint32_t length, const struct lbv_span *payloads)
+	   uint32_t length, struct rte_mbuf **frames, const struct lbv_span *payloads)
 {
 	const struct lbv_segment piece = {length, 0, due->value, due->key, due->srq_num};
 	const struct lbv_copy_fault *fault;
@@ -147,7 +145,8 @@ fetch_data(struct lbv_transport *transport, struct lbv_qp *qp, const struct lbv_
 	syndrome = lbv_responder_resolve(transport, qp, &piece, IBV_ACCESS_REMOTE_READ, &data);
 	if (unlikely(syndrome != LBV_ACK))
 		return syndrome;
-	fault = lbv_copy_now(&transport->copier, payloads, &data, length, false);
+	lbv_tx_fill(&transport->copier, frames, payloads, &data, length, 0);
+	fault = lbv_copy_flush(&transport->copier);
 	rte_smp_rmb();
 	lbv_access_end(transport);
 	return fault == NULL ? LBV_READ_DATA
@@ -169,7 +168,7 @@ send_read_data(struct lbv_wire_worker *worker, struct lbv_qp *qp, struct lbv_due
 	if (!lbv_tx_take(worker, qp, frames, count))
 		return 0;
 	build_read_data(qp, due, length, frames, payloads);
-	due->syndrome = fetch_data(worker->transport, qp, due, length, payloads);
+	due->syndrome = fetch_data(worker->transport, qp, due, length, frames, payloads);
 	if (unlikely(due->syndrome != LBV_READ_DATA)) {
 		/* The memory has gone since the request was checked. */
 		lbv_tx_free(worker, frames, count);

@@ -53,10 +53,11 @@ describe_burst(const struct lbv_burst *burst, uint32_t dest_qpn, struct lbv_roce
 
 static __rte_noinline void
 build_in_full(struct builder *builder, const struct lbv_segment *segment, unsigned int flags,
-	      uint32_t length, uint8_t *frame)
+	      uint32_t length, struct rte_mbuf *mbuf)
 {
 	const struct lbv_burst *burst = builder->burst;
 	struct lbv_roce_packet *packet = &builder->packet;
+	uint8_t *frame;
 
 	packet->opcode = lbv_roce_opcode(burst->service, burst->operation, flags);
 	packet->solicited = (flags & LBV_SEGMENT_SOLICITED) != 0;
@@ -65,9 +66,10 @@ build_in_full(struct builder *builder, const struct lbv_segment *segment, unsign
 	packet->immediate = segment->immediate;
 	packet->invalidate_rkey = segment->immediate;
 	packet->srqn = segment->remote_queue;
+	builder->payload_offset = lbv_roce_payload_offset(builder->headers, packet->opcode);
+	frame = lbv_tx_place(mbuf, builder->payload_offset, length);
 	builder->frame_length = lbv_roce_build(builder->headers, packet, frame);
 	builder->model = frame;
-	builder->payload_offset = lbv_roce_payload_offset(builder->headers, packet->opcode);
 	builder->flags = lbv_roce_can_repeat(packet->opcode) ? flags : UINT_MAX;
 	/* A read takes the PSNs of its responses, and the next has a length of its own. */
 	if (burst->operation == LBV_OP_READ) {
@@ -77,8 +79,8 @@ build_in_full(struct builder *builder, const struct lbv_segment *segment, unsign
 }
 
 /*
- * Write the headers of a segment's next packet, which may be known to be a repeat of the model.
- * Returns the place for its payload.
+ * Write the headers of a segment's next packet, which may be known to be a short repeat of the
+ * model. Returns the place for its payload.
  */
 static __rte_always_inline struct lbv_span
 build_frame(struct builder *builder, const struct lbv_segment *segment, unsigned int flags,
@@ -86,18 +88,24 @@ build_frame(struct builder *builder, const struct lbv_segment *segment, unsigned
 {
 	struct lbv_roce_packet *packet = &builder->packet;
 	struct rte_mbuf *frame = *builder->next++;
-	uint8_t *data = rte_pktmbuf_mtod(frame, uint8_t *);
+	const uint8_t *data;
 
 	packet->address = segment->remote_addr;
 	packet->rkey = segment->remote_key;
 	/* However small the window is, one of its packets asks. */
 	packet->ack_request = builder->reliable && ((flags & LBV_SEGMENT_LAST) != 0 ||
 						    (packet->psn + 1) % LBV_MIN_WINDOW == 0);
-	if (is_repeat || (flags == builder->flags && length == packet->payload_length))
+	if (is_repeat || (flags == builder->flags && length == packet->payload_length)) {
+		uint8_t *place =
+			lbv_tx_place(frame, builder->payload_offset, is_repeat ? 0 : length);
+
 		lbv_roce_build_repeat(builder->headers, packet, builder->model,
-				      builder->frame_length, data);
-	else
-		build_in_full(builder, segment, flags, length, data);
+				      builder->frame_length, place);
+		data = place;
+	} else {
+		build_in_full(builder, segment, flags, length, frame);
+		data = builder->model;
+	}
 	lbv_tx_set_length(frame, builder->frame_length);
 	packet->psn++;
 	return lbv_span_at(data + builder->payload_offset, length);
@@ -117,7 +125,7 @@ build_packets(struct builder *builder, const struct lbv_segment *segment, struct
 	*payloads = build_frame(builder, segment, burst->flags & ~LBV_SEGMENT_FIRST, left, false);
 }
 
-/* The segments that follow a uniform burst's first, if that was one frame that can repeat. */
+/* The segments that follow a uniform burst's first, if that was one short frame that can repeat. */
 static __rte_noinline void
 build_uniform(const struct builder *begun)
 {
@@ -143,14 +151,16 @@ build_burst(struct lbv_copier *copier, struct builder *builder)
 	for (uint32_t i = 0; i < burst->count; i++) {
 		const struct lbv_segment *segment = &burst->segments[i];
 		const uint32_t length = has_payload ? segment->length : 0;
+		struct rte_mbuf **frames = builder->next;
 		struct lbv_span payloads[LBV_BURST];
 
 		if (likely(length <= 1U << burst->mtu_shift))
 			payloads[0] = build_frame(builder, segment, burst->flags, length, false);
 		else
 			build_packets(builder, segment, payloads);
-		lbv_copy(copier, payloads, &burst->spans[i], length, false, i);
-		if (burst->count > 1 && burst->uniform && builder->flags == burst->flags) {
+		lbv_tx_fill(copier, frames, payloads, &burst->spans[i], length, i);
+		if (burst->count > 1 && burst->uniform && builder->flags == burst->flags &&
+		    length < LBV_LONG_PAYLOAD) {
 			build_uniform(builder);
 			break;
 		}

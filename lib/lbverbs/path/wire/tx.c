@@ -65,10 +65,24 @@ lbv_tx_free(struct lbv_wire_worker *worker, struct rte_mbuf **frames, uint32_t c
 }
 
 void
+lbv_tx_fill_and_seal(struct rte_mbuf **frames, const struct lbv_span *payloads, uint64_t from,
+		     uint32_t length)
+{
+	for (const uint64_t end = from + length; from != end; from += payloads++->length) {
+		struct rte_mbuf *frame = *frames++;
+
+		lbv_roce_fill_and_seal(rte_pktmbuf_mtod(frame, void *),
+				       (void *)(uintptr_t)payloads->addr,
+				       (const void *)(uintptr_t)from, payloads->length);
+		frame->packet_type = LBV_SEALED;
+	}
+}
+
+void
 lbv_tx_send_plain(struct lbv_link_end *end, struct rte_mbuf *frame, uint32_t length)
 {
 	lbv_tx_set_length(frame, length);
-	frame->packet_type = RTE_PTYPE_UNKNOWN;
+	frame->packet_type = LBV_SEALED;
 	end->outbox[end->nb_outgoing++] = frame;
 }
 
@@ -165,7 +179,7 @@ seal_new_frames(const struct lbv_link_end *end)
 	struct rte_mbuf **last = end->outbox + end->nb_outgoing;
 
 	for (struct rte_mbuf **frame = end->outbox + end->nb_sealed; frame != last; frame++)
-		if (likely((*frame)->packet_type != RTE_PTYPE_UNKNOWN))
+		if (likely((*frame)->packet_type != LBV_SEALED))
 			lbv_roce_seal(rte_pktmbuf_mtod(*frame, void *), (*frame)->data_len);
 }
 

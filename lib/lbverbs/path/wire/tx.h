@@ -22,6 +22,10 @@ struct lbv_path {
 	struct lbv_roce_template headers;
 };
 
+/** The packet_type of a frame that still needs its ICRC, and of one that does not. */
+#define LBV_UNSEALED RTE_PTYPE_L4_UDP
+#define LBV_SEALED RTE_PTYPE_UNKNOWN
+
 /** How many are free; @p most at most. */
 static inline uint32_t
 lbv_descriptors_available(const struct lbv_descriptors *descriptors, uint32_t most)
@@ -44,7 +48,7 @@ lbv_descriptors_take(struct lbv_descriptors *descriptors, struct rte_mbuf **fram
 	for (uint32_t i = 0; i < count; i++) {
 		frames[i]->data_off = RTE_PKTMBUF_HEADROOM;
 		frames[i]->ol_flags = 0;
-		frames[i]->packet_type = RTE_PTYPE_L4_UDP;
+		frames[i]->packet_type = LBV_UNSEALED;
 	}
 	return true;
 }
@@ -87,6 +91,34 @@ lbv_tx_set_length(struct rte_mbuf *frame, uint32_t length)
 {
 	frame->pkt_len = length;
 	frame->data_len = length;
+}
+
+/** From this length on, a payload is worth a cache line boundary and a copy that seals its frame.
+ */
+#define LBV_LONG_PAYLOAD 512
+
+/** Where to build a frame whose payload of @p length bytes will lie at @p payload_offset. */
+static inline uint8_t *
+lbv_tx_place(struct rte_mbuf *frame, uint32_t payload_offset, uint32_t length)
+{
+	if (length >= LBV_LONG_PAYLOAD && RTE_PKTMBUF_HEADROOM >= RTE_CACHE_LINE_MIN_SIZE)
+		frame->data_off = RTE_PKTMBUF_HEADROOM - payload_offset % RTE_CACHE_LINE_MIN_SIZE;
+	return rte_pktmbuf_mtod(frame, uint8_t *);
+}
+
+/** lbv_tx_fill() of mapped bytes. */
+void lbv_tx_fill_and_seal(struct rte_mbuf **frames, const struct lbv_span *payloads, uint64_t from,
+			  uint32_t length);
+
+/** As lbv_copy(), to the places for the payloads of frames that are built, one in each. */
+static __rte_always_inline void
+lbv_tx_fill(struct lbv_copier *copier, struct rte_mbuf **frames, const struct lbv_span *payloads,
+	    const struct lbv_span *from, uint32_t length, uint32_t id)
+{
+	if (length >= LBV_LONG_PAYLOAD && from->memory == NULL && from->length >= length)
+		lbv_tx_fill_and_seal(frames, payloads, from->addr, length);
+	else
+		lbv_copy(copier, payloads, from, length, false, id);
 }
 
 /** Put a frame of another protocol, which needs no ICRC, in the outbox. */
