@@ -187,9 +187,11 @@ copy_piece(struct lbv_copier *copier, const struct cursor *to, const struct curs
 		bytes = RTE_PTR_ADD(copier->bounce, copier->bounced);
 		copier->bounced += length;
 	}
-	copier->from = from->space;
-	copier->to = to->space;
-	copier->may_fault = may_fault;
+	if (copier->count == 0) {
+		copier->from = from->space;
+		copier->to = to->space;
+		copier->may_fault = may_fault;
+	}
 	copier->ids[copier->count] = id;
 	if (from->space != NULL)
 		copier->reads[copier->count] = (struct lbv_piece){bytes, from->addr, length, false};
@@ -207,6 +209,7 @@ lbv_copy_spans(struct lbv_copier *copier, const struct lbv_span *to, const struc
 		return;
 	while (length != 0) {
 		uint32_t step;
+		bool is_tail;
 
 		locate(&target);
 		locate(&source);
@@ -214,7 +217,11 @@ lbv_copy_spans(struct lbv_copier *copier, const struct lbv_span *to, const struc
 		step = RTE_MIN(step, length);
 		if (source.space != NULL)
 			step = RTE_MIN(step, (uint32_t)LBV_BOUNCE_SIZE);
-		if (!copy_piece(copier, &target, &source, step, tail_last && step == length, id))
+		is_tail = tail_last && step == length;
+		if (target.span->memory == NULL && source.span->memory == NULL &&
+		    copier->count == 0)
+			lbv_copy_mapped(target.addr, source.addr, step, is_tail);
+		else if (!copy_piece(copier, &target, &source, step, is_tail, id))
 			return;
 		advance(&target, step);
 		advance(&source, step);

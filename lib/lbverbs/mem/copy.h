@@ -39,7 +39,7 @@ struct lbv_copy_fault {
 struct lbv_copier {
 	uint32_t count; /**< Of the queued pieces. A fault leaves it above 0. */
 	bool failed;
-	bool may_fault;		/**< The mapped side of some piece may. */
+	bool may_fault;		/**< Their mapped side may raise SIGBUS. */
 	uint32_t bounced;	/**< The bytes of the bounce buffer that they take. */
 	struct lbv_space *from; /**< Of all of them; NULL for mapped memory. */
 	struct lbv_space *to;

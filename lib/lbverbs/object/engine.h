@@ -52,7 +52,7 @@ struct lbv_engine {
 	struct lbv_control control;
 	struct lbv_cm *cm;	   /**< NULL until the connection manager is needed. */
 	struct lbv_server *server; /**< NULL unless it listens for clients. */
-	uint32_t nb_mappings;	   /**< Of clients' moved pages. */
+	uint32_t nb_mappings;	   /**< Of clients' memory. */
 };
 
 /** The worker that runs a QP's requester. It follows from the number, so a port can steer. */

@@ -6,7 +6,7 @@
 #include "receive.h"
 
 #define MEMORY_HAS_GONE \
-	"the memory is registered, but no longer mapped or no longer allows the access"
+	"the memory is registered, but no longer mapped or in its file, or forbids the access"
 
 static const struct {
 	enum lbv_syndrome syndrome;

@@ -556,7 +556,7 @@ enum lbv_fetch
 lbv_requester_fail_memory(struct lbv_transport *transport, struct lbv_qp *qp, uint32_t position,
 			  enum lbv_operation operation)
 {
-	lbv_because(transport, "its buffer is registered, but no longer mapped or %s",
+	lbv_because(transport, "its buffer is registered, but no longer mapped, %s or in its file",
 		    operation == LBV_OP_READ || lbv_operation_is_atomic(operation) ? "writable"
 										   : "readable");
 	return lbv_requester_fail(transport, qp, position, IBV_WC_LOC_PROT_ERR);
