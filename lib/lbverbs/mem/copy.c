@@ -187,11 +187,9 @@ copy_piece(struct lbv_copier *copier, const struct cursor *to, const struct curs
 		bytes = RTE_PTR_ADD(copier->bounce, copier->bounced);
 		copier->bounced += length;
 	}
-	if (copier->count == 0) {
-		copier->from = from->space;
-		copier->to = to->space;
-		copier->may_fault = may_fault;
-	}
+	copier->from = from->space;
+	copier->to = to->space;
+	copier->may_fault = may_fault;
 	copier->ids[copier->count] = id;
 	if (from->space != NULL)
 		copier->reads[copier->count] = (struct lbv_piece){bytes, from->addr, length, false};
