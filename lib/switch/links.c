@@ -8,6 +8,8 @@
  * that are due, in order. So the outcome does not depend on how often the port is polled.
  */
 
+#include <stdio.h>
+
 #include <rte_bitops.h>
 #include <rte_cycles.h>
 
@@ -25,6 +27,8 @@
 #define MAX_UPLINK (256 * 1024)
 /* What an uplink takes beyond that. */
 #define UPLINK_SPARE (64 * 1024)
+/* What may have arrived for one receive queue and not be freed yet. */
+#define ARRIVED_FRAMES 255
 
 /* One direction of a link, and the frames that wait for it. */
 struct line {
@@ -49,6 +53,11 @@ struct links {
 	struct lbv_switch_hooks hooks;
 	unsigned int count;
 	uint32_t uplink_bytes;
+	/*
+	 * By receive queue. In a shared pool's ring, threads that free would wait for one that was
+	 * preempted there, and on a shared CPU each would then spin away its whole time slice.
+	 */
+	struct rte_mempool *pools[LBV_SWITCH_MAX_QUEUES];
 
 	/* It guards all that follows. None waits for it: a burst that finds it taken does less. */
 	rte_spinlock_t lock;
@@ -280,10 +289,9 @@ reach_device(struct links *links, unsigned int index, uint64_t time_ns)
 {
 	struct link *link = &links->links[index];
 	const struct stored_frame *stored = buffer_first(&link->down.buffer);
-	const struct rx_queue *queue = links->sw->rx_queues[stored->rx_queue];
-	struct rte_ring *lane = queue->lanes[0];
+	struct rte_ring *lane = links->sw->rx_queues[stored->rx_queue]->lanes[0];
 	struct rte_mbuf *frame =
-		rte_ring_full(lane) ? NULL : rte_pktmbuf_alloc(queue->injector.pool);
+		rte_ring_full(lane) ? NULL : rte_pktmbuf_alloc(links->pools[stored->rx_queue]);
 
 	if (frame == NULL)
 		return false;
@@ -370,6 +378,22 @@ lbv_switch_link_delay_ns(const struct lbv_switch_link *config)
 	return (uplink_bytes_for(config) + config->queue) * 8 * NS_PER_S / config->rate;
 }
 
+static int
+create_pools(struct links *links)
+{
+	for (uint16_t i = 0; i < links->sw->tx_queues[0]->lane_count; i++) {
+		char name[RTE_MEMPOOL_NAMESIZE];
+
+		snprintf(name, sizeof(name), "lbv_links%u_%u", links->sw->port_id, i);
+		links->pools[i] = rte_pktmbuf_pool_create(name, ARRIVED_FRAMES, 0, 0,
+							  RTE_PKTMBUF_HEADROOM + LBV_ROCE_MAX_FRAME,
+							  links->sw->rx_queues[i]->socket);
+		if (links->pools[i] == NULL)
+			return -ENOMEM;
+	}
+	return 0;
+}
+
 int
 lbv_switch_add_links(struct lbv_switch *sw, unsigned int count,
 		     const struct lbv_switch_link *config, const struct lbv_switch_hooks *hooks)
@@ -377,32 +401,39 @@ lbv_switch_add_links(struct lbv_switch *sw, unsigned int count,
 	struct links *links = rte_zmalloc("lbv_switch_links",
 					  sizeof(*links) + count * sizeof(links->links[0]), 0);
 	uint64_t seed = 0;
+	int ret;
 
 	if (links == NULL)
 		return -ENOMEM;
 	*links = (struct links){
 		sw, *config, *hooks, count, uplink_bytes_for(config), .next_ns = NEVER};
 	rte_spinlock_init(&links->lock);
-	for (unsigned int i = 0; i < count; i++) {
+	ret = create_pools(links);
+	for (unsigned int i = 0; ret == 0 && i < count; i++) {
 		struct link *link = &links->links[i];
 
 		links->due_ns[i] = links->due_ns[count + i] = NEVER;
 		link->up.random_state = next_random(&seed);
 		link->down.random_state = next_random(&seed);
 		if (buffer_init(&link->up.buffer, 2 * links->uplink_bytes + UPLINK_SPARE) < 0 ||
-		    buffer_init(&link->down.buffer, config->queue) < 0) {
-			lbv_links_free(links);
-			return -ENOMEM;
-		}
+		    buffer_init(&link->down.buffer, config->queue) < 0)
+			ret = -ENOMEM;
 	}
-	sw->links = links;
-	return 0;
+	if (ret == 0)
+		sw->links = links;
+	else
+		lbv_links_free(links);
+	return ret;
 }
 
 void
 lbv_links_free(struct links *links)
 {
-	for (unsigned int i = 0; links != NULL && i < links->count; i++) {
+	if (links == NULL)
+		return;
+	for (unsigned int i = 0; i < RTE_DIM(links->pools); i++)
+		rte_mempool_free(links->pools[i]);
+	for (unsigned int i = 0; i < links->count; i++) {
 		free(links->links[i].up.buffer.memory);
 		free(links->links[i].down.buffer.memory);
 	}

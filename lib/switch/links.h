@@ -27,8 +27,8 @@ struct lbv_switch_hooks {
 };
 
 /**
- * Give a started switch its links, before the first burst. They go when it is stopped.
- * Received frames then come from the receive queues' pools. Returns 0 or -ENOMEM.
+ * Give a started switch its links, before the first burst. Received frames then come from
+ * the links' own pools, and must not be used once the switch is stopped. Returns 0 or -ENOMEM.
  */
 int lbv_switch_add_links(struct lbv_switch *sw, unsigned int count,
 			 const struct lbv_switch_link *config,

@@ -169,14 +169,14 @@ void
 lbv_switch_stop(struct lbv_switch *sw)
 {
 	lbv_switch_set_link(sw, false);
-	lbv_links_free(sw->links);
-	sw->links = NULL;
 	for (uint16_t i = 0; i < LBV_SWITCH_MAX_QUEUES; i++) {
 		if (sw->tx_queues[i] != NULL)
 			sw->tx_queues[i]->lane_count = 0;
 		if (sw->rx_queues[i] != NULL)
 			stop_rx_queue(sw->rx_queues[i]);
 	}
+	lbv_links_free(sw->links);
+	sw->links = NULL;
 }
 
 void

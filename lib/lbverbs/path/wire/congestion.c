@@ -96,7 +96,8 @@ lbv_congestion_add_links(struct lbv_device *device)
 				"and no other port; leave out --port");
 	if (lbv_switch_add_links(sw, device->engine->nb_devices, &wire->congestion.link, &hooks) <
 	    0)
-		return lbv_fail(ENOMEM, "out of memory for the switch; give a smaller queue");
+		return lbv_fail(ENOMEM, "out of memory for the switch; give a smaller queue, more "
+					"hugepages, or a larger -m");
 	return 0;
 }
 
