@@ -118,7 +118,6 @@ carry(struct lbv_transport *transport, struct lbv_qp *qp, struct lbv_qp *peer,
 {
 	struct lbv_response response;
 
-	burst->takes_data = peer != NULL && peer->answers_to == qp->engine_num;
 	do {
 		const uint32_t bytes = burst->bytes;
 
@@ -218,6 +217,8 @@ send_bursts(struct lbv_transport *transport, struct lbv_qp *qp, const bool cross
 {
 	const struct lbv_requester *requester = &qp->requester;
 	struct lbv_fetch_limits limits = {.packets = LBV_DIRECT_BURST_BYTES >> qp->mtu_shift};
+	/* A UD QP has no peer_device, since each of its datagrams may go elsewhere. */
+	const bool connected = !crosses || qp->service != LBV_SERVICE_UD;
 	struct lbv_qp *peer = NULL;
 	struct lbv_burst burst;
 	unsigned int work = 0;
@@ -225,18 +226,19 @@ send_bursts(struct lbv_transport *transport, struct lbv_qp *qp, const bool cross
 	/* Nothing follows a segment that is unanswered, until its timeout. */
 	while (likely(requester->psn == requester->acked_psn)) {
 		enum lbv_fetch fetched;
+		bool answers;
 
-		if (peer == NULL && qp->service != LBV_SERVICE_UD)
+		if (peer == NULL && connected)
 			peer = lock_peer(transport, qp, crosses);
-		limits.segments = likely(peer != NULL && peer->answers_to == qp->engine_num)
-					  ? LBV_BURST - work
-					  : 1;
+		answers = peer != NULL && peer->answers_to == qp->engine_num;
+		limits.segments = likely(answers) ? LBV_BURST - work : 1;
 		fetched = lbv_requester_fetch(transport, qp, limits, &burst);
 		if (fetched == LBV_FETCH_NOTHING)
 			break;
 		if (likely(fetched == LBV_FETCH_BURST)) {
 			transport->byte_budget -= burst.bytes;
-			if (likely(qp->service != LBV_SERVICE_UD))
+			burst.takes_data = answers;
+			if (likely(connected))
 				carry(transport, qp, peer, &burst, crosses);
 			else
 				carry_datagram(transport, qp, &burst);
