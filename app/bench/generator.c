@@ -223,10 +223,8 @@ generator_end(struct generator *generator)
 {
 	struct drain drain = {.generator = generator, .slice_end = slice_from_now()};
 
-	for (unsigned int i = 0; i < generator->nb_pairs; i++) {
-		generator->pairs[i].completed_at_stop = generator->pairs[i].requester.completed;
+	for (unsigned int i = 0; i < generator->nb_pairs; i++)
 		requester_end(&generator->pairs[i].requester);
-	}
 	for (unsigned int i = 0; i < generator->nb_pairs; i++) {
 		drain.pair = &generator->pairs[i];
 		for (drain.qp = 0; generator->error == 0 && drain.qp < generator->load->qps;

@@ -16,7 +16,6 @@
 #include "responder.h"
 
 struct pair {
-	uint64_t completed_at_stop;
 	struct responder responder;
 	struct requester requester;
 } __rte_cache_aligned;

@@ -37,8 +37,8 @@ pattern_route(const struct traffic_pattern *pattern, unsigned int index)
 	const unsigned int devices = pattern->devices, from = index % devices;
 
 	if (pattern->kind == PATTERN_PAIR)
-		return (struct route){2 * index, (2 * index + 1) % devices, index};
+		return (struct route){2 * index, (2 * index + 1) % devices};
 	if (pattern->kind == PATTERN_INCAST)
-		return (struct route){index + 1, 0, index};
-	return (struct route){from, (from + 1 + index / devices) % devices, from};
+		return (struct route){index + 1, 0};
+	return (struct route){from, (from + 1 + index / devices) % devices};
 }

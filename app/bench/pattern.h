@@ -31,11 +31,10 @@ struct traffic_pattern {
 	uint32_t devices;
 };
 
-/** The indices of the devices at its ends, and the sender's place among the pattern's senders. */
+/** The indices of the devices at its ends. */
 struct route {
 	unsigned int from;
 	unsigned int to;
-	unsigned int sender;
 };
 
 unsigned int pattern_count_routes(const struct traffic_pattern *pattern);
@@ -44,6 +43,7 @@ unsigned int pattern_count_senders(const struct traffic_pattern *pattern);
 /** The most ends of routes that one device has. */
 unsigned int pattern_most_ends(const struct traffic_pattern *pattern);
 
+/** The first routes have a sender each, in the order of the devices. */
 struct route pattern_route(const struct traffic_pattern *pattern, unsigned int index);
 
 #endif /* APP_BENCH_PATTERN_H */

@@ -82,12 +82,23 @@ generator_lcore_main(void *arg)
 	return 0;
 }
 
+/* The device's count is exact, where the generator's moves only with each signalled request. */
+static uint64_t
+messages_of(const struct traffic *traffic, unsigned int sender)
+{
+	const struct route route = pattern_route(&traffic->load.pattern, sender);
+
+	return stats_of(traffic->node, lbv_device_at(traffic->node->device, route.from)).messages;
+}
+
 void
 traffic_begin(struct traffic *traffic)
 {
 	traffic->stopping = false;
 	traffic->active = traffic->nb_generators;
 	traffic->retransmits = stats_of(traffic->node, NULL).retransmits;
+	for (unsigned int i = 0; i < pattern_count_senders(&traffic->load.pattern); i++)
+		traffic->by_sender[i] = messages_of(traffic, i);
 	traffic->start = rte_rdtsc();
 	if (traffic->nb_generators > 1)
 		rte_eal_mp_remote_launch(generator_lcore_main, traffic, SKIP_MAIN);
@@ -112,11 +123,9 @@ add_generator(struct sample *sample, const struct generator *generator, struct h
 	sample->errors += generator->error < 0;
 	for (unsigned int i = 0; i < generator->nb_pairs; i++) {
 		const struct pair *pair = &generator->pairs[i];
-		const struct route route = pattern_route(&generator->load->pattern, i);
 
 		sample->messages += pair->requester.completed;
 		sample->unsent += pair->requester.unsent;
-		sample->by_sender[route.sender] += pair->completed_at_stop;
 		if (latency != NULL)
 			histogram_merge(latency, &pair->requester.latency);
 	}
@@ -127,6 +136,8 @@ traffic_end(struct traffic *traffic, struct histogram *latency)
 {
 	struct sample sample = {0};
 
+	for (unsigned int i = 0; i < pattern_count_senders(&traffic->load.pattern); i++)
+		sample.by_sender[i] = messages_of(traffic, i) - traffic->by_sender[i];
 	__atomic_store_n(&traffic->stopping, true, __ATOMIC_RELAXED);
 	finish(traffic, &traffic->generators[0]);
 	sample.seconds = traffic_seconds(traffic);

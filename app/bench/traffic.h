@@ -19,10 +19,11 @@ struct traffic {
 	const struct node *node;
 	struct load load;
 	struct channel *peer;
-	uint64_t retransmits; /**< The engine's, at traffic_begin(). */
-	uint64_t start;	      /**< The TSC at traffic_begin(). */
-	bool stopping;	      /**< The main lcore, or one that failed; relaxed. */
-	unsigned int active;  /**< Generators that have not drained. Each; relaxed. */
+	uint64_t retransmits;		     /**< The engine's, at traffic_begin(). */
+	uint64_t by_sender[LBV_MAX_DEVICES]; /**< Each one's messages, likewise. */
+	uint64_t start;			     /**< The TSC at traffic_begin(). */
+	bool stopping;			     /**< The main lcore, or one that failed; relaxed. */
+	unsigned int active; /**< Generators that have not drained. Each; relaxed. */
 	unsigned int nb_generators;
 	struct generator generators[];
 };
