@@ -94,6 +94,19 @@ def test_a_bound_caller_crosses_to_the_listeners_device(cleared):
     assert_path(cleared, 1, 3)
 
 
+def test_datagrams_and_multicast_cross(cleared):
+    cleared.pair(["udaddy", "-b", "127.0.0.3"], ["udaddy", "-b", "127.0.0.2", "-s", "127.0.0.3"],
+                 ready=lambda _: cleared.resources()["cm_listener"])
+    assert counter(cleared, "messages") == counter(cleared, "receives") == [0, 10, 10, 0]
+    assert_path(cleared, 1, 2)
+    cleared.wait_until_unused()
+    member = ["mckey", "-m", "239.1.2.3", "-b"]
+    cleared.pair([*member, "127.0.0.4"], [*member, "127.0.0.1", "-s", "-o"],
+                 ready=lambda _: cleared.resources()["ah"])
+    assert counter(cleared, "messages") == [10, 10, 10, 0]
+    assert counter(cleared, "receives") == [0, 10, 10, 10]
+
+
 def test_a_listener_at_one_address_leaves_the_port_of_other_devices_free(cleared):
     common = ["-C", 1, "-p", free_port()]
     servers = [cleared.start(["rping", "-s", "-a", f"127.0.0.{host}", *common]) for host in (2, 4)]

@@ -37,7 +37,8 @@ class Sample:
             for error in telemetry.listing("errors", self.serials.get(name, 0) + 1, name).values():
                 self.serials[name] = error["serial"]
                 errors.append({**error, "device": name})
-        self.errors: list[Fields] = sorted(errors, key=lambda e: e["uptime_ms"])[-ERRORS_SHOWN:]
+        errors.sort(key=lambda error: int(error["uptime_ms"]))
+        self.errors: list[Fields] = errors[-ERRORS_SHOWN:]
 
 
 def gain(old: Fields, new: Fields, counter: str) -> int:
@@ -119,11 +120,10 @@ class View:
     def client_rows(self) -> Iterator[list[Any]]:
         messages: dict[int, int] = collections.Counter()
         size: dict[int, int] = collections.Counter()
-        for number, qp in self.new.qps.items():
-            messages[qp.get("client", -1)] += self.qp_gains[number][0]
-            size[qp.get("client", -1)] += self.qp_gains[number][1]
-        for number in sorted(self.new.clients, key=lambda client: -messages[client]):
-            client = self.new.clients[number]
+        for key, qp in self.new.qps.items():
+            messages[qp.get("client", -1)] += self.qp_gains[key][0]
+            size[qp.get("client", -1)] += self.qp_gains[key][1]
+        for number, client in sorted(self.new.clients.items(), key=lambda item: -messages[item[0]]):
             yield [number, client["pid"], client["name"],
                    "mapped" if client["map_memory"] else client["memory"],
                    *self.rates(messages[number], size[number]), client["qp"], client["mr"]]
@@ -147,8 +147,9 @@ class View:
         lines += table({"CLIENT": ">7", "PID": ">8", "NAME": "<16", "MEMORY": "<7", **rates,
                         "QPS": ">6", "MRS": ">8"},
                        self.client_rows(), (height - len(lines) - len(errors)) // 2)
-        lines += table({"QP": ">11" if several else ">7", "TYPE": "<8", "STATE": "<7", "CLIENT": "<16",
-                        **rates, "ERRORS": ">6"}, self.qp_rows(), height - len(lines) - len(errors))
+        lines += table({"QP": ">11" if several else ">7", "TYPE": "<8", "STATE": "<7",
+                        "CLIENT": "<16", **rates, "ERRORS": ">6"},
+                       self.qp_rows(), height - len(lines) - len(errors))
         # Clients choose their own names.
         return [Line("".join(c if c.isprintable() and c.isascii() else "?" for c in line.text),
                      line.heading) for line in lines + errors]
