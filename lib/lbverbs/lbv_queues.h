@@ -69,7 +69,10 @@ int lbv_cq_resize(struct lbv_cq *cq, uint32_t entries);
 /** How many completions the CQ can hold. */
 uint32_t lbv_cq_capacity(const struct lbv_cq *cq);
 
-/** Take up to @p max completions. Returns how many. */
+/**
+ * Take up to @p max completions. Returns how many. Under LBV_IDLE_SLEEP, a thread that keeps
+ * finding none yields its CPU, or sleeps for up to 100 microseconds.
+ */
 int lbv_cq_poll(struct lbv_cq *cq, int max, struct ibv_wc *wc);
 
 /** As lbv_cq_poll(), with the time of each, or 0 on a CQ without LBV_CQ_TIMESTAMPS. */

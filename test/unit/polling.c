@@ -2,14 +2,15 @@
  * Copyright(c) 2026 The lbverbs authors
  */
 
-/* What a poll that finds nothing does with its CPU and its lock. */
+/* What a thread does with its CPU while it waits for a completion or a lock. */
 
 #include "unit.h"
 
 #include <pthread.h>
+#include <stdio.h>
 #include <sys/syscall.h>
 
-#include <object/cq.h>
+#include <object/qp.h>
 
 #define ROUNDS 800
 
@@ -131,6 +132,54 @@ TEST(an_empty_cq_is_polled_without_its_lock)
 	expect_send(end, 1, IBV_WC_SUCCESS);
 }
 
+struct poster {
+	struct end *end;
+	struct request request;
+	pid_t id; /* Release store. */
+};
+
+static void *
+post_once(void *arg)
+{
+	struct poster *poster = arg;
+
+	__atomic_store_n(&poster->id, gettid(), __ATOMIC_RELEASE);
+	REQUIRE(lbv_post_send(poster->end->qp, &poster->request.wr, NULL) == 0);
+	return NULL;
+}
+
+static bool
+is_asleep(pid_t thread)
+{
+	char path[64], state = 0;
+	FILE *stat;
+
+	snprintf(path, sizeof(path), "/proc/self/task/%d/stat", thread);
+	stat = fopen(path, "re");
+	if (stat == NULL)
+		return false;
+	assert_int_equal(fscanf(stat, "%*s %*s %c", &state), 1);
+	fclose(stat);
+	return state == 'S';
+}
+
+TEST(a_thread_that_waits_for_a_queue_sleeps)
+{
+	struct poster poster = {.end = end_open(rig, NULL)};
+	uint64_t since_ns = 0;
+	pthread_t thread;
+
+	end_connect(poster.end, poster.end);
+	end_request(poster.end, &poster.request, IBV_WR_RDMA_WRITE, 1, 0, 8);
+	lbv_provider_batch_begin(&poster.end->qp->provider);
+	assert_int_equal(pthread_create(&thread, NULL, post_once, &poster), 0);
+	while (!is_asleep(__atomic_load_n(&poster.id, __ATOMIC_ACQUIRE)))
+		keep_waiting(&since_ns);
+	lbv_provider_batch_abort(&poster.end->qp->provider);
+	assert_int_equal(pthread_join(thread, NULL), 0);
+	expect_send(poster.end, 1, IBV_WC_SUCCESS);
+}
+
 static int
 clear_rig(void **state __rte_unused)
 {
@@ -149,6 +198,7 @@ test_polling(void)
 		POLLING_TEST(a_poller_whose_yields_are_long_naps_until_a_completion),
 		POLLING_TEST(a_cq_with_work_keeps_its_thread_from_yielding_for_the_others),
 		POLLING_TEST(an_empty_cq_is_polled_without_its_lock),
+		POLLING_TEST(a_thread_that_waits_for_a_queue_sleeps),
 	};
 
 	return cmocka_run_group_tests(polling, NULL, NULL);

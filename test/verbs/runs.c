@@ -115,6 +115,25 @@ TEST(each_kind_of_memory_takes_its_own_system_calls)
 			 rig->memory == MEMORY_NATIVE || rig->memory >= MEMORY_MOVED);
 }
 
+TEST(the_packets_of_a_message_share_their_system_calls)
+{
+	const uint32_t length = 64 * MTU;
+
+	for (size_t i = 0; i < RTE_DIM(opcodes); i++) {
+		rig_clear(rig);
+		connect_pair(&(struct end_options){.size = length, .srq = with_srq});
+		end_receive(responder, 1, 0, length);
+		end_post(requester, opcodes[i], 1, 0, length);
+		expect_send(requester, 1, IBV_WC_SUCCESS);
+		assert_memory_equal(requester->buffer, responder->buffer, length);
+		/* The descriptor takes no vectors. Elsewhere each end has a first and a last page.
+		 */
+		if (rig->memory != MEMORY_PROC_MEM)
+			assert_in_range(rig_stats(rig).process_copies, 0,
+					rig->memory == MEMORY_PARTLY_MOVED ? 4 : 2);
+	}
+}
+
 TEST(a_run_fills_a_region_to_its_last_byte)
 {
 	static const uint32_t lengths[] = {1, 2, 7, 8, 9, 31, 40, 64, 65, 73, MTU, MTU + 1};
@@ -293,6 +312,7 @@ test_runs(void)
 {
 	const struct CMUnitTest runs[] = {
 		ONCE(each_kind_of_memory_takes_its_own_system_calls),
+		ONCE(the_packets_of_a_message_share_their_system_calls),
 		ONCE(a_run_fills_a_region_to_its_last_byte),
 		ONCE(a_faulty_request_in_a_run_fails_where_it_stands),
 		ONCE(a_request_that_differs_from_its_run_keeps_its_own_meaning),

@@ -177,6 +177,49 @@ reads_that_wait_for_their_turn_lose_nothing(void **state __rte_unused)
 	rig_destroy(rig);
 }
 
+/* What it takes to move a thousand messages of 16 packets, sixteen at a time. */
+static struct lbv_stats
+stream_through(const char *faults, enum ibv_wr_opcode opcode, uint64_t *waited_ns)
+{
+	struct rig *rig = open_loopback(&(struct lbv_wire_config){.faults = faults});
+	struct end *end = open_pair(rig, NULL, 7);
+	const uint32_t length = 16 * (128U << end->attr.path_mtu);
+	const uint64_t start_ns = rig->now_ns;
+	uint32_t posted = 0, completed = 0;
+	struct lbv_stats stats;
+	struct ibv_wc wc;
+
+	while (completed < 1000) {
+		for (; posted < 1000 && posted - completed < 16; posted++)
+			end_post(end, opcode, posted, 0, length);
+		if (rig_step(rig) == 0)
+			rig->now_ns += 1000;
+		for (; lbv_cq_poll(end->send_cq, 1, &wc) == 1; completed++)
+			assert_int_equal(wc.status, IBV_WC_SUCCESS);
+		assert_true(rig->now_ns - start_ns < 10 * USUAL_TIMEOUT_NS);
+	}
+	assert_memory_equal(end->buffer, end->peer->buffer, length);
+	*waited_ns = rig->now_ns - start_ns;
+	stats = rig_stats(rig);
+	rig_destroy(rig);
+	return stats;
+}
+
+static void
+loss_and_reordering_cost_a_stream_no_timeout(void **state __rte_unused)
+{
+	struct lbv_stats writes, reads;
+	uint64_t waited_ns;
+
+	assert_true(stream_through("drop=0.01,seed=3", IBV_WR_RDMA_WRITE, &waited_ns).retransmits >
+		    0);
+	assert_true(waited_ns < USUAL_TIMEOUT_NS / 10);
+	writes = stream_through("reorder=0.05,seed=3", IBV_WR_RDMA_WRITE, &waited_ns);
+	reads = stream_through("reorder=0.05,seed=3", IBV_WR_RDMA_READ, &waited_ns);
+	assert_true(waited_ns < USUAL_TIMEOUT_NS / 2);
+	assert_in_range(reads.tx_packets, 16 * 1000, 2 * writes.tx_packets);
+}
+
 int
 run_recovery_tests(void)
 {
@@ -187,6 +230,7 @@ run_recovery_tests(void)
 		cmocka_unit_test(the_policy_decides_what_a_lost_tail_costs),
 		cmocka_unit_test(a_worker_that_is_held_up_loses_nothing),
 		cmocka_unit_test(reads_that_wait_for_their_turn_lose_nothing),
+		cmocka_unit_test(loss_and_reordering_cost_a_stream_no_timeout),
 	};
 
 	return cmocka_run_group_tests_name("recovery", tests, NULL, NULL);
