@@ -10,6 +10,7 @@
 #include "fuzz.h"
 
 #include <fcntl.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include <abi/gid.h>
@@ -23,6 +24,8 @@
 static struct lbv_device *device;
 static uint64_t guard[2] = {0, 0x746f6b656e};
 static int pages;
+/* The device maps a file only for a peer whose user it knows. */
+static int sockets[2];
 /* The handles of the objects made so far; the first stays LBV_NO_HANDLE. */
 static uint32_t handles[HANDLES];
 static uint32_t nb_handles;
@@ -34,6 +37,7 @@ start(void)
 	assert_ok(lbv_device_create(NULL, &device));
 	pages = lbv_sealed_memfd("pages", PAGES_SIZE);
 	assert_true(pages >= 0);
+	assert_int_equal(socketpair(AF_UNIX, SOCK_SEQPACKET, 0, sockets), 0);
 }
 
 static void
@@ -41,6 +45,8 @@ finish(void)
 {
 	lbv_device_destroy(device);
 	close(pages);
+	close(sockets[0]);
+	close(sockets[1]);
 }
 
 static uint32_t
@@ -147,7 +153,7 @@ end_session(struct lbv_session *session)
 {
 	lbv_session_end(session);
 	lbv_retire_wait(lbv_control_of(device));
-	*session = (struct lbv_session){.device = device, .socket = -1, .pid = getpid()};
+	*session = (struct lbv_session){.device = device, .socket = sockets[0], .pid = getpid()};
 }
 
 /* Returns whether the request succeeded. */
