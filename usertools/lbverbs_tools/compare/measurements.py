@@ -40,7 +40,7 @@ class Measurement:
     prepare: str = ""  # A command that runs first, to its end.
     device: str = ""  # A device that runs meanwhile, if not the one that lbverbs-run starts.
     pairs: int = 1  # How many copies of the commands run at once. The figures are their means.
-    pilot: int = 0  # If set, a run of this count shows how far to lower `count` to end in time.
+    pilot: int = 0  # If set, a run of this count shows whether `count` would take too long.
     hugepages: int = 0  # How many must be free.
 
     @property
@@ -113,29 +113,30 @@ def perftest(tool: str, size: int, count: int, mapped: bool) -> Measurement:
               f"-p {{port}}{'' if latency else ' -N'}")
     commands = (server, server + " 127.0.0.1")
     if latency:
-        return Measurement(tool + option, size, commands, parse_perftest_latency, count)
+        return Measurement(tool + option, size, commands, parse_perftest_latency, count,
+                           pilot=count // 100)
     # Small messages take turns over a page.
     return Measurement(tool + option, size, commands, parse_perftest_rate, count,
-                       working_set=max(size, 4 * KIB))
+                       working_set=max(size, 4 * KIB), pilot=count // 100)
 
 
 def on_the_wire(run: Measurement, mtu: int) -> Measurement:
     return dataclasses.replace(
-        run, series=f"{run.series}, wire, MTU {mtu}", pilot=run.count // 100,
+        run, series=f"{run.series}, wire, MTU {mtu}",
         device=f"{ON_BOTH} dpdk-lbverbs --no-pci -- --path wire --mtu {mtu}")
 
 
 def on_shared_files(run: Measurement) -> Measurement:
     server, client = run.commands
     return dataclasses.replace(
-        run, series=f"{run.series} --mmap", pilot=run.count // 100,
+        run, series=f"{run.series} --mmap",
         prepare=f"truncate -s {4 * run.size} {{shm}}/server {{shm}}/client",
         commands=(server + " --mmap={shm}/server", client + " --mmap={shm}/client"))
 
 
 def on_hugepages(run: Measurement) -> Measurement:
     return dataclasses.replace(
-        run, series=f"{run.series} --use_hugepages", pilot=run.count // 100, hugepages=2,
+        run, series=f"{run.series} --use_hugepages", hugepages=2,
         commands=tuple(command + " --use_hugepages" for command in run.commands))
 
 
@@ -177,7 +178,7 @@ def ucx(test: str, size: int, count: int, tcp: bool = False) -> Measurement:
     return Measurement(f"UCX {test}, {'TCP' if tcp else 'shared memory'}", size,
                        (both + " -c {a}", both + " -c {b} 127.0.0.1"),
                        parse_ucx_latency if test.endswith("_lat") else parse_ucx_rate, count,
-                       note if "put" in test else "")
+                       note if "put" in test else "", pilot=count // 100)
 
 
 def libfabric(size: int, count: int) -> Measurement:

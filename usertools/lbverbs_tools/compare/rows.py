@@ -88,7 +88,7 @@ def perftest_rate_rows() -> Iterator[Row]:
     default = perftest("ib_write_bw", 64 * KIB, 50_000, False)
     yield versus("perftest-64k-mapped", BANDWIDTH, mapped, tag, 3, 4)
     yield versus("perftest-64k", BANDWIDTH, default, tag, 0.55, 1)
-    shared = dataclasses.replace(default, count=mapped.count)
+    shared = perftest("ib_write_bw", 64 * KIB, mapped.count, False)
     yield versus("perftest-64k-mmap", BANDWIDTH, on_shared_files(shared), mapped, goal=0.9)
     yield versus("perftest-64k-hugepages", BANDWIDTH, on_hugepages(shared), mapped, goal=0.9)
     yield versus("perftest-64k-wire", BANDWIDTH, on_the_wire(default, 4096), default, goal=0.5)

@@ -204,7 +204,10 @@ class Runner:
 
     def fit_count(self, measurement: Measurement, metrics: Metrics) -> None:
         rate = metrics[RATE] if RATE in metrics else 1e9 / metrics["mean_ns"]
-        self.counts[measurement] = max(min(round(rate * self.seconds), measurement.count), 10)
+        # A run as short as the pilot is slow, so a count that nearly fits stays.
+        fits = measurement.count <= 4 * rate * self.seconds
+        self.counts[measurement] = \
+            measurement.count if fits else max(round(rate * self.seconds), 10)
 
     def take(self, measurement: Measurement) -> Metrics:
         if measurement.pilot and self.divisor == 1 and measurement not in self.counts:
