@@ -131,7 +131,7 @@ settings_want_clients(const struct settings *settings)
 static inline bool
 settings_want_udp(const struct settings *settings)
 {
-	return settings->port != NULL && strcmp(settings->port, LBV_WIRE_UDP) == 0;
+	return settings->port != NULL && strcasecmp(settings->port, LBV_WIRE_UDP) == 0;
 }
 
 static inline bool

@@ -5,6 +5,7 @@
 
 import contextlib
 import json
+import os
 import pathlib
 import re
 import signal
@@ -24,7 +25,8 @@ REMOTE_SHELL_SERVER = """
 import socket, subprocess, sys, threading
 def serve(caller):
     command, streams, _, _ = socket.recv_fds(caller, 65536, 3)
-    status = subprocess.call(command, shell=True, **dict(zip(("stdin", "stdout", "stderr"), streams)))
+    status = subprocess.call(command, shell=True, stdin=streams[0], stdout=streams[1],
+                             stderr=streams[2])
     for stream in streams:
         socket.close(stream)
     caller.send(bytes([status % 256]))
@@ -190,7 +192,8 @@ def test_open_mpi_on_three_hosts(network, engines):
 
 def test_an_idle_engine_sleeps_until_a_frame_comes(network, engines):
     def sleeps():
-        return [worker["sleeps"] for worker in engines[2].telemetry("/lbverbs/workers")["items"].values()]
+        (worker,) = engines[2].telemetry("/lbverbs/workers")["items"].values()
+        return worker["sleeps"]
 
     def is_asleep():
         before = sleeps()
@@ -220,14 +223,14 @@ def test_an_engine_lasts_as_long_as_its_command(pair):
     meet(pair, ["--stats", "/dev/null", "ibv_rc_pingpong", "-g", 0, "-n", ITERATIONS])
 
 
-def verified_stream(network, *options):
+def verified_stream(network, *options, far_eal=()):
     """Run the benchmark between two hosts, each from a profile. Return the sender's result."""
     box, (far, near) = network.box, network.hosts
-    profile = box.write("udp.ini", f"[device]\nport = udp\nip = {Network.SUBNET}\n")
-    app = [box.tree.app, "--no-pci", "--", "--config", profile]
-    responder = box.start([*far.user, *app, "--respond", "10.0.0.1:7000"])
+    profile = box.write("udp.ini", f"[device]\nport = UDP\nip = {Network.SUBNET}\n")
+    app, config = [box.tree.app, "--no-pci"], ["--", "--config", profile]
+    responder = box.start([*far.user, *app, *far_eal, *config, "--respond", "10.0.0.1:7000"])
     responder.wait_for_output("waiting for a peer")
-    sender = box.run([*near.user, *app, "--peer", "10.0.0.1:7000", "--verify", "--json",
+    sender = box.run([*near.user, *app, *config, "--peer", "10.0.0.1:7000", "--verify", "--json",
                       "--stats-file", "sender.json", "--bench", "write,read,send", "--size", "64k",
                       "--depth", 8, *options])
     responder.wait()
@@ -246,6 +249,23 @@ def test_a_verified_stream_survives_loss(pair):
     for host in pair.hosts:
         listing = pair.box.run([*host.enter, "nft", "list", "ruleset"]).stdout
         assert int(re.search(r"counter packets (\d+)", listing)[1]) > 0
+
+
+def test_two_workers_share_the_socket(pair):
+    lcores = f"(0-2)@({','.join(map(str, os.sched_getaffinity(0)))})"
+    counters = verified_stream(pair, "--duration", 0.05, "--qps", 2, far_eal=["--lcores", lcores])
+    assert counters["rx_packets"] > 0 and counters["icrc_errors"] == 0
+
+
+def test_frames_that_the_kernel_refuses_are_counted_and_explained(pair):
+    engine = Engine(pair, pair.hosts[0])
+    rules = pair.box.write("refuse.nft", LOSS.replace("input", "output").replace("100", "1"))
+    pair.box.run([*pair.hosts[0].enter, "nft", "-f", rules])
+    client = pair.start(pair.hosts[0], ["rping", "-c", "-a", "10.0.0.2"])
+    client.wait_until(lambda: engine.stats()["tx_drops"] and "Operation not permitted; check the "
+                      in str(engine.telemetry("/lbverbs/errors")), "the refusal")
+    client.signal(signal.SIGTERM)
+    engine.stop()
 
 
 def test_a_route_with_a_smaller_mtu_carries_fragments(pair):
@@ -296,7 +316,8 @@ def test_a_refusal_is_one_line(network, engines, options, status, words):
 def test_an_engine_with_other_settings_is_not_joined(network, engines):
     box, host = network.box, network.hosts[0]
     plain = box.device()
-    for socket, has in ((engines[1].socket, "--port udp --ip 10.0.0.2"), (plain.socket, "no --port")):
+    for socket, has in ((engines[1].socket, "--port udp --ip 10.0.0.2"),
+                        (plain.socket, "no --port")):
         (line,) = network.start(host, ["true"], options=["--socket", socket]).wait(1).stderr \
             .splitlines()
         assert f"has {has}" in line and "not --port udp --ip 10.0.0.1" in line

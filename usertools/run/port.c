@@ -16,7 +16,7 @@
 static bool
 is_udp(const struct lbv_run_port *port)
 {
-	return port->name != NULL && strcmp(port->name, LBV_UDP_PORT_NAME) == 0;
+	return port->name != NULL && strcasecmp(port->name, LBV_UDP_PORT_NAME) == 0;
 }
 
 const char *
@@ -31,8 +31,8 @@ lbv_run_port_resolve(struct lbv_run_port *port)
 	if (port->ip == NULL)
 		return NULL;
 	if (lbv_ip_parse_subnet(port->ip, &wanted, &prefix_length) < 0)
-		lbv_run_fail(LBV_RUN_EXIT_USAGE, "--ip cannot be '%.200s': " LBV_IP_ADVICE,
-			     port->ip);
+		lbv_run_fail(LBV_RUN_EXIT_USAGE, "--ip cannot be '%.*s': " LBV_IP_ADVICE,
+			     (int)strcspn(port->ip, "\r\n"), port->ip);
 	port->gid = wanted;
 	if (is_udp(port) && lbv_ip_find_own(&wanted, prefix_length, &port->gid, reason) < 0)
 		lbv_run_fail(EXIT_FAILURE, "%s", reason);
@@ -58,7 +58,7 @@ lbv_run_port_compare(const struct lbv_run_port *port, const struct lbv_run_devic
 	if (port->ip == NULL)
 		return;
 	if (!lbv_gid_equal(&port->gid, &has->gid) ||
-	    (port->name != NULL && strncmp(port->name, has->port, sizeof(has->port)) != 0))
+	    (port->name != NULL && strncasecmp(port->name, has->port, sizeof(has->port)) != 0))
 		lbv_run_fail(EXIT_FAILURE,
 			     "the device at %s has %s, not %s: end it, or choose another socket "
 			     "with LBVERBS_SOCKET",

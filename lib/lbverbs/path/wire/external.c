@@ -125,7 +125,7 @@ lbv_link_open(struct lbv_device *device, const struct lbv_wire_config *config,
 				LBV_WIRE_MAX_VLAN);
 	link->device = device;
 	link->vlan = config->vlan;
-	if (config->port != NULL && strcmp(config->port, LBV_WIRE_UDP) == 0)
+	if (config->port != NULL && strcasecmp(config->port, LBV_WIRE_UDP) == 0)
 		return open_udp(link, &device->config.gid, config);
 	if (config->port != NULL)
 		ret = lbv_link_find(config->port, links);

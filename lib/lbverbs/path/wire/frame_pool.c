@@ -68,6 +68,7 @@ lbv_frame_pool_create_paged(uint32_t count)
 	char *pages = rte_malloc("lbv_frames", count * page, page);
 
 	if (pool == NULL || pages == NULL ||
+	    rte_mempool_set_ops_byname(pool, rte_mbuf_best_mempool_ops(), NULL) < 0 ||
 	    rte_mempool_populate_iova(pool, pages, RTE_BAD_IOVA, count * page, free_pages, pages) <=
 		    0) {
 		rte_mempool_free(pool);

@@ -76,7 +76,7 @@ lbv_link_find(const char *name, struct lbv_link links[LBV_LINKS])
 	}
 	return lbv_fail(ENODEV,
 			"there is no ethdev port '%.64s'; give the EAL a --vdev or -a for it "
-			"(ports:%s)",
+			"(ports:%s), or use --port udp",
 			name, names[0] != '\0' ? names : " none");
 }
 

@@ -179,6 +179,11 @@ poll_end(struct lbv_wire_worker *worker, struct lbv_link_end *end)
 
 		if (end->inbox != NULL)
 			count += poll_inbox(worker, end);
+		/* A socket's cost is for each message, so two full bursts' ACKs share one. */
+		if (count == LBV_BURST && burst % 2 == 0 && end->link->udp != NULL) {
+			work += count;
+			continue;
+		}
 		sent = count != 0 ? lbv_tx_flush(worker, end->link->kind) : 0;
 		work += count + sent;
 		if (count < LBV_BURST && sent == 0)
