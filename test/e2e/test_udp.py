@@ -313,6 +313,13 @@ def test_a_refusal_is_one_line(network, engines, options, status, words):
         assert words in line
 
 
+def test_a_shared_engine_that_finds_the_port_in_use_says_so_once(network, engines):
+    refused = network.box.run([*network.hosts[0].user, "env", "LBVERBS_SOCKET=other.sock",
+                               network.box.tree.run, *UDP, "true"], 1)
+    (line,) = refused.stderr.splitlines()
+    assert "UDP port 4791 at 10.0.0.1 is in use" in line
+
+
 def test_an_engine_with_other_settings_is_not_joined(network, engines):
     box, host = network.box, network.hosts[0]
     plain = box.device()
