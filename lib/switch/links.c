@@ -213,34 +213,16 @@ report(struct rx_queue *poller, unsigned int link, enum lbv_switch_counter event
 	hooks->report(hooks->arg, poller->index, link, event);
 }
 
-/* Random early detection, by the queue's length at this moment. */
-static bool
-must_mark(const struct lbv_switch_link *config, struct line *line)
-{
-	const uint64_t held = line->buffer.held;
-
-	if (config->ecn == 0 || held <= config->ecn)
-		return false;
-	return held > config->ecn_max ||
-	       happens(&line->random_state, config->ecn_pmax * (double)(held - config->ecn) /
-						    (double)(config->ecn_max - config->ecn));
-}
-
 static void
-enter_queue(struct rx_queue *poller, unsigned int index, const struct stored_frame *frame,
+enter_queue(struct links *links, unsigned int index, const struct stored_frame *frame,
 	    uint64_t time_ns)
 {
-	struct links *links = poller->sw->links;
-	struct line *line = &links->links[index].down;
-	const bool was_idle = line->buffer.held == 0, mark = must_mark(&links->config, line);
-	struct stored_frame *queued = buffer_push(&line->buffer, frame->length);
-	struct lbv_roce_layout layout;
+	struct buffer *queue = &links->links[index].down.buffer;
+	const bool was_idle = queue->held == 0;
+	struct stored_frame *queued = buffer_push(queue, frame->length);
 
 	memcpy(queued, frame, sizeof(*frame) + frame->length);
 	queued->since_ns = time_ns;
-	if (mark && lbv_roce_locate(queued->data, queued->length, &layout) == LBV_ROCE_GOOD &&
-	    lbv_roce_mark(queued->data, &layout))
-		counter_add(&poller->counters, LBV_SWITCH_LINK_MARKS, 1);
 	if (was_idle)
 		start_downlink(links, index);
 }
@@ -257,7 +239,7 @@ reach_switch(struct rx_queue *poller, unsigned int from, uint64_t time_ns)
 	struct link *receiver = &links->links[to];
 
 	if (receiver->paused == 0 && buffer_has_room(&receiver->down.buffer, frame->length)) {
-		enter_queue(poller, to, frame, time_ns);
+		enter_queue(links, to, frame, time_ns);
 	} else if (links->config.pfc) {
 		receiver->paused |= RTE_BIT64(from);
 		links->due_ns[links->count + from] = NEVER;
@@ -283,10 +265,35 @@ resume_senders(struct links *links, struct link *receiver, uint64_t time_ns)
 	}
 }
 
+/* Random early detection, by what waits behind a frame that has left. */
+static bool
+must_mark(const struct lbv_switch_link *config, struct line *line)
+{
+	const uint64_t held = line->buffer.held;
+
+	if (config->ecn == 0 || held <= config->ecn)
+		return false;
+	return held > config->ecn_max ||
+	       happens(&line->random_state, config->ecn_pmax * (double)(held - config->ecn) /
+						    (double)(config->ecn_max - config->ecn));
+}
+
+static void
+mark(struct rx_queue *poller, struct rte_mbuf *frame)
+{
+	uint8_t *data = rte_pktmbuf_mtod(frame, uint8_t *);
+	struct lbv_roce_layout layout;
+
+	if (lbv_roce_locate(data, frame->data_len, &layout) == LBV_ROCE_GOOD &&
+	    lbv_roce_mark(data, &layout))
+		counter_add(&poller->counters, LBV_SWITCH_LINK_MARKS, 1);
+}
+
 /* Returns false if the receive queue is behind. All later events then wait too, but keep time. */
 static bool
-reach_device(struct links *links, unsigned int index, uint64_t time_ns)
+reach_device(struct rx_queue *poller, unsigned int index, uint64_t time_ns)
 {
+	struct links *links = poller->sw->links;
 	struct link *link = &links->links[index];
 	const struct stored_frame *stored = buffer_first(&link->down.buffer);
 	struct rte_ring *lane = links->sw->rx_queues[stored->rx_queue]->lanes[0];
@@ -299,9 +306,11 @@ reach_device(struct links *links, unsigned int index, uint64_t time_ns)
 	frame->data_len = RTE_MIN(stored->length, rte_pktmbuf_tailroom(frame));
 	frame->pkt_len = frame->data_len;
 	memcpy(rte_pktmbuf_mtod(frame, void *), stored->data, frame->data_len);
+	buffer_pop(&link->down.buffer);
+	if (must_mark(&links->config, &link->down))
+		mark(poller, frame);
 	rte_ring_sp_enqueue(lane, frame);
 	count_frames(links, -1);
-	buffer_pop(&link->down.buffer);
 	start_downlink(links, index);
 	if (link->down.buffer.held <= link->down.buffer.limit / 2)
 		resume_senders(links, link, time_ns);
@@ -338,7 +347,7 @@ lbv_links_advance(struct rx_queue *poller)
 			break;
 		if (event >= links->count)
 			reach_switch(poller, event - links->count, time_ns);
-		else if (!reach_device(links, event, time_ns))
+		else if (!reach_device(poller, event, time_ns))
 			break;
 	}
 	__atomic_store_n(&links->next_ns, time_ns, __ATOMIC_RELAXED);
@@ -370,12 +379,6 @@ uplink_bytes_for(const struct lbv_switch_link *config)
 		RTE_MAX(config->rate / 8 * UPLINK_US / US_PER_S, (uint64_t)MIN_UPLINK);
 
 	return RTE_MIN(bytes, (uint64_t)MAX_UPLINK);
-}
-
-uint64_t
-lbv_switch_link_delay_ns(const struct lbv_switch_link *config)
-{
-	return (uplink_bytes_for(config) + config->queue) * 8 * NS_PER_S / config->rate;
 }
 
 static int

@@ -40,7 +40,4 @@ int lbv_switch_add_links(struct lbv_switch *sw, unsigned int count,
  */
 uint32_t lbv_switch_link_room(const struct lbv_switch *sw, unsigned int link, uint16_t queue);
 
-/** How long a frame waits if its uplink and its queue are full, pauses apart. Thread-safe. */
-uint64_t lbv_switch_link_delay_ns(const struct lbv_switch_link *config);
-
 #endif /* LBV_SWITCH_LINKS_H */

@@ -21,7 +21,6 @@ parse_link(struct lbv_congestion *congestion, const char *spec)
 				sizeof(congestion->link_spec) - 1);
 	if (lbv_switch_parse_link(spec, &congestion->link, error, sizeof(error)) < 0)
 		return lbv_fail(EINVAL, "%s", error);
-	congestion->round_trip_ns = 2 * lbv_switch_link_delay_ns(&congestion->link);
 	return 0;
 }
 

@@ -23,7 +23,6 @@ struct lbv_wire_worker;
 /** An engine's settings. Fixed before the workers start. */
 struct lbv_congestion {
 	struct lbv_switch_link link; /**< Zeros for links without a rate. */
-	uint64_t round_trip_ns;	     /**< What full queues add to one. */
 	enum lbv_congestion_control control;
 	struct lbv_dcqcn_config dcqcn;
 	char link_spec[RTE_SIZEOF_FIELD(struct lbv_wire_info, link)];

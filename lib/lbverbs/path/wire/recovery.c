@@ -75,8 +75,6 @@ probe_time(const struct lbv_qp *qp)
 	if (recovery->is_lossy || __atomic_load_n(&wire->has_faults, __ATOMIC_RELAXED))
 		silence = qp->wire->link == LBV_LINK_LOOPBACK ? SILENCE_ON_A_LOOPBACK_NS
 							      : SILENCE_OF_A_HOST_NS;
-	/* The switch's queues fill faster than round trips are measured. */
-	silence += wire->congestion.round_trip_ns;
 	silence = RTE_MAX(silence, 2 * recovery->round_trip_ns + 4 * recovery->deviation_ns);
 	return recovery->quiet_since_ns + (silence << recovery->probes);
 }
