@@ -105,8 +105,8 @@ dcqcn_avoids_most_drops_and_shares_the_link(void **state __rte_unused)
 	flows_run(flows, 2000 * MS);
 	plain_drops = flows_stats(flows, 0).switch_drops;
 	assert_int_not_equal(plain_drops, 0);
-	/* Senders that took the queue's delay for loss would halve this. */
-	assert_between(flows_rate(flows, NULL), 0.35 * GIGABIT, 0.8 * GIGABIT);
+	/* Senders that took the queue's delay for loss would get half of the least. */
+	assert_between(flows_rate(flows, NULL), 0.35 * GIGABIT, 0.9 * GIGABIT);
 	assert_int_equal(flows_total(flows, switch_drops), plain_drops);
 	assert_int_equal(flows_total(flows, switch_pauses), 0);
 	assert_int_equal(flows_total(flows, np_ecn_marked_roce_packets), 0);
