@@ -478,16 +478,12 @@ move_under_a_writer(bool in_kernel)
 static void
 test_another_threads_stores_are_kept(void **state __rte_unused)
 {
-	if (!kernel_can_freeze(UFFD_USER_MODE_ONLY))
-		skip();
 	move_under_a_writer(false);
 }
 
 static void
 test_another_threads_system_calls_wait(void **state __rte_unused)
 {
-	if (!kernel_can_freeze(0))
-		skip();
 	move_under_a_writer(true);
 }
 
@@ -514,15 +510,20 @@ main(int argc, char **argv)
 	const struct CMUnitTest threaded_tests[] = {
 		MOVE_TEST(test_stacks_stay),
 		MOVE_TEST(test_threads_read_the_same_while_pages_move),
-		MOVE_TEST(test_another_threads_stores_are_kept),
-		MOVE_TEST(test_another_threads_system_calls_wait),
 		MOVE_TEST(test_moves_stop_at_the_budget_and_start_again),
 	};
+	/* These promises are made only where the kernel gives a userfaultfd of that kind. */
+	const struct CMUnitTest stores[] = {MOVE_TEST(test_another_threads_stores_are_kept)};
+	const struct CMUnitTest calls[] = {MOVE_TEST(test_another_threads_system_calls_wait)};
 	int failed;
 
 	setenv("LBVERBS_MAP_MEMORY", "1", 1);
 	imitate_kernel(argc, argv);
 	failed = cmocka_run_group_tests(tests, NULL, NULL);
 	failed += cmocka_run_group_tests(threaded_tests, NULL, NULL);
+	if (kernel_can_freeze(UFFD_USER_MODE_ONLY))
+		failed += cmocka_run_group_tests(stores, NULL, NULL);
+	if (kernel_can_freeze(0))
+		failed += cmocka_run_group_tests(calls, NULL, NULL);
 	return failed + cmocka_run_group_tests(tests, NULL, NULL);
 }
