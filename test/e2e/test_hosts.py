@@ -23,7 +23,8 @@ BENCH = ["dpdk-lbverbs", "--no-pci", "--", "--bench", "write", "--size", "4k", "
          "--duration", 0.01]
 COUNTER = "/sys/class/infiniband/lbv0/ports/1/hw_counters/messages"
 
-needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can change its user")
+needs_root = pytest.mark.skipif(os.geteuid() != 0,
+                                reason="this machine does not run the tests as root")
 
 #: The check for hugepages gets its page. The EAL gets none, and may find that none are free.
 HUGEPAGE_THIEF = r"""

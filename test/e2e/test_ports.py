@@ -77,7 +77,7 @@ def test_the_mtu_is_the_largest_that_the_link_carries(box):
 
 
 @pytest.mark.skipif(not os.access("/dev/net/tun", os.W_OK) or os.stat("/dev/net/tun").st_mode & 2
-                    == 0, reason="users may not make tap devices here")
+                    == 0, reason="this machine lets no user make a tap device")
 def test_tap(box):
     server, client = two_hosts(box)
     client.start_device(AF_PACKET, "192.0.2.2/24", "--mtu", 1024)
