@@ -232,6 +232,8 @@ lbv_cm_serve(struct lbv_session *session, const void *message, size_t size)
 	call.reply.head = (struct lbv_reply_head){LBV_PROTOCOL_VERSION, ret};
 	if (ret < 0)
 		rte_strscpy(call.reply.reason, lbv_last_error(), sizeof(call.reply.reason));
-	return lbv_message_send(session->socket, &call.reply, sizeof(call.reply), &call.fds,
-				MSG_DONTWAIT) == 0;
+	ret = lbv_message_send(session->socket, &call.reply, sizeof(call.reply), &call.fds,
+			       MSG_DONTWAIT);
+	/* A program may end while one of its threads asks. Its socket's next event says so. */
+	return ret == 0 || ret == -EPIPE || ret == -ECONNRESET;
 }
