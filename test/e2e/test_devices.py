@@ -182,6 +182,22 @@ def test_telemetry_sums_and_lists_over_the_devices(cleared):
     assert sum(w["bytes"] for w in cleared.telemetry("/lbverbs/workers")["items"].values()) == total
 
 
+def test_the_devices_reach_each_other_beside_a_port_with_a_small_mtu(box):
+    in_namespace = ["unshare", "--map-current-user", "--net", "--keep-caps", "sh", "-ec", """
+        ip link set lo up
+        ip link add name veth0 up type veth peer name veth1
+        ip link set veth1 up
+        ip address add 192.0.2.1/24 dev veth0
+        exec "$@" """, "sh"]
+    ported = box.device("--devices", len(NAMES), "--port", "udp", "--ip", "192.0.2.1",
+                        wrapper=in_namespace)
+    rping(ported, "0.0.0.0", "-I", "127.0.0.2", "-a", "192.0.2.1")
+    assert counter(ported, "messages") == [SERVER_MESSAGES, CLIENT_MESSAGES, 0, 0]
+    assert ported.stats()["tx_packets"] == 0
+    assert {ported.telemetry(f"/lbverbs/info,{name}")["mtu"] for name in NAMES} == {1024}
+    ported.stop()
+
+
 LOOK_AROUND = """
 import ctypes, glob, json, os, pathlib
 count = ctypes.c_int()

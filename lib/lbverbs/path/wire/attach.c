@@ -206,7 +206,8 @@ build_wire(struct lbv_device *device, const struct lbv_wire_config *config)
 		ret = lbv_wire_set_faults(device, config->faults);
 	if (ret == 0 && config->pcap != NULL)
 		ret = lbv_capture_open(device, config->pcap, &wire->capture);
-	for (unsigned int i = 0; ret == 0 && i < device->workers[0].wire->nb_siblings; i++)
+	/* Also those without a link, or the first would reject their connections. */
+	for (unsigned int i = 0; ret == 0 && i < device->engine->nb_devices; i++)
 		device->engine->devices[i]->config.mtu = mtu;
 	return ret;
 }
