@@ -6,6 +6,7 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <unistd.h>
 
 #include <ibverbs/memory/registration.h>
 #include <provider/staging.h>
@@ -92,6 +93,18 @@ offer_for_staging(const struct lbv_user_mr *mr, uint64_t iova)
 				       mr->verbs.length);
 }
 
+/* A NIC translates whole pages, so Linux lets an iova differ only by those. */
+static int
+check_iova(struct ibv_context *context, const void *addr, uint64_t iova)
+{
+	if ((iova - (uintptr_t)addr) % getpagesize() == 0)
+		return 0;
+	return lbv_user_refuse(context, EINVAL,
+			       "register MR: the iova %#" PRIx64
+			       " must have the same offset in its page as the address %p",
+			       iova, addr);
+}
+
 struct ibv_mr *
 ibv_reg_mr_iova2(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova, unsigned int access)
 {
@@ -99,9 +112,11 @@ ibv_reg_mr_iova2(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova, un
 		LBV_USER_MR, {LBV_USER_OBJECT(pd, pd)}, LBV_REQUEST(LBV_REQ_REG_MR, LBV_NO_HANDLE)};
 	struct lbv_registration registration;
 	struct lbv_user_mr *mr;
-	int ret = begin_registration(pd->context, &registration, addr, length, access,
-				     &creation.request.mr);
+	int ret = check_iova(pd->context, addr, iova);
 
+	if (ret == 0)
+		ret = begin_registration(pd->context, &registration, addr, length, access,
+					 &creation.request.mr);
 	if (ret < 0)
 		return lbv_as_null(ret);
 	creation.request.mr.iova = iova;

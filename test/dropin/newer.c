@@ -51,13 +51,14 @@ static void
 reg_mr_ex_registers_by_address_and_by_iova(void **state)
 {
 	struct fixture *fixture = *state;
-	struct lbv_mr_init_attr attr = {FIXTURE_HALF, FULL_ACCESS, LBV_REG_MR_MASK_ADDR, 0x7000,
+	const uint64_t iova = (uintptr_t)fixture->target % getpagesize();
+	struct lbv_mr_init_attr attr = {FIXTURE_HALF, FULL_ACCESS, LBV_REG_MR_MASK_ADDR, iova,
 					fixture->target};
 
 	write_and_deregister(fixture, VERB(reg_mr_ex, 15)(fixture->pd, &attr),
 			     (uintptr_t)fixture->target, fixture->target);
 	attr.comp_mask |= LBV_REG_MR_MASK_IOVA;
-	write_and_deregister(fixture, VERB(reg_mr_ex, 15)(fixture->pd, &attr), 0x7010,
+	write_and_deregister(fixture, VERB(reg_mr_ex, 15)(fixture->pd, &attr), iova + 0x10,
 			     fixture->target + 0x10);
 }
 

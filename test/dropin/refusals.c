@@ -80,6 +80,25 @@ creation_gives_null_and_errno(void **state)
 }
 
 static void
+a_region_is_judged_by_its_pages(void **state)
+{
+	struct ibv_pd *pd = ((struct fixture *)*state)->pd;
+	const uint64_t page = getpagesize();
+	uint8_t *memory = map_anonymous(2 * page, MAP_PRIVATE);
+	struct ibv_mr *empty = ibv_reg_mr(pd, memory + 1, 0, FULL_ACCESS);
+	struct ibv_mr *shifted = ibv_reg_mr_iova(pd, memory + 1, 8, 3 * page + 1, FULL_ACCESS);
+
+	assert_true(empty != NULL && shifted != NULL);
+	assert_int_equal(ibv_dereg_mr(empty), 0);
+	assert_int_equal(ibv_dereg_mr(shifted), 0);
+	assert_fails(ibv_reg_mr(pd, memory, 0, 0), 0, EINVAL);
+	assert_fails(ibv_reg_mr_iova(pd, memory + 1, 8, 3 * page, 0), 0, EINVAL);
+	assert_int_equal(mprotect(memory + page, page, PROT_NONE), 0);
+	assert_fails(ibv_reg_mr(pd, memory + page + 1, 0, 0), 0, EFAULT);
+	munmap(memory, 2 * page);
+}
+
+static void
 a_failed_reregistration_changes_nothing(void **state)
 {
 	struct fixture *fixture = *state;
@@ -227,6 +246,7 @@ main(void)
 		FIXTURE_TEST(queries_have_their_own_signs),
 		FIXTURE_TEST(an_older_structure_is_not_overrun),
 		FIXTURE_TEST(creation_gives_null_and_errno),
+		FIXTURE_TEST(a_region_is_judged_by_its_pages),
 		FIXTURE_TEST(a_failed_reregistration_changes_nothing),
 		FIXTURE_TEST(a_cq_cannot_shrink_below_what_was_just_posted),
 		FIXTURE_TEST(an_object_in_use_stays),

@@ -26,6 +26,7 @@ TEST(wrong_attributes_are_refused)
 {
 	const struct lbv_mr_attr wrapping = {&rig, 8, UINT64_MAX - 3, 0};
 	struct end *end = end_open(rig, NULL);
+	void *page = RTE_PTR_ALIGN_CEIL(end->buffer, getpagesize());
 	struct lbv_mr *mr;
 
 	assert_refused(lbv_mr_register(end->pd, end->buffer, 8, IBV_ACCESS_REMOTE_WRITE, &mr),
@@ -35,11 +36,23 @@ TEST(wrong_attributes_are_refused)
 	assert_refused(lbv_mr_register(end->pd, end->buffer, 8, IBV_ACCESS_ON_DEMAND, &mr),
 		       EOPNOTSUPP, "on-demand");
 	assert_refused(lbv_mr_register(end->pd, end->buffer, 8, 1 << 15, &mr), EINVAL, "0x8000");
-	assert_refused(lbv_mr_register(end->pd, end->buffer, 0, 0, &mr), EINVAL, "length is 0");
+	assert_refused(lbv_mr_register(end->pd, page, 0, 0, &mr), EINVAL, "length is 0");
 	assert_refused(lbv_mr_register(end->pd, end->buffer, SIZE_MAX, 0, &mr), EINVAL, "wrap");
 	assert_refused(lbv_mr_register_iova(end->pd, &wrapping, &mr), EINVAL, "wrap");
 	assert_refused(lbv_mr_register(end->pd, NULL, 8, 0, &mr), EFAULT, "NULL");
 	assert_ok(lbv_mr_register(end->pd, end->buffer, 8, IBV_ACCESS_RELAXED_ORDERING, &mr));
+}
+
+TEST(a_region_of_no_bytes_inside_a_page_allows_no_access)
+{
+	struct lbv_mr *mr;
+
+	connect_pair(NULL);
+	mr = end_register(responder, responder->pd, AT + 1, 0, END_ACCESS);
+	assert_int_equal(lbv_mr_verbs(mr)->length, 0);
+	assert_not_writable(address_in(responder, AT + 1), key_of(mr));
+	expect_untouched(responder, 0, 0);
+	assert_ok(lbv_mr_deregister(mr));
 }
 
 static void
@@ -217,6 +230,7 @@ test_regions(void)
 {
 	const struct CMUnitTest regions[] = {
 		ONCE(wrong_attributes_are_refused),
+		ONCE(a_region_of_no_bytes_inside_a_page_allows_no_access),
 		ON_RELIABLE(an_iova_replaces_the_address),
 		ON_RELIABLE(a_zero_based_region_starts_at_0),
 		ON_CONNECTED(an_iova_serves_local_buffers_too),

@@ -77,6 +77,17 @@ invalidate(struct end *end, enum ibv_wr_opcode opcode, uint32_t key, enum ibv_wc
 	return expect_send(end, 2, status);
 }
 
+TEST(the_device_announces_windows_and_invalidation)
+{
+	const unsigned int flags = IBV_DEVICE_MEM_WINDOW | IBV_DEVICE_MEM_WINDOW_TYPE_2B |
+				   IBV_DEVICE_MEM_MGT_EXTENSIONS;
+	struct ibv_device_attr_ex attr;
+
+	lbv_query_device(rig->device, &attr);
+	assert_int_equal(attr.orig_attr.device_cap_flags & flags, flags);
+	assert_int_equal(attr.device_cap_flags_ex & flags, flags);
+}
+
 TEST(a_window_grants_its_own_range_and_rights)
 {
 	for (enum ibv_mw_type type = IBV_MW_TYPE_1; type <= IBV_MW_TYPE_2; type++) {
@@ -285,6 +296,7 @@ int
 test_windows(void)
 {
 	const struct CMUnitTest windows[] = {
+		ONCE(the_device_announces_windows_and_invalidation),
 		ONCE(a_window_grants_its_own_range_and_rights),
 		ON(RC, a_window_carries_reads_writes_and_atomics),
 		ON(UC, a_window_carries_reads_writes_and_atomics),

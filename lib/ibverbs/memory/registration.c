@@ -121,7 +121,7 @@ lbv_registration_begin(struct lbv_registration *reg, void *addr, size_t length, 
 	int ret;
 
 	*reg = (struct lbv_registration){.addr = (uintptr_t)addr, .length = length};
-	if (length == 0)
+	if (length == 0 && reg->addr % getpagesize() == 0)
 		return 0;
 	pages = lbv_extent_touched_pages(extent_of(reg));
 	if (length > UINTPTR_MAX - reg->addr || pages.end == 0)
@@ -130,7 +130,7 @@ lbv_registration_begin(struct lbv_registration *reg, void *addr, size_t length, 
 	/* While another thread moves pages, the list of mappings can show a hole in their place. */
 	lock_and_decide();
 	ret = lbv_check_pages(pages, write);
-	if (ret == 0 && has_file())
+	if (ret == 0 && length != 0 && has_file())
 		ret = hold_and_move(reg);
 	pthread_mutex_unlock(&process.lock);
 	if (ret == 0 && write)

@@ -154,7 +154,7 @@ lbv_query_device(const struct lbv_device *device, struct ibv_device_attr_ex *att
 				   IBV_DEVICE_PORT_ACTIVE_EVENT | IBV_DEVICE_SYS_IMAGE_GUID |
 				   IBV_DEVICE_RC_RNR_NAK_GEN | IBV_DEVICE_SRQ_RESIZE |
 				   IBV_DEVICE_MEM_WINDOW | IBV_DEVICE_MEM_WINDOW_TYPE_2B |
-				   IBV_DEVICE_XRC;
+				   IBV_DEVICE_XRC | IBV_DEVICE_MEM_MGT_EXTENSIONS;
 
 	*attr = (struct ibv_device_attr_ex){
 		.completion_timestamp_mask = UINT64_MAX,

@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include <abi/newer_verbs.h>
 
@@ -71,8 +72,10 @@ check_attr(struct lbv_device *device, const struct lbv_mr_attr *attr)
 				  "register MR: access %#x lets peers change the memory, so it "
 				  "needs IBV_ACCESS_LOCAL_WRITE too",
 				  access);
-	if (attr->length == 0)
-		return lbv_refuse(device, EINVAL, "register MR: the length is 0");
+	/* Linux counts the pages that a region touches, and refuses only none. */
+	if (attr->length == 0 && addr % getpagesize() == 0)
+		return lbv_refuse(device, EINVAL,
+				  "register MR: the length is 0, at the start of a page");
 	if (addr + attr->length < addr || attr->iova + attr->length < attr->iova)
 		return lbv_refuse(device, EINVAL,
 				  "register MR: %" PRIu64 " bytes at %#" PRIx64 " (iova %#" PRIx64
