@@ -27,7 +27,7 @@ lbv_cma_endpoint_from(const struct sockaddr *address, struct lbv_cm_endpoint *en
 		memcpy(&endpoint->ip, &ipv6->sin6_addr, sizeof(endpoint->ip));
 		endpoint->port = ntohs(ipv6->sin6_port);
 	} else {
-		return lbv_cma_refuse(EAFNOSUPPORT,
+		return lbv_cma_refuse(address->sa_family == AF_IB ? EAFNOSUPPORT : EINVAL,
 				      "address family %u is neither AF_INET nor AF_INET6",
 				      address->sa_family);
 	}
@@ -145,6 +145,15 @@ locality_of(const union ibv_gid *ip)
 	return flag;
 }
 
+static bool
+lacks_scope(const struct sockaddr *address)
+{
+	const struct sockaddr_in6 *ipv6 = (const struct sockaddr_in6 *)address;
+
+	return address->sa_family == AF_INET6 && IN6_IS_ADDR_LINKLOCAL(&ipv6->sin6_addr) &&
+	       ipv6->sin6_scope_id == 0;
+}
+
 static int
 bind_id(struct lbv_cma_id *id, const struct sockaddr *address)
 {
@@ -154,6 +163,8 @@ bind_id(struct lbv_cma_id *id, const struct sockaddr *address)
 
 	if (ret != 0)
 		return ret;
+	if (lacks_scope(address))
+		return lbv_cma_refuse(EINVAL, "bind: a link-local address needs a sin6_scope_id");
 	request.flags = id->flags | locality_of(&request.source.ip);
 	ret = lbv_cma_id_call(id, &request, &reply);
 	if (ret != 0)
@@ -202,13 +213,18 @@ resolve_address(struct lbv_cma_id *id, const struct sockaddr *source,
 	struct lbv_cm_request request = {.head.code = LBV_CM_RESOLVE_ADDRESS,
 					 .timeout_ms = RTE_MAX(timeout_ms, 0)};
 	int ret = lbv_cma_endpoint_from(destination, &request.destination);
+	struct lbv_cm_endpoint own;
 
+	if (ret == 0 && source != NULL)
+		ret = lbv_cma_endpoint_from(source, &own);
 	if (ret == 0 && !id->is_bound)
-		ret = source != NULL && source->sa_family != AF_UNSPEC
-			      ? bind_id(id, source)
-			      : bind_to_wildcard(id, destination->sa_family);
+		ret = source != NULL ? bind_id(id, source)
+				     : bind_to_wildcard(id, destination->sa_family);
 	if (ret != 0)
 		return ret;
+	if (id->base.route.addr.src_addr.sa_family != destination->sa_family)
+		return lbv_cma_refuse(EINVAL, "resolve address: the id is bound to an address of "
+					      "another family");
 	request.flags = locality_of(&request.destination.ip);
 	ret = lbv_cma_id_call(id, &request, NULL);
 	if (ret == 0)
@@ -235,8 +251,10 @@ resolve_route(struct lbv_cma_id *id)
 }
 
 int
-rdma_resolve_route(struct rdma_cm_id *id, int timeout_ms __rte_unused)
+rdma_resolve_route(struct rdma_cm_id *id, int timeout_ms)
 {
+	if (timeout_ms == 0)
+		return lbv_cma_fail(EINVAL, "resolve route: the timeout must not be 0");
 	return lbv_cma_complete(id, resolve_route(lbv_cma_id(id)));
 }
 

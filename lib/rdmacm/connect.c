@@ -45,7 +45,32 @@ depth_for(const struct lbv_cma_id *id, uint8_t wanted, uint32_t asked_for)
 	return RTE_MIN(wanted, lbv_cma.max_rd_atomic);
 }
 
-/* Programs pass values beyond the fields' ranges as a matter of course. */
+static bool
+is_too_deep(uint8_t depth)
+{
+	return depth != RDMA_MAX_RESP_RES && depth > lbv_cma.max_rd_atomic;
+}
+
+/* As in rdma-core, only this port space is checked. */
+static int
+check_param(const struct lbv_cma_id *id, const char *verb, const struct rdma_conn_param *param)
+{
+	if (id->base.ps != RDMA_PS_TCP || id->base.verbs == NULL)
+		return 0;
+	if (param == NULL && id->base.qp == NULL)
+		return lbv_cma_refuse(
+			EINVAL, "%s: an id without a QP needs parameters, with a qp_num", verb);
+	if (param != NULL &&
+	    (is_too_deep(param->responder_resources) || is_too_deep(param->initiator_depth)))
+		return lbv_cma_refuse(EINVAL,
+				      "%s: responder_resources %u or initiator_depth %u exceeds "
+				      "the device's max_qp_rd_atom, %u",
+				      verb, param->responder_resources, param->initiator_depth,
+				      lbv_cma.max_rd_atomic);
+	return 0;
+}
+
+/* Programs pass retry counts beyond the fields' ranges as a matter of course. */
 static struct lbv_cm_terms
 make_terms(const struct lbv_cma_id *id, const struct rdma_conn_param *param)
 {
@@ -74,9 +99,9 @@ connect_id(struct lbv_cma_id *id, const struct rdma_conn_param *param)
 	struct lbv_cm_request request = {
 		.head.code = LBV_CM_CONNECT,
 		.ack_timeout = id->has_ack_timeout ? id->ack_timeout : id->path.ack_timeout,
-		.terms = make_terms(id, param),
+		.terms = make_terms(id, param ?: &defaults),
 	};
-	int ret = lbv_cma_id_call(id, &request, NULL);
+	int ret = check_param(id, "connect", param) ?: lbv_cma_id_call(id, &request, NULL);
 
 	if (ret == 0)
 		id->own = request.terms;
@@ -86,8 +111,7 @@ connect_id(struct lbv_cma_id *id, const struct rdma_conn_param *param)
 int
 rdma_connect(struct rdma_cm_id *id, struct rdma_conn_param *conn_param)
 {
-	return lbv_cma_complete(
-		id, connect_id(lbv_cma_id(id), conn_param != NULL ? conn_param : &defaults));
+	return lbv_cma_complete(id, connect_id(lbv_cma_id(id), conn_param));
 }
 
 /* The QP is ready before the peer can know of it. */
@@ -96,21 +120,28 @@ accept_request(struct lbv_cma_id *id, const struct rdma_conn_param *param)
 {
 	LBV_CMA_LOCKED;
 	struct lbv_cm_request request = {.head.code = LBV_CM_ACCEPT,
-					 .terms = make_terms(id, param)};
-	int ret = 0;
+					 .terms = make_terms(id, param ?: &defaults)};
+	int ret = check_param(id, "accept", param);
 
+	if (ret < 0)
+		return ret;
 	if (!id->knows_peer)
 		return lbv_cma_refuse(EINVAL, "accept: use the id of a CONNECT_REQUEST event");
 	id->own = request.terms;
-	if (id->base.qp != NULL && id->base.qp->state < IBV_QPS_RTR)
+	if (!lbv_cma_is_datagram(id))
 		ret = lbv_cma_qp_start(id);
-	return ret < 0 ? ret : lbv_cma_id_call(id, &request, NULL);
+	if (ret < 0)
+		return ret;
+	ret = lbv_cma_id_call(id, &request, NULL);
+	if (ret < 0)
+		lbv_cma_qp_stop(id);
+	return ret;
 }
 
 int
 rdma_accept(struct rdma_cm_id *id, struct rdma_conn_param *conn_param)
 {
-	int ret = accept_request(lbv_cma_id(id), conn_param != NULL ? conn_param : &defaults);
+	int ret = accept_request(lbv_cma_id(id), conn_param);
 
 	return lbv_cma_is_datagram(lbv_cma_id(id)) ? lbv_as_minus_one(ret)
 						   : lbv_cma_complete(id, ret);
@@ -195,7 +226,7 @@ disconnect(struct lbv_cma_id *id)
 	struct lbv_cm_reply reply;
 	int ret;
 
-	if (id->is_listening)
+	if (id->is_listening && id->base.verbs != NULL)
 		return 0;
 	ret = lbv_cma_qp_stop(id);
 	if (ret == 0)

@@ -198,7 +198,9 @@ static int
 make_active(struct rdma_cm_id *id, const struct rdma_addrinfo *info, struct ibv_pd *pd,
 	    struct ibv_qp_init_attr *attr)
 {
-	if (rdma_resolve_addr(id, info->ai_src_addr, info->ai_dst_addr, RESOLVE_TIMEOUT_MS) != 0 ||
+	struct sockaddr *source = info->ai_src_len != 0 ? info->ai_src_addr : NULL;
+
+	if (rdma_resolve_addr(id, source, info->ai_dst_addr, RESOLVE_TIMEOUT_MS) != 0 ||
 	    rdma_resolve_route(id, RESOLVE_TIMEOUT_MS) != 0)
 		return -1;
 	if (attr == NULL)

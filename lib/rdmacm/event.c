@@ -43,6 +43,8 @@ cause_of(const struct lbv_cm_event *news)
 		return "nothing listens there";
 	case LBV_CM_REJECT_CONSUMER:
 		return "the peer's program rejected it, or ended";
+	case LBV_CM_REJECT_STALE:
+		return "a QP's number is in another connection already";
 	case LBV_CM_REJECT_INVALID_MTU:
 		return "the peer's MTU is smaller; lower --mtu";
 	default:
@@ -319,7 +321,10 @@ error_of(const struct rdma_cm_event *event)
 {
 	if (event->event == RDMA_CM_EVENT_DEVICE_REMOVAL)
 		return -ENODEV;
-	return event->status > 0 ? -ECONNREFUSED : event->status;
+	if (event->event == RDMA_CM_EVENT_REJECTED)
+		return -ECONNREFUSED;
+	/* rdma-core passes on a SIDR status as if it were an errno. */
+	return event->status > 0 ? -event->status : event->status;
 }
 
 int

@@ -8,6 +8,8 @@
 #include <sys/random.h>
 #include <unistd.h>
 
+#include <abi/gid.h>
+
 #include "id.h"
 
 #define BUCKETS 1024
@@ -313,6 +315,10 @@ set_flag(struct lbv_cma_id *id, uint32_t flag, const void *value, size_t size)
 	memcpy(&enable, value, size);
 	if (id->is_listening)
 		return lbv_cma_refuse(EINVAL, "set option: set it before rdma_listen");
+	if (flag == LBV_CM_REUSE_ADDRESS && enable == 0 && id->is_bound)
+		return lbv_cma_refuse(EINVAL, "set option: turn it off before the id is bound");
+	if (flag == LBV_CM_IPV6_ONLY && !lbv_gid_is_zero(&id->path.remote_gid))
+		return lbv_cma_refuse(EINVAL, "set option: set it before rdma_resolve_addr");
 	id->flags = enable != 0 ? id->flags | flag : id->flags & ~flag;
 	return 0;
 }
@@ -339,8 +345,9 @@ set_option(struct lbv_cma_id *id, int name, const void *value, size_t size)
 	case RDMA_OPTION_ID_AFONLY:
 		return set_flag(id, LBV_CM_IPV6_ONLY, value, size);
 	case RDMA_OPTION_ID_ACK_TIMEOUT:
-		if (lbv_cma_is_datagram(id))
-			return lbv_cma_refuse(EINVAL, "set option: a UD QP has no ACK timeout");
+		if (id->base.qp_type != IBV_QPT_RC && id->base.qp_type != IBV_QPT_XRC_SEND)
+			return lbv_cma_refuse(
+				EINVAL, "set option: only an RC or XRC sender has an ACK timeout");
 		ret = set_byte(&id->ack_timeout, LONGEST_ACK_TIMEOUT, value, size);
 		id->has_ack_timeout |= ret == 0;
 		return ret;

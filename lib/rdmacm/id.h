@@ -118,7 +118,7 @@ int lbv_cma_complete(struct rdma_cm_id *id, int ret);
 
 /* address.c */
 
-/** -EAFNOSUPPORT for what is not IP. Needs no lock. */
+/** -EAFNOSUPPORT for AF_IB, and -EINVAL for what else is not IP. Needs no lock. */
 int lbv_cma_endpoint_from(const struct sockaddr *address, struct lbv_cm_endpoint *endpoint);
 
 /** Show a route in the id's public fields, and give the id its device, if that can be opened. */

@@ -34,8 +34,6 @@ check_join(const struct lbv_cma_id *id, const union ibv_gid *gid)
 	if (id->base.verbs == NULL)
 		return lbv_cma_refuse(EINVAL, "join: bind the id to an address first, or resolve "
 					      "the group's");
-	if (find_membership(id, gid) != NULL)
-		return lbv_cma_refuse(EADDRINUSE, "join: the id is in that group already");
 	return 0;
 }
 
@@ -75,19 +73,17 @@ rdma_join_multicast_ex(struct rdma_cm_id *id, struct rdma_cm_join_mc_attr_ex *mc
 		       void *context)
 {
 	const struct rdma_cm_join_mc_attr_ex *attr = mc_join_attr;
-	uint32_t mode = (attr->comp_mask & RDMA_CM_JOIN_MC_ATTR_JOIN_FLAGS) != 0
-				? attr->join_flags
-				: RDMA_MC_JOIN_FLAG_FULLMEMBER;
+	bool send_only;
 
 	if (attr->comp_mask >= RDMA_CM_JOIN_MC_ATTR_RESERVED)
 		return lbv_cma_fail(EOPNOTSUPP, "join: unknown bits in comp_mask %#x",
 				    attr->comp_mask);
-	if ((attr->comp_mask & RDMA_CM_JOIN_MC_ATTR_ADDRESS) == 0 ||
-	    mode >= RDMA_MC_JOIN_FLAG_RESERVED)
+	if (attr->comp_mask != (RDMA_CM_JOIN_MC_ATTR_ADDRESS | RDMA_CM_JOIN_MC_ATTR_JOIN_FLAGS) ||
+	    attr->join_flags >= RDMA_MC_JOIN_FLAG_RESERVED)
 		return lbv_cma_fail(EINVAL,
 				    "join: it needs an address, and join_flags that are known");
-	return lbv_cma_complete(id, join(lbv_cma_id(id), attr->addr,
-					 mode == RDMA_MC_JOIN_FLAG_SENDONLY_FULLMEMBER, context));
+	send_only = attr->join_flags == RDMA_MC_JOIN_FLAG_SENDONLY_FULLMEMBER;
+	return lbv_cma_complete(id, join(lbv_cma_id(id), attr->addr, send_only, context));
 }
 
 bool

@@ -28,12 +28,13 @@ datagram_attributes(struct ibv_qp_attr *attr)
 	return attr->qp_state == IBV_QPS_RTR ? IBV_QP_STATE : IBV_QP_STATE | IBV_QP_SQ_PSN;
 }
 
+/* A peer that announced no reads may make none, whatever resources this side then offers. */
 static int
 init_attributes(const struct lbv_cma_id *id, struct ibv_qp_attr *attr)
 {
 	if (id->knows_peer)
 		attr->qp_access_flags = IBV_ACCESS_REMOTE_WRITE;
-	if (id->knows_peer && id->own.responder_resources != 0)
+	if (id->knows_peer && id->peer.initiator_depth != 0)
 		attr->qp_access_flags |= IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_ATOMIC;
 	return IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS;
 }
@@ -226,6 +227,12 @@ create_qp(struct lbv_cma_id *id, struct ibv_qp_init_attr_ex *attr)
 	return 0;
 }
 
+static bool
+differs(const struct ibv_cq *wanted, const struct ibv_cq *own)
+{
+	return wanted != NULL && own != NULL && wanted != own;
+}
+
 /* Destroying a CQ or a QP waits for the program to acknowledge its events, so without the lock. */
 int
 rdma_create_qp_ex(struct rdma_cm_id *id, struct ibv_qp_init_attr_ex *qp_init_attr)
@@ -236,6 +243,11 @@ rdma_create_qp_ex(struct rdma_cm_id *id, struct ibv_qp_init_attr_ex *qp_init_att
 
 	if (id->qp != NULL)
 		return lbv_cma_fail(EINVAL, "create QP: the id has one already");
+	if ((attr->qp_type == IBV_QPT_UD) != lbv_cma_is_datagram(lbv_cma_id(id)))
+		return lbv_cma_fail(EINVAL, "create QP: a UD QP, and no other, needs an id for "
+					    "datagrams, as of RDMA_PS_UDP");
+	if (differs(send_cq, id->send_cq) || differs(recv_cq, id->recv_cq))
+		return lbv_cma_fail(EINVAL, "create QP: the id has other CQs already");
 	if ((attr->comp_mask & IBV_QP_INIT_ATTR_PD) == 0 || attr->pd == NULL)
 		attr->pd = id->pd;
 	attr->comp_mask |= IBV_QP_INIT_ATTR_PD;
@@ -309,12 +321,13 @@ rdma_create_srq_ex(struct rdma_cm_id *id, struct ibv_srq_init_attr_ex *attr)
 
 	if (id->srq != NULL)
 		return lbv_cma_fail(EINVAL, "create SRQ: the id has one already");
+	if ((attr->comp_mask & IBV_SRQ_INIT_ATTR_TYPE) == 0)
+		return lbv_cma_fail(EINVAL, "create SRQ: comp_mask lacks IBV_SRQ_INIT_ATTR_TYPE");
 	if ((attr->comp_mask & IBV_SRQ_INIT_ATTR_PD) == 0 || attr->pd == NULL)
 		attr->pd = id->pd;
 	attr->comp_mask |= IBV_SRQ_INIT_ATTR_PD;
 	ret = check_pd(id, "create SRQ", attr->pd);
-	if (ret == 0 && (attr->comp_mask & IBV_SRQ_INIT_ATTR_TYPE) != 0 &&
-	    attr->srq_type == IBV_SRQT_XRC)
+	if (ret == 0 && attr->srq_type == IBV_SRQT_XRC)
 		ret = complete_xrc_srq_attr(id, attr);
 	if (ret == 0) {
 		id->srq = ibv_create_srq_ex(id->verbs, attr);

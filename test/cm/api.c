@@ -191,9 +191,7 @@ TEST(parameters_and_private_data_reach_the_peer)
 	assert_done(rdma_ack_cm_event(event));
 
 	add_qp(server, IBV_QPT_RC);
-	param = (struct rdma_conn_param){data, 197, 3, 1, .rnr_retry_count = 5};
-	assert_fails(rdma_accept(server, &param), EINVAL);
-	param.private_data_len = 196;
+	param = (struct rdma_conn_param){data, 196, 3, 1, .rnr_retry_count = 5};
 	assert_done(rdma_accept(server, &param));
 	event = take(client_channel, RDMA_CM_EVENT_ESTABLISHED);
 	assert_memory_equal(event->param.conn.private_data, data, 196);
@@ -226,6 +224,7 @@ TEST(a_rejection_carries_its_data)
 	struct rdma_cm_event *event;
 
 	resolve();
+	add_qp(client, IBV_QPT_RC);
 	assert_done(rdma_connect(client, NULL));
 	expect(server_channel, RDMA_CM_EVENT_CONNECT_REQUEST);
 	assert_done(rdma_reject(server, "busy", 5));
@@ -233,7 +232,179 @@ TEST(a_rejection_carries_its_data)
 	assert_int_equal(event->status, 28);
 	assert_string_equal(event->param.conn.private_data, "busy");
 	assert_done(rdma_ack_cm_event(event));
+	assert_fails(rdma_accept(server, &(struct rdma_conn_param){0}), EINVAL);
+}
+
+/* The server's id then has a QP, and has yet to accept. */
+static void
+call(enum ibv_qp_type type, struct rdma_conn_param *param)
+{
+	resolve();
+	add_qp(client, type);
+	assert_done(rdma_connect(client, param));
+	expect(server_channel, RDMA_CM_EVENT_CONNECT_REQUEST);
+	add_qp(server, type);
+}
+
+static void
+use_datagrams(struct rdma_event_channel *channel)
+{
+	assert_done(rdma_destroy_id(listener));
+	assert_done(rdma_destroy_id(client));
+	listener = new_id(server_channel, RDMA_PS_UDP);
+	client = new_id(channel, RDMA_PS_UDP);
+	assert_done(rdma_listen(listener, 0));
+}
+
+TEST(a_failed_accept_rejects_the_caller)
+{
+	const char data[197] = "";
+
+	call(IBV_QPT_RC, NULL);
+	assert_fails(rdma_accept(server, &(struct rdma_conn_param){data, 197}), EINVAL);
+	assert_int_equal(attributes_of(server).qp_state, IBV_QPS_ERR);
+	assert_int_equal(expect(client_channel, RDMA_CM_EVENT_REJECTED), 28);
 	assert_fails(rdma_accept(server, NULL), EINVAL);
+}
+
+TEST(a_failed_accept_of_datagrams_rejects_the_caller)
+{
+	const char data[137] = "";
+
+	use_datagrams(client_channel);
+	call(IBV_QPT_UD, NULL);
+	assert_fails(rdma_accept(server, &(struct rdma_conn_param){data, 137}), EINVAL);
+	assert_int_equal(expect(client_channel, RDMA_CM_EVENT_UNREACHABLE), 2);
+}
+
+TEST(a_second_accept_leaves_the_connection_alone)
+{
+	establish(IBV_QPT_RC);
+	assert_fails(rdma_accept(server, NULL), EINVAL);
+	send_text();
+}
+
+TEST(an_ids_qp_must_still_be_in_init_when_it_accepts)
+{
+	struct ibv_qp_attr attr = {.qp_state = IBV_QPS_RTR};
+	int mask;
+
+	call(IBV_QPT_RC, NULL);
+	assert_done(rdma_init_qp_attr(server, &attr, &mask));
+	assert_int_equal(ibv_modify_qp(server->qp, &attr, mask), 0);
+	assert_fails(rdma_accept(server, NULL), EINVAL);
+}
+
+TEST(a_read_depth_beyond_the_devices_is_refused_and_harms_nothing)
+{
+	struct rdma_conn_param too_deep[] = {{.responder_resources = 17}, {.initiator_depth = 254}};
+	struct rdma_conn_param most = {.responder_resources = 16, .initiator_depth = 0xff};
+
+	resolve();
+	assert_fails(rdma_connect(client, NULL), EINVAL);
+	add_qp(client, IBV_QPT_RC);
+	for (int i = 0; i < 2; i++)
+		assert_fails(rdma_connect(client, &too_deep[i]), EINVAL);
+	assert_done(rdma_connect(client, &most));
+	expect(server_channel, RDMA_CM_EVENT_CONNECT_REQUEST);
+	assert_fails(rdma_accept(server, NULL), EINVAL);
+	add_qp(server, IBV_QPT_RC);
+	for (int i = 0; i < 2; i++)
+		assert_fails(rdma_accept(server, &too_deep[i]), EINVAL);
+	assert_done(rdma_accept(server, &most));
+	expect(client_channel, RDMA_CM_EVENT_ESTABLISHED);
+	assert_int_equal(attributes_of(server).max_rd_atomic, 16);
+}
+
+TEST(a_caller_that_announces_no_reads_gets_no_right_to_read)
+{
+	call(IBV_QPT_RC, &(struct rdma_conn_param){.responder_resources = 1});
+	assert_done(rdma_accept(server, &(struct rdma_conn_param){NULL, 0, 1, 1}));
+	expect(client_channel, RDMA_CM_EVENT_ESTABLISHED);
+	assert_int_equal(attributes_of(server).qp_access_flags, IBV_ACCESS_REMOTE_WRITE);
+	assert_true((attributes_of(client).qp_access_flags & IBV_ACCESS_REMOTE_READ) != 0);
+}
+
+TEST(a_caller_can_take_its_request_back)
+{
+	call(IBV_QPT_RC, NULL);
+	assert_done(rdma_reject(client, NULL, 0));
+	assert_int_equal(expect(server_channel, RDMA_CM_EVENT_REJECTED), 28);
+}
+
+TEST(a_synchronous_id_gets_a_sidr_status_as_errno)
+{
+	use_datagrams(NULL);
+	assert_done(rdma_resolve_addr(client, NULL, address("127.0.0.1", htons(9)), 1000));
+	assert_done(rdma_resolve_route(client, 1000));
+	assert_fails(rdma_connect(client, NULL), 1);
+}
+
+static int
+set_flag(struct rdma_cm_id *id, int name, int value)
+{
+	return rdma_set_option(id, RDMA_OPTION_ID, name, &value, sizeof(value));
+}
+
+TEST(addresses_and_options_are_checked_as_on_linux)
+{
+	struct sockaddr_in peer = {AF_INET, htons(7), {htonl(INADDR_LOOPBACK)}};
+	struct sockaddr unset = {AF_UNSPEC};
+	struct rdma_addrinfo info = {.ai_qp_type = IBV_QPT_UC,
+				     .ai_port_space = RDMA_PS_IB,
+				     .ai_src_addr = &unset,
+				     .ai_dst_addr = (struct sockaddr *)&peer};
+	uint8_t timeout = 14;
+
+	assert_fails(rdma_bind_addr(client, address("fe80::1", 0)), EINVAL);
+	assert_fails(rdma_resolve_addr(client, &unset, address("::1", 0), 1000), EINVAL);
+	assert_done(rdma_bind_addr(client, address("::", 0)));
+	assert_fails(set_flag(client, RDMA_OPTION_ID_REUSEADDR, 0), EINVAL);
+	assert_done(set_flag(client, RDMA_OPTION_ID_AFONLY, 0));
+	assert_fails(rdma_resolve_addr(client, NULL, address("127.0.0.1", 0), 1000), EINVAL);
+	assert_done(rdma_resolve_addr(client, NULL, address("::1", 0), 1000));
+	expect(client_channel, RDMA_CM_EVENT_ADDR_RESOLVED);
+	assert_fails(set_flag(client, RDMA_OPTION_ID_AFONLY, 1), EINVAL);
+	assert_fails(rdma_resolve_route(client, 0), EINVAL);
+	assert_done(rdma_resolve_route(client, 1));
+	assert_done(rdma_create_ep(&server, &info, NULL, NULL));
+	assert_fails(
+		rdma_set_option(server, RDMA_OPTION_ID, RDMA_OPTION_ID_ACK_TIMEOUT, &timeout, 1),
+		EINVAL);
+}
+
+TEST(queues_must_suit_their_id)
+{
+	struct ibv_qp_init_attr qp = {.cap = {1, 1, 1, 1}, .qp_type = IBV_QPT_UD};
+	struct ibv_srq_init_attr_ex srq = {.attr = {4, 1}, .srq_type = IBV_SRQT_XRC};
+
+	resolve();
+	assert_fails(rdma_create_qp(client, NULL, &qp), EINVAL);
+	assert_fails(rdma_create_srq_ex(client, &srq), EINVAL);
+	srq.comp_mask = IBV_SRQ_INIT_ATTR_TYPE;
+	assert_done(rdma_create_srq_ex(client, &srq));
+	qp.qp_type = IBV_QPT_XRC_SEND;
+	qp.recv_cq = ibv_create_cq(client->verbs, 1, NULL, NULL, 0);
+	assert_fails(rdma_create_qp(client, NULL, &qp), EINVAL);
+	assert_int_equal(ibv_destroy_cq(qp.recv_cq), 0);
+}
+
+TEST(a_group_is_joined_before_the_route_and_with_flags)
+{
+	struct sockaddr_in group = {AF_INET, 0, {htonl(0xef010203)}};
+	struct rdma_cm_join_mc_attr_ex attr = {RDMA_CM_JOIN_MC_ATTR_ADDRESS,
+					       .addr = (struct sockaddr *)&group};
+
+	use_datagrams(client_channel);
+	assert_done(rdma_bind_addr(client, address("127.0.0.1", 0)));
+	assert_fails(rdma_join_multicast_ex(client, &attr, NULL), EINVAL);
+	attr.comp_mask |= RDMA_CM_JOIN_MC_ATTR_JOIN_FLAGS;
+	for (int i = 0; i < 2; i++) {
+		assert_done(rdma_join_multicast_ex(client, &attr, NULL));
+		expect(client_channel, RDMA_CM_EVENT_MULTICAST_JOIN);
+	}
+	resolve();
+	assert_fails(rdma_join_multicast_ex(client, &attr, NULL), EINVAL);
 }
 
 TEST(an_id_without_a_qp_establishes_itself)
@@ -271,37 +442,41 @@ TEST(calls_out_of_order_are_refused)
 	assert_fails(rdma_accept(client, NULL), EINVAL);
 	assert_fails(rdma_reject(client, NULL, 0), EINVAL);
 	assert_fails(rdma_disconnect(client), EINVAL);
+	assert_fails(rdma_disconnect(listener), EINVAL);
 	assert_fails(rdma_create_qp(client, NULL, &attr), EINVAL);
 	assert_fails(rdma_get_request(listener, &id), EINVAL);
 	assert_fails(rdma_bind_addr(listener, address("127.0.0.1", 0)), EINVAL);
-	assert_fails(rdma_bind_addr(client, &(struct sockaddr){AF_UNIX}), EAFNOSUPPORT);
+	assert_fails(rdma_bind_addr(client, &(struct sockaddr){AF_UNIX}), EINVAL);
+	assert_fails(rdma_bind_addr(client, &(struct sockaddr){AF_IB}), EAFNOSUPPORT);
 	assert_fails(rdma_bind_addr(client, address("198.51.100.7", 0)), EADDRNOTAVAIL);
 	assert_fails(rsocket(AF_INET, SOCK_STREAM, 0), EOPNOTSUPP);
 	establish(IBV_QPT_RC);
 }
 
-TEST(ports_are_shared_only_as_sockets_share_them)
+TEST(ports_are_shared_only_as_on_linux)
 {
 	struct rdma_cm_id *datagram = new_id(client_channel, RDMA_PS_UDP);
-	struct rdma_cm_id *other = new_id(client_channel, RDMA_PS_TCP);
+	struct rdma_cm_id *other = new_id(client_channel, RDMA_PS_UDP);
 	__be16 port = rdma_get_src_port(listener);
-	int on = 1;
 
 	assert_int_not_equal(port, 0);
 	assert_null(listener->verbs);
 	assert_done(rdma_bind_addr(datagram, address("127.0.0.1", port)));
 	assert_non_null(datagram->pd);
-	assert_fails(rdma_bind_addr(client, address("127.0.0.1", port)), EADDRINUSE);
-	assert_fails(rdma_bind_addr(client, address("::", port)), EADDRINUSE);
-	assert_done(
-		rdma_set_option(client, RDMA_OPTION_ID, RDMA_OPTION_ID_AFONLY, &on, sizeof(on)));
-	assert_done(
-		rdma_set_option(client, RDMA_OPTION_ID, RDMA_OPTION_ID_REUSEADDR, &on, sizeof(on)));
-	assert_done(
-		rdma_set_option(other, RDMA_OPTION_ID, RDMA_OPTION_ID_REUSEADDR, &on, sizeof(on)));
+	assert_fails(rdma_bind_addr(other, address("127.0.0.1", port)), EADDRINUSE);
+	assert_fails(rdma_bind_addr(other, address("0.0.0.0", port)), EADDRNOTAVAIL);
+	assert_done(rdma_destroy_id(other));
+	other = new_id(client_channel, RDMA_PS_TCP);
+	assert_fails(rdma_bind_addr(client, address("127.0.0.1", port)), EADDRNOTAVAIL);
+	assert_fails(rdma_bind_addr(client, address("::", port)), EADDRNOTAVAIL);
+	assert_fails(rdma_bind_addr(client, address("::1", port)), EADDRNOTAVAIL);
+	for (int i = 0; i < 2; i++) {
+		assert_done(set_flag(i == 0 ? client : other, RDMA_OPTION_ID_AFONLY, 1));
+		assert_done(set_flag(i == 0 ? client : other, RDMA_OPTION_ID_REUSEADDR, 1));
+	}
 	assert_done(rdma_bind_addr(client, address("::", port)));
 	assert_done(rdma_bind_addr(other, address("::1", port)));
-	assert_fails(rdma_listen(client, 1), EADDRINUSE);
+	assert_fails(rdma_listen(client, 1), EADDRNOTAVAIL);
 	assert_done(rdma_destroy_id(other));
 	assert_done(rdma_listen(client, 1));
 	assert_done(rdma_destroy_id(datagram));
@@ -312,6 +487,7 @@ TEST(unread_requests_move_and_die_with_their_listener)
 	struct rdma_event_channel *third = rdma_create_event_channel();
 
 	resolve();
+	add_qp(client, IBV_QPT_RC);
 	assert_done(rdma_connect(client, NULL));
 	assert_true(is_readable(server_channel->fd, DEADLINE_MS));
 	assert_done(rdma_migrate_id(listener, third));
@@ -551,9 +727,20 @@ main(void)
 		CASE(parameters_and_private_data_reach_the_peer),
 		CASE(both_sides_learn_of_a_disconnect),
 		CASE(a_rejection_carries_its_data),
+		CASE(a_failed_accept_rejects_the_caller),
+		CASE(a_failed_accept_of_datagrams_rejects_the_caller),
+		CASE(a_second_accept_leaves_the_connection_alone),
+		CASE(an_ids_qp_must_still_be_in_init_when_it_accepts),
+		CASE(a_read_depth_beyond_the_devices_is_refused_and_harms_nothing),
+		CASE(a_caller_that_announces_no_reads_gets_no_right_to_read),
+		CASE(a_caller_can_take_its_request_back),
+		CASE(a_synchronous_id_gets_a_sidr_status_as_errno),
+		CASE(addresses_and_options_are_checked_as_on_linux),
+		CASE(queues_must_suit_their_id),
+		CASE(a_group_is_joined_before_the_route_and_with_flags),
 		CASE(an_id_without_a_qp_establishes_itself),
 		CASE(calls_out_of_order_are_refused),
-		CASE(ports_are_shared_only_as_sockets_share_them),
+		CASE(ports_are_shared_only_as_on_linux),
 		CASE(unread_requests_move_and_die_with_their_listener),
 		CASE(a_wait_obeys_signals_cancellation_and_o_nonblock),
 		CASE(threads_connect_at_once),

@@ -384,6 +384,38 @@ TEST(bad_requests_are_rejected_with_their_reasons)
 	expect_quiet();
 }
 
+TEST(a_second_request_from_one_qp_ends_both_connections)
+{
+	struct lbv_cm_id *id = accept_peer();
+	struct lbv_cm_message second = request(LBV_CM_REQ);
+
+	peer_sends(about(LBV_CM_RTU, id));
+	expect(RDMA_CM_EVENT_ESTABLISHED, 0);
+	second.sender_id++;
+	peer_sends(second);
+	assert_int_equal(peer_gets(LBV_CM_REJ).status, LBV_CM_REJECT_STALE);
+	assert_int_equal(peer_gets(LBV_CM_DREQ).receiver_id, PEER_ID);
+	peer_sends(about(LBV_CM_DREP, id));
+	expect(RDMA_CM_EVENT_DISCONNECTED, 0);
+	peer_sends(second);
+	expect(RDMA_CM_EVENT_CONNECT_REQUEST, 0);
+}
+
+TEST(a_reply_from_a_qp_that_has_a_connection_is_stale)
+{
+	const struct lbv_cm_terms taken = {IBV_QPT_RC, PEER_QPN};
+	struct lbv_cm_id *active, *passive;
+
+	peer_sends(request(LBV_CM_REQ));
+	expect(RDMA_CM_EVENT_CONNECT_REQUEST, 0);
+	active = connect_locally();
+	passive = expect(RDMA_CM_EVENT_CONNECT_REQUEST, 0);
+	assert_ok(lbv_cm_connection_accept(passive->connection, &taken));
+	assert_ptr_equal(expect(RDMA_CM_EVENT_REJECTED, LBV_CM_REJECT_STALE), passive);
+	wait_for_timeouts(1);
+	assert_ptr_equal(expect(RDMA_CM_EVENT_REJECTED, LBV_CM_REJECT_STALE), active);
+}
+
 TEST(a_port_that_was_just_vacated_is_given_time_to_be_taken_again)
 {
 	lbv_cm_id_destroy(f.listener);
@@ -421,7 +453,8 @@ TEST(slow_programs_get_time_and_a_lost_rtu_is_repaired)
 	struct lbv_cm_id *passive = expect(RDMA_CM_EVENT_CONNECT_REQUEST, 0);
 
 	wait_for_timeouts(4 * ATTEMPTS);
-	assert_ok(lbv_cm_connection_accept(passive->connection, &own_terms));
+	assert_ok(lbv_cm_connection_accept(passive->connection,
+					   &(struct lbv_cm_terms){IBV_QPT_RC, PEER_QPN}));
 	expect(RDMA_CM_EVENT_CONNECT_RESPONSE, 0);
 	wait_for_timeouts(4 * ATTEMPTS);
 	lbv_port_set_up(f.rig->device, false);
@@ -452,8 +485,9 @@ TEST(a_burst_beyond_qp1s_queues_loses_nothing)
 
 		message.route.path = f.listener->route.path;
 		message.route.path.remote_gid = f.server.ip;
+		message.terms.qp_num += i;
 		assert_ok(lbv_cm_connection_connect(f.client.cm, message.service, &message.route,
-						    &own_terms, &connection));
+						    &message.terms, &connection));
 	}
 	rig_settle(f.rig);
 	assert_int_equal(f.listener->nb_untaken, count);
@@ -478,6 +512,8 @@ main(void)
 		CASE(a_peers_disconnect_waits_a_while_for_completions_to_be_polled),
 		CASE(messages_with_wrong_numbers_change_nothing),
 		CASE(bad_requests_are_rejected_with_their_reasons),
+		CASE(a_second_request_from_one_qp_ends_both_connections),
+		CASE(a_reply_from_a_qp_that_has_a_connection_is_stale),
 		CASE(a_port_that_was_just_vacated_is_given_time_to_be_taken_again),
 		CASE(qp1_survives_any_datagram),
 		CASE(a_lost_request_is_repeated_and_given_up),

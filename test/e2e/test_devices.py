@@ -113,7 +113,8 @@ def test_a_listener_at_one_address_leaves_the_port_of_other_devices_free(cleared
     servers[0].wait_until(lambda: cleared.resources()["cm_listener"] == 2, "both listeners")
     assert [cleared.telemetry(f"/lbverbs/resources,{name}")["cm_listener"]
             for name in NAMES] == [0, 1, 0, 1]
-    assert "in use" in cleared.run(["rping", "-s", "-a", "0.0.0.0", *common], status=255).stderr
+    wildcard = cleared.run(["rping", "-s", "-a", "0.0.0.0", *common], status=255)
+    assert "Cannot assign requested address" in wildcard.stderr
     assert "REJECTED" in cleared.run(["rping", "-c", "-a", "127.0.0.3", *common], status=255).stderr
     for host, server in zip((2, 4), servers):
         cleared.run(["rping", "-c", "-a", f"127.0.0.{host}", *common])

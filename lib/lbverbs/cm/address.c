@@ -84,30 +84,50 @@ lbv_cm_port_was_just_vacated(const struct lbv_cm *cm, uint16_t port)
 	       lbv_device_time_ns(cm->first) < cm->vacated[port % LBV_CM_VACATED_PORTS].until_ns;
 }
 
-/* Ids that both allow it may share a port, until one of them listens. */
 static bool
-port_is_taken(const struct lbv_cm_id *id, bool may_share)
+keeps_to_its_version(const struct lbv_cm_id *id)
+{
+	return lbv_gid_is_ipv4(&id->route.source.ip) || (id->flags & LBV_CM_IPV6_ONLY) != 0;
+}
+
+/*
+ * The errno for a port that another id has, or 0. Ids that both allow it may share a port, until
+ * one of them listens. As on Linux, a wildcard on either side makes it EADDRNOTAVAIL.
+ */
+static int
+port_conflict(const struct lbv_cm_id *id, bool may_share)
 {
 	const struct lbv_cm_endpoint *source = &id->route.source;
 	const struct lbv_cm_id *other;
 
 	LIST_FOREACH(other, &id->cm->by_port[source->port % LBV_CM_BUCKETS], by_port) {
+		const union ibv_gid *ip = &other->route.source.ip;
+
 		if (other == id || other->port_space != id->port_space ||
 		    other->route.source.port != source->port)
 			continue;
 		if (may_share && (id->flags & other->flags & LBV_CM_REUSE_ADDRESS) != 0 &&
 		    other->stage != LBV_CM_LISTENING)
 			continue;
-		if (covers(other, &source->ip) || covers(id, &other->route.source.ip))
-			return true;
+		if (lbv_gid_is_ipv4(ip) != lbv_gid_is_ipv4(&source->ip) &&
+		    keeps_to_its_version(id) && keeps_to_its_version(other))
+			continue;
+		if (is_wildcard(ip) || is_wildcard(&source->ip))
+			return EADDRNOTAVAIL;
+		if (lbv_gid_equal(ip, &source->ip))
+			return EADDRINUSE;
 	}
-	return false;
+	return 0;
 }
 
 static int
-refuse_taken(const struct lbv_cm_id *id, const char *verb)
+check_port(const struct lbv_cm_id *id, const char *verb, bool may_share)
 {
-	return lbv_refuse(lbv_cm_id_device(id), EADDRINUSE,
+	const int error = port_conflict(id, may_share);
+
+	if (error == 0)
+		return 0;
+	return lbv_refuse(lbv_cm_id_device(id), error,
 			  "%s: another id has port %u at %s; choose another port", verb,
 			  id->route.source.port, lbv_gid_text(&id->route.source.ip).text);
 }
@@ -116,11 +136,11 @@ static int
 choose_port(struct lbv_cm_id *id)
 {
 	if (id->route.source.port != 0)
-		return port_is_taken(id, true) ? refuse_taken(id, "bind") : 0;
+		return check_port(id, "bind", true);
 	for (int i = 0; i < EPHEMERAL_PORTS; i++) {
 		id->route.source.port =
 			FIRST_EPHEMERAL_PORT + ++id->cm->last_port % EPHEMERAL_PORTS;
-		if (!port_is_taken(id, false))
+		if (port_conflict(id, false) == 0)
 			return 0;
 	}
 	return lbv_refuse(lbv_cm_id_device(id), EADDRNOTAVAIL,
@@ -195,8 +215,9 @@ lbv_cm_listen(struct lbv_cm_id *id, uint32_t flags)
 	if (ret < 0)
 		return ret;
 	id->flags = flags & ID_FLAGS;
-	if (port_is_taken(id, false))
-		return refuse_taken(id, "listen");
+	ret = check_port(id, "listen", false);
+	if (ret < 0)
+		return ret;
 	id->stage = LBV_CM_LISTENING;
 	id->cm->devices[id->route.path.device].nb_listeners++;
 	return 0;

@@ -52,6 +52,7 @@ struct lbv_cm {
 	} vacated[LBV_CM_VACATED_PORTS];
 	LIST_HEAD(, lbv_cm_connection) by_local_id[LBV_CM_BUCKETS];
 	LIST_HEAD(, lbv_cm_connection) by_remote_id[LBV_CM_BUCKETS]; /**< Passive ones. */
+	LIST_HEAD(, lbv_cm_connection) by_remote_qp[LBV_CM_BUCKETS];
 	LIST_HEAD(, lbv_cm_id) by_handle[LBV_CM_BUCKETS];
 	LIST_HEAD(, lbv_cm_id) by_port[LBV_CM_BUCKETS];
 	LIST_HEAD(, lbv_cm_channel) channels[LBV_CM_BUCKETS];

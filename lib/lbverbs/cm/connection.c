@@ -62,8 +62,27 @@ lbv_cm_connection_new(struct lbv_cm *cm, enum lbv_cm_state state)
 }
 
 void
+lbv_cm_connection_meet_qp(struct lbv_cm_connection *connection, uint32_t qp_num)
+{
+	connection->remote_qp_num = qp_num;
+	connection->holds_remote_qp = connection->qp_type != IBV_QPT_UD;
+	if (connection->holds_remote_qp)
+		LIST_INSERT_HEAD(&connection->cm->by_remote_qp[qp_num % LBV_CM_BUCKETS], connection,
+				 by_remote_qp);
+}
+
+static void
+release_remote_qp(struct lbv_cm_connection *connection)
+{
+	if (connection->holds_remote_qp)
+		LIST_REMOVE(connection, by_remote_qp);
+	connection->holds_remote_qp = false;
+}
+
+void
 lbv_cm_connection_free(struct lbv_cm_connection *connection)
 {
+	release_remote_qp(connection);
 	lbv_timers_cancel(&connection->cm->timers, &connection->timer.timer);
 	lbv_timers_cancel(&connection->cm->timers, &connection->drain_timer.timer);
 	LIST_REMOVE(connection, by_local_id);
@@ -78,9 +97,11 @@ lbv_cm_connection_enter(struct lbv_cm_connection *connection, enum lbv_cm_state 
 {
 	connection->state = state;
 	lbv_timers_cancel(&connection->cm->timers, &connection->timer.timer);
-	if (state == LBV_CM_TIME_WAIT)
-		lbv_cm_timer_start(connection->cm, &connection->timer,
-				   lbv_cm_timeout_ns(TIME_WAIT_TIMEOUT));
+	if (state != LBV_CM_TIME_WAIT)
+		return;
+	release_remote_qp(connection);
+	lbv_cm_timer_start(connection->cm, &connection->timer,
+			   lbv_cm_timeout_ns(TIME_WAIT_TIMEOUT));
 }
 
 void
@@ -233,28 +254,6 @@ lbv_cm_connection_connect(struct lbv_cm *cm, uint64_t service, const struct lbv_
 	return 0;
 }
 
-int
-lbv_cm_connection_accept(struct lbv_cm_connection *connection, const struct lbv_cm_terms *terms)
-{
-	struct lbv_cm_message reply = {
-		.kind = connection->qp_type == IBV_QPT_UD ? LBV_CM_SIDR_REP : LBV_CM_REP,
-		.xrc_qp_num = connection->qp_type == IBV_QPT_XRC_SEND ? terms->qp_num : 0,
-		.terms = *terms,
-	};
-	int ret = check_private_data(device_of(connection), "accept", &reply);
-
-	if (ret < 0)
-		return ret;
-	if (connection->state != LBV_CM_REQUEST_RECEIVED)
-		return refuse_state(connection, EINVAL, "accept");
-	connection->local_qp_num = terms->qp_num;
-	if (reply.kind == LBV_CM_REP)
-		ask(connection, &reply, LBV_CM_REPLY_SENT);
-	else
-		send_message(connection, &reply, LBV_CM_TIME_WAIT);
-	return 0;
-}
-
 static struct lbv_cm_message
 refusal(const struct lbv_cm_connection *connection, uint32_t reason)
 {
@@ -281,8 +280,8 @@ lbv_cm_connection_reject(struct lbv_cm_connection *connection, uint32_t reason,
 	ret = check_private_data(device_of(connection), "reject", &message);
 	if (ret < 0)
 		return ret;
-	if (connection->state != LBV_CM_REQUEST_RECEIVED &&
-	    connection->state != LBV_CM_REPLY_RECEIVED && connection->state != LBV_CM_REPLY_SENT)
+	if (connection->state >= LBV_CM_ESTABLISHED ||
+	    (connection->qp_type == IBV_QPT_UD && !connection->is_passive))
 		return refuse_state(connection, EINVAL, "reject");
 	send_message(connection, &message, LBV_CM_TIME_WAIT);
 	return 0;
@@ -298,6 +297,31 @@ abandon(struct lbv_cm_connection *connection, uint32_t reason)
 		lbv_cm_connection_enter(connection, LBV_CM_TIME_WAIT);
 	else
 		send_message(connection, &message, LBV_CM_TIME_WAIT);
+}
+
+int
+lbv_cm_connection_accept(struct lbv_cm_connection *connection, const struct lbv_cm_terms *terms)
+{
+	struct lbv_cm_message reply = {
+		.kind = connection->qp_type == IBV_QPT_UD ? LBV_CM_SIDR_REP : LBV_CM_REP,
+		.xrc_qp_num = connection->qp_type == IBV_QPT_XRC_SEND ? terms->qp_num : 0,
+		.terms = *terms,
+	};
+	int ret;
+
+	if (connection->state != LBV_CM_REQUEST_RECEIVED)
+		return refuse_state(connection, EINVAL, "accept");
+	ret = check_private_data(device_of(connection), "accept", &reply);
+	if (ret < 0) {
+		abandon(connection, LBV_CM_REJECT_CONSUMER);
+		return ret;
+	}
+	connection->local_qp_num = terms->qp_num;
+	if (reply.kind == LBV_CM_REP)
+		ask(connection, &reply, LBV_CM_REPLY_SENT);
+	else
+		send_message(connection, &reply, LBV_CM_TIME_WAIT);
+	return 0;
 }
 
 int
@@ -345,6 +369,7 @@ void
 lbv_cm_connection_release(struct lbv_cm_connection *connection)
 {
 	connection->owner = NULL;
+	release_remote_qp(connection);
 	switch (connection->state) {
 	case LBV_CM_REQUEST_SENT:
 		abandon(connection, LBV_CM_REJECT_TIMEOUT);

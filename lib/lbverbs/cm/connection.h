@@ -32,11 +32,13 @@ struct lbv_cm_connection {
 	struct lbv_cm_id *owner; /**< NULL once released. */
 	LIST_ENTRY(lbv_cm_connection) by_local_id;
 	LIST_ENTRY(lbv_cm_connection) by_remote_id;
+	LIST_ENTRY(lbv_cm_connection) by_remote_qp;
 	enum lbv_cm_state state;
 	enum ibv_qp_type qp_type; /**< The active side's. */
 	bool is_passive;
 	bool disconnect_is_due; /**< The owner asked for it before the RTU came. */
 	bool was_disconnected;
+	bool holds_remote_qp; /**< No other connection may have the peer's QP. */
 
 	uint32_t local_id;
 	uint32_t remote_id;
@@ -64,6 +66,7 @@ struct lbv_cm_connection {
 int lbv_cm_connection_connect(struct lbv_cm *cm, uint64_t service, const struct lbv_cm_route *route,
 			      const struct lbv_cm_terms *terms,
 			      struct lbv_cm_connection **connection);
+/** One that fails for its terms rejects the request. */
 int lbv_cm_connection_accept(struct lbv_cm_connection *connection,
 			     const struct lbv_cm_terms *terms);
 int lbv_cm_connection_reject(struct lbv_cm_connection *connection, uint32_t reason,
@@ -87,6 +90,9 @@ lbv_gsi_receive_fn lbv_cm_receive;
 struct lbv_cm_connection *lbv_cm_connection_new(struct lbv_cm *cm, enum lbv_cm_state state);
 struct lbv_cm_connection *lbv_cm_connection_find(const struct lbv_cm *cm, uint32_t local_id);
 void lbv_cm_connection_free(struct lbv_cm_connection *connection);
+
+/** Learn the peer's QP, and hold it until TIME_WAIT or the release. */
+void lbv_cm_connection_meet_qp(struct lbv_cm_connection *connection, uint32_t qp_num);
 
 /** Change state and stop the timer; TIME_WAIT starts it for its own end. */
 void lbv_cm_connection_enter(struct lbv_cm_connection *connection, enum lbv_cm_state state);

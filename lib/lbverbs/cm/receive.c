@@ -65,6 +65,30 @@ refuse_request(const struct arrival *arrival, enum lbv_cm_reject_reason reason, 
 	turn_down(arrival, reason);
 }
 
+/*
+ * A QP has one peer. If the sender's is in a connection already, one of the two is stale, and
+ * both end: the message is rejected, and the older one is disconnected.
+ */
+static bool
+refuse_if_stale(const struct arrival *arrival, uint32_t qp_num)
+{
+	const union ibv_gid *peer = &arrival->origin->path.remote_gid;
+	struct lbv_cm_connection *older;
+
+	LIST_FOREACH(older, &arrival->cm->by_remote_qp[qp_num % LBV_CM_BUCKETS], by_remote_qp)
+		if (older->remote_qp_num == qp_num && lbv_gid_equal(&older->path.remote_gid, peer))
+			break;
+	if (older == NULL)
+		return false;
+	lbv_device_log(arrival->device,
+		       "connection manager: rejected QP %u of %s, which has a connection already",
+		       qp_num, lbv_gid_text(peer).text);
+	turn_down(arrival, LBV_CM_REJECT_STALE);
+	if (older->state == LBV_CM_ESTABLISHED)
+		lbv_cm_connection_disconnect(older);
+	return true;
+}
+
 static void
 repeated_request(const struct arrival *arrival)
 {
@@ -111,7 +135,7 @@ open_passive(const struct arrival *arrival, struct lbv_cm_id *listener,
 	connection->qp_type = request->terms.qp_type;
 	connection->is_passive = true;
 	connection->remote_id = request->sender_id;
-	connection->remote_qp_num = request->terms.qp_num;
+	lbv_cm_connection_meet_qp(connection, request->terms.qp_num);
 	connection->transaction = request->transaction;
 	connection->service = request->service;
 	connection->path = route->path;
@@ -135,6 +159,8 @@ receive_request(const struct arrival *arrival)
 		repeated_request(arrival);
 		return;
 	}
+	if (request->kind == LBV_CM_REQ && refuse_if_stale(arrival, request->terms.qp_num))
+		return;
 	if (request->has_ip_header)
 		listener = lbv_cm_find_listener(arrival->cm, request->service, &route);
 	if (listener == NULL &&
@@ -195,8 +221,10 @@ receive_rep(const struct arrival *arrival)
 	} else if (connection->state == LBV_CM_REQUEST_SENT) {
 		if (connection->qp_type == IBV_QPT_XRC_SEND)
 			terms.qp_num = arrival->message.xrc_qp_num;
+		if (refuse_if_stale(arrival, terms.qp_num))
+			return;
 		connection->remote_id = arrival->message.sender_id;
-		connection->remote_qp_num = terms.qp_num;
+		lbv_cm_connection_meet_qp(connection, terms.qp_num);
 		lbv_cm_connection_enter(connection, LBV_CM_REPLY_RECEIVED);
 		lbv_cm_connection_raise(connection, RDMA_CM_EVENT_CONNECT_RESPONSE, 0, &terms);
 	} else if (connection->state == LBV_CM_REPLY_RECEIVED) {

@@ -120,8 +120,11 @@ join(struct call *call)
 {
 	const struct lbv_cm_event event = {RDMA_CM_EVENT_MULTICAST_JOIN,
 					   .group = call->request->group};
+	struct lbv_cm_id *id = call->id;
+	int ret = id->stage == LBV_CM_BOUND ? 0
+					    : lbv_cm_id_expect(id, LBV_CM_ADDRESS_RESOLVED, "join");
 
-	return lbv_cm_id_raise(call->id, &event);
+	return ret ?: lbv_cm_id_raise(id, &event);
 }
 
 static int
