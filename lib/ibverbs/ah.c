@@ -4,6 +4,7 @@
 
 /* Address handles. */
 
+#include <abi/gid.h>
 #include <ipc/attr.h>
 
 #include "user.h"
@@ -38,6 +39,24 @@ ibv_destroy_ah(struct ibv_ah *verbs)
 	return lbv_user_destroy(&container_of(verbs, struct lbv_user_ah, posted.verbs)->object);
 }
 
+/* libibverbs answers only from a GID of the port's, which no group is. */
+static int
+check_header(struct lbv_client *client, const struct ibv_wc *wc, const struct ibv_grh *grh)
+{
+	struct ibv_ah_attr back;
+	union ibv_gid local;
+
+	if (!lbv_reply_address(wc, grh, &back, &local))
+		return lbv_client_refuse(client, EPROTONOSUPPORT,
+					 "address from a completion: the 40 bytes given hold no "
+					 "IPv4 or IPv6 header");
+	if (lbv_gid_is_multicast(&local))
+		return lbv_client_refuse(client, EINVAL,
+					 "address from a completion: the datagram was sent to a "
+					 "group; use ibv_create_ah");
+	return 0;
+}
+
 int
 ibv_init_ah_from_wc(struct ibv_context *context, uint8_t port, struct ibv_wc *wc,
 		    struct ibv_grh *grh, struct ibv_ah_attr *attr)
@@ -54,10 +73,15 @@ ibv_init_ah_from_wc(struct ibv_context *context, uint8_t port, struct ibv_wc *wc
 			client, EINVAL,
 			"address from a completion on port %u: it needs port %u and the GRH", port,
 			LBV_PORT));
+	/* That is an address for InfiniBand, which ibv_create_ah() then refuses. */
+	if ((wc->wc_flags & IBV_WC_GRH) == 0) {
+		*attr = (struct ibv_ah_attr){.dlid = wc->slid, .sl = wc->sl, .port_num = port};
+		return 0;
+	}
 	request.datagram.wc.wc_flags = wc->wc_flags;
 	request.datagram.wc.sl = wc->sl;
 	request.datagram.grh = *grh;
-	ret = lbv_client_call(client, &request, &reply);
+	ret = check_header(client, wc, grh) ?: lbv_client_call(client, &request, &reply);
 	if (ret == 0)
 		*attr = reply.ah_attr;
 	return lbv_as_minus_one(ret);

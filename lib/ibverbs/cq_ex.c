@@ -6,6 +6,9 @@
 
 #include "user.h"
 
+/* A smaller change of the wall clock is not followed. */
+#define LEAST_CLOCK_STEP_NS 1000000
+
 static struct lbv_user_cq *
 user_cq(struct ibv_cq_ex *ex)
 {
@@ -77,10 +80,30 @@ DEFINE_READER(uint8_t, sl, wc.sl)
 DEFINE_READER(uint8_t, dlid_path_bits, wc.dlid_path_bits)
 DEFINE_READER(uint64_t, completion_ts, time_ns)
 
+/*
+ * The wall clock's lead over the monotonic one changes only when it is set, but each measurement
+ * gives another value. So one is kept while it fits. It is never too high, so a better one moves
+ * no time backwards.
+ */
+static int64_t
+wall_clock_lead_ns(void)
+{
+	static int64_t kept; /* Any thread; relaxed. */
+	int64_t lead = __atomic_load_n(&kept, __ATOMIC_RELAXED);
+	const int64_t before = (int64_t)lbv_clock_ns(CLOCK_MONOTONIC);
+	const int64_t wall = (int64_t)lbv_clock_ns(CLOCK_REALTIME);
+	const int64_t least = wall - (int64_t)lbv_clock_ns(CLOCK_MONOTONIC);
+
+	if (lead >= least - LEAST_CLOCK_STEP_NS && lead <= wall - before + LEAST_CLOCK_STEP_NS)
+		return lead;
+	__atomic_compare_exchange_n(&kept, &lead, least, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+	return __atomic_load_n(&kept, __ATOMIC_RELAXED);
+}
+
 static uint64_t
 read_completion_wallclock_ns(struct ibv_cq_ex *ex)
 {
-	return user_cq(ex)->time_ns + lbv_clock_ns(CLOCK_REALTIME) - lbv_clock_ns(CLOCK_MONOTONIC);
+	return user_cq(ex)->time_ns + wall_clock_lead_ns();
 }
 
 void

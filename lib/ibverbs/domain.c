@@ -136,9 +136,12 @@ open_xrcd(struct ibv_context *context, struct ibv_xrcd_init_attr *attr)
 		return lbv_as_null(lbv_user_refuse(
 			context, EBADF, "open XRC domain: descriptor %d is not open", attr->fd));
 	creation.sent = (struct lbv_message_fds){attr->fd != -1, {attr->fd}};
-	creation.request.xrcd.oflags = attr->oflags;
+	creation.request.xrcd.oflags = attr->fd != -1 ? attr->oflags : O_CREAT;
 	creation.request.xrcd.with_file = creation.sent.count;
 	xrcd = LBV_USER_CREATE(xrcd, context, &creation);
+	/* The device answers as open(2) does, and Linux does not. */
+	if (xrcd == NULL && (errno == ENOENT || errno == EEXIST))
+		return lbv_as_null(errno == ENOENT ? -EAGAIN : -EINVAL);
 	if (xrcd == NULL)
 		return NULL;
 	xrcd->verbs.context = context;

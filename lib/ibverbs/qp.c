@@ -7,7 +7,10 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
+#include <linux/capability.h>
 #include <rte_bitops.h>
 
 #include <abi/names.h>
@@ -18,6 +21,7 @@
 #define KNOWN_MASK                                                                     \
 	(IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_XRCD | IBV_QP_INIT_ATTR_CREATE_FLAGS | \
 	 IBV_QP_INIT_ATTR_SEND_OPS_FLAGS)
+#define CONTROLLED_QKEY RTE_BIT32(31)
 #define OPEN_MASK (IBV_QP_OPEN_ATTR_NUM | IBV_QP_OPEN_ATTR_XRCD | IBV_QP_OPEN_ATTR_TYPE)
 
 /* The flag of each opcode is the bit with its number, but for atomic write. */
@@ -199,6 +203,16 @@ ibv_qp_to_qp_ex(struct ibv_qp *verbs)
 	return qp->batch != NULL ? &qp->ex : NULL;
 }
 
+static bool
+may_send_raw_packets(void)
+{
+	struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3};
+	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {0};
+
+	return syscall(SYS_capget, &header, sets) == 0 &&
+	       (sets[CAP_TO_INDEX(CAP_NET_RAW)].effective & CAP_TO_MASK(CAP_NET_RAW)) != 0;
+}
+
 int
 ibv_modify_qp(struct ibv_qp *verbs, struct ibv_qp_attr *attr, int mask)
 {
@@ -206,6 +220,12 @@ ibv_modify_qp(struct ibv_qp *verbs, struct ibv_qp_attr *attr, int mask)
 	struct lbv_request request = LBV_REQUEST(LBV_REQ_MODIFY_QP, qp->object.handle);
 	int ret;
 
+	if ((mask & IBV_QP_QKEY) != 0 && (attr->qkey & CONTROLLED_QKEY) != 0 &&
+	    !may_send_raw_packets())
+		return lbv_as_errno(lbv_user_refuse(
+			verbs->context, EPERM,
+			"modify QP %u: the qkey %#x needs CAP_NET_RAW; clear its top bit",
+			verbs->qp_num, attr->qkey));
 	lbv_copy_qp_attr(&request.modify_qp.attr, attr, mask);
 	request.modify_qp.mask = mask;
 	ret = lbv_client_call(qp->object.client, &request, NULL);

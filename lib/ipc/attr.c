@@ -39,7 +39,7 @@ const struct lbv_qp_attribute lbv_qp_attributes[LBV_QP_ATTRIBUTES] = {
 	RANGE(IBV_QP_MIN_RNR_TIMER, min_rnr_timer, 0, 31),
 	FIELD(IBV_QP_SQ_PSN, sq_psn),
 	RANGE(IBV_QP_MAX_DEST_RD_ATOMIC, max_dest_rd_atomic, 0, LBV_MAX_RD_ATOMIC),
-	UNSUPPORTED(IBV_QP_PATH_MIG_STATE),
+	RANGE(IBV_QP_PATH_MIG_STATE, path_mig_state, IBV_MIG_MIGRATED, IBV_MIG_ARMED),
 	UNSUPPORTED(IBV_QP_CAP),
 	RANGE(IBV_QP_DEST_QPN, dest_qp_num, 0, 0xffffff),
 };

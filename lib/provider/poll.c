@@ -9,6 +9,8 @@
 
 #include <rte_atomic.h>
 
+#include <ipc/clock.h>
+
 #include "guarded_copy.h"
 #include "provider_pvt.h"
 #include "yield.h"
@@ -148,7 +150,7 @@ flush_orphans(struct lbv_provider_cq *cq, int max, struct ibv_wc *wc, uint64_t *
 				.qp_num = queue->qp->qp_num,
 			};
 			if (times_ns != NULL)
-				times_ns[count] = 0;
+				times_ns[count] = lbv_clock_ns(CLOCK_MONOTONIC);
 		}
 	}
 	return count;

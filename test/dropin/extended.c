@@ -4,6 +4,13 @@
 
 /* ibv_wr_*(), extended CQs, and parent domains. */
 
+#include <fcntl.h>
+#include <netinet/in.h>
+#include <stdio.h>
+#include <sys/syscall.h>
+
+#include <linux/capability.h>
+
 #include "fixture.h"
 
 static struct ibv_qp_ex *
@@ -150,6 +157,12 @@ device_clock(struct ibv_context *context)
 	return values.raw_clock.tv_nsec;
 }
 
+static uint64_t
+wall_clock_lead(struct ibv_cq_ex *cq)
+{
+	return ibv_wc_read_completion_wallclock_ns(cq) - ibv_wc_read_completion_ts(cq);
+}
+
 static void
 an_extended_cq_gives_every_field(void **state)
 {
@@ -165,7 +178,7 @@ an_extended_cq_gives_every_field(void **state)
 	uint64_t wall_before = clock_ns(CLOCK_REALTIME);
 	uint64_t before = device_clock(fixture->context);
 	struct ibv_poll_cq_attr poll = {0};
-	uint64_t since_ns = 0;
+	uint64_t since_ns = 0, lead = 0;
 
 	connect_qp(qp, 0, USUAL_TIMEOUT);
 	assert_int_equal(ibv_start_poll(cq, &poll), ENOENT);
@@ -190,12 +203,78 @@ an_extended_cq_gives_every_field(void **state)
 				device_clock(fixture->context));
 		assert_in_range(ibv_wc_read_completion_wallclock_ns(cq) / 1000000000,
 				wall_before / 1000000000 - 1, time(NULL) + 1);
+		lead = round == 0 ? wall_clock_lead(cq) : lead;
+		for (int reading = 0; reading < 1000; reading++)
+			assert_int_equal(wall_clock_lead(cq), lead);
 		assert_int_equal(ibv_next_poll(cq), ENOENT);
 		ibv_end_poll(cq);
 		assert_string_equal(fixture->target + sizeof(struct ibv_grh), "hello");
 	}
 	assert_int_equal(ibv_destroy_qp(qp), 0);
 	assert_int_equal(ibv_destroy_cq(ibv_cq_ex_to_cq(cq)), 0);
+}
+
+static void
+only_a_datagram_to_the_port_gives_an_address(void **state)
+{
+	struct fixture *fixture = *state;
+	struct ibv_grh grh = {0};
+	struct ibv_wc wc = {0};
+	struct ibv_ah_attr attr;
+
+	assert_int_equal(ibv_init_ah_from_wc(fixture->context, 1, &wc, &grh, &attr), 0);
+	assert_false(attr.is_global);
+	wc.wc_flags = IBV_WC_GRH;
+	assert_null(ibv_create_ah_from_wc(fixture->pd, &wc, &grh, 1));
+	assert_int_equal(errno, EPROTONOSUPPORT);
+	grh = (struct ibv_grh){htobe32(6U << 28), .next_hdr = IPPROTO_UDP, .sgid.raw[15] = 1,
+			       .dgid.raw = {0xff, 0x0e, [15] = 1}};
+	assert_null(ibv_create_ah_from_wc(fixture->pd, &wc, &grh, 1));
+	assert_int_equal(errno, EINVAL);
+}
+
+static void
+an_xrc_domain_is_opened_with_the_errors_of_linux(void **state)
+{
+	struct ibv_context *context = ((struct fixture *)*state)->context;
+	FILE *file = tmpfile();
+	struct ibv_xrcd_init_attr attr = {IBV_XRCD_INIT_ATTR_FD | IBV_XRCD_INIT_ATTR_OFLAGS, -1};
+	struct ibv_xrcd *xrcd = ibv_open_xrcd(context, &attr);
+
+	assert_non_null(xrcd);
+	assert_int_equal(ibv_close_xrcd(xrcd), 0);
+	attr.fd = fileno(file);
+	assert_null(ibv_open_xrcd(context, &attr));
+	assert_int_equal(errno, EAGAIN);
+	attr.oflags = O_CREAT | O_EXCL;
+	xrcd = ibv_open_xrcd(context, &attr);
+	assert_non_null(xrcd);
+	assert_null(ibv_open_xrcd(context, &attr));
+	assert_int_equal(errno, EINVAL);
+	assert_int_equal(ibv_close_xrcd(xrcd), 0);
+	fclose(file);
+}
+
+/* The half with the capability runs only where the program has it. */
+static void
+a_controlled_qkey_needs_cap_net_raw(void **state)
+{
+	struct fixture *fixture = *state;
+	struct ibv_qp *qp = create_extended_qp(fixture->pd, fixture->cq, IBV_QPT_UD);
+	struct ibv_qp_attr attr = {IBV_QPS_INIT, .qkey = 0x80010000, .port_num = 1};
+	const int mask = (int)qp_mask(IBV_QPT_UD, IBV_QPS_INIT);
+	struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3};
+	struct __user_cap_data_struct own[2] = {0}, less[2];
+
+	assert_int_equal(syscall(SYS_capget, &header, own), 0);
+	memcpy(less, own, sizeof(less));
+	less[0].effective &= ~CAP_TO_MASK(CAP_NET_RAW);
+	assert_int_equal(syscall(SYS_capset, &header, less), 0);
+	assert_int_equal(ibv_modify_qp(qp, &attr, mask), EPERM);
+	assert_int_equal(syscall(SYS_capset, &header, own), 0);
+	if (own[0].effective != less[0].effective)
+		assert_int_equal(ibv_modify_qp(qp, &attr, mask), 0);
+	assert_int_equal(ibv_destroy_qp(qp), 0);
 }
 
 static void
@@ -231,6 +310,9 @@ main(void)
 		FIXTURE_TEST(atomics_and_reads_run_in_one_batch),
 		FIXTURE_TEST(a_window_is_bound_used_and_invalidated),
 		FIXTURE_TEST(an_extended_cq_gives_every_field),
+		FIXTURE_TEST(only_a_datagram_to_the_port_gives_an_address),
+		FIXTURE_TEST(an_xrc_domain_is_opened_with_the_errors_of_linux),
+		FIXTURE_TEST(a_controlled_qkey_needs_cap_net_raw),
 		FIXTURE_TEST(a_parent_domain_stands_for_its_pd),
 	};
 

@@ -42,6 +42,29 @@ polling_inside_a_batch_flushes_after_the_device_is_lost(void **state)
 	alarm(0);
 }
 
+static void
+a_lost_devices_flushes_have_the_time_of_day(void **state)
+{
+	struct fixture *fixture = *state;
+	struct ibv_cq_init_attr_ex attr = {
+		.cqe = 1, .wc_flags = IBV_WC_EX_WITH_COMPLETION_TIMESTAMP_WALLCLOCK};
+	struct ibv_cq_ex *cq = ibv_create_cq_ex(fixture->context, &attr);
+	struct ibv_qp *qp = create_extended_qp(fixture->pd, ibv_cq_ex_to_cq(cq), IBV_QPT_UD);
+	const time_t before = time(NULL);
+	uint64_t since_ns = 0;
+
+	connect_qp(qp, 0, USUAL_TIMEOUT);
+	assert_int_equal(fixture_post_recv(fixture, qp, 1), 0);
+	assert_int_equal(shutdown(fixture->context->cmd_fd, SHUT_RDWR), 0);
+	while (ibv_start_poll(cq, &(struct ibv_poll_cq_attr){0}) == ENOENT)
+		keep_waiting(&since_ns);
+	assert_in_range(ibv_wc_read_completion_wallclock_ns(cq) / 1000000000, before - 1,
+			time(NULL) + 1);
+	ibv_end_poll(cq);
+	assert_int_equal(ibv_destroy_qp(qp), 0);
+	assert_int_equal(ibv_destroy_cq(ibv_cq_ex_to_cq(cq)), 0);
+}
+
 /* Leave room for the heap to grow, but not for another segment of queue memory. */
 static struct rlimit
 limit_address_space(void)
@@ -107,6 +130,7 @@ main(void)
 	const struct CMUnitTest tests[] = {
 		FIXTURE_TEST(a_cq_goes_on_if_its_resized_ring_cannot_be_mapped),
 		FIXTURE_TEST(an_srq_goes_on_if_its_resized_ring_cannot_be_mapped),
+		FIXTURE_TEST(a_lost_devices_flushes_have_the_time_of_day),
 		FIXTURE_TEST(polling_inside_a_batch_flushes_after_the_device_is_lost),
 	};
 

@@ -240,15 +240,18 @@ check_responder(const struct fault *fault)
 	static const enum ibv_qp_state states[] = {[PEER_IN_RESET] = IBV_QPS_RESET,
 						   [PEER_IN_INIT] = IBV_QPS_INIT,
 						   [PEER_IN_ERR] = IBV_QPS_ERR};
-	bool fails = fault->place == IN_RECEIVE || (fault->place == IN_REQUEST && is_reliable());
+	bool is_senders = fault->place == IN_REQUEST ||
+			  (fault->place == IN_RECEIVE && fault->damage == TOO_SHORT);
+	bool drops = is_senders && !is_reliable();
+	bool fails = (is_senders || fault->place == IN_RECEIVE) && !drops;
 	bool flushes = fails && responder->srq == NULL;
 
-	if (fault->place == IN_RECEIVE)
+	if (fails && fault->place == IN_RECEIVE)
 		expect_recv(responder, FAULTY, fault->receive_status);
 	else if (fails)
 		expect_event(responder, fault->event, END_QP);
-	/* UC drops the faulty message, and the empty send behind it takes the first receive. */
-	if (fault->place == IN_REQUEST && transport != XRC)
+	/* UC and UD drop the faulty message; the empty send behind it takes the first receive. */
+	if (drops || (fault->place == IN_REQUEST && transport != XRC))
 		expect_recv(responder, FAULTY, fails ? IBV_WC_WR_FLUSH_ERR : IBV_WC_SUCCESS);
 	if (flushes)
 		expect_recv(responder, FOLLOWER, IBV_WC_WR_FLUSH_ERR);
@@ -257,10 +260,14 @@ check_responder(const struct fault *fault)
 		assert_int_equal(end_state(responder), fails ? IBV_QPS_ERR : IBV_QPS_RTS);
 	else if (fault->damage != PEER_GONE)
 		assert_int_equal(end_state(responder), states[fault->damage]);
-	/* Packets before the one that shows the fault may have landed. */
-	expect_untouched(responder, AT,
-			 fault->place == IN_RECEIVE || fault->damage == NO_RECEIVE ? MESSAGE - 1
-										   : 0);
+	/* Packets before the one that shows the fault may have landed, or the next one's GRH. */
+	if (drops && transport == UD)
+		expect_untouched(responder, AT - GRH_SIZE, GRH_SIZE);
+	else
+		expect_untouched(responder, AT,
+				 fault->place == IN_RECEIVE || fault->damage == NO_RECEIVE
+					 ? MESSAGE - 1
+					 : 0);
 }
 
 static void

@@ -87,6 +87,8 @@ TEST(objects_of_another_context_and_unknown_kinds_are_refused)
 	assert_refused(lbv_qp_create(end->pd, &attr, &qp), EINVAL, "no worker 2");
 	attr.flags = 1U << 31;
 	assert_refused(lbv_qp_create(end->pd, &attr, &qp), EINVAL, "unknown flags");
+	attr.type = 0;
+	assert_refused(lbv_qp_create(end->pd, &attr, &qp), EINVAL, "type 0");
 	attr.type = IBV_QPT_RAW_PACKET;
 	assert_refused(lbv_qp_create(end->pd, &attr, &qp), EOPNOTSUPP, "not supported");
 	assert_refused(lbv_mw_alloc(end->pd, 3, &mw), EINVAL, "type 3");

@@ -86,6 +86,18 @@ TEST(qps_share_the_receives_in_order)
 	}
 }
 
+TEST(a_message_that_is_too_long_costs_one_receive_and_not_the_qp)
+{
+	connect_pair(&(struct end_options){.srq = true});
+	end_receive(responder, 1, AT, 2 * MTU);
+	end_post(requester, IBV_WR_SEND, 1, AT, 3 * MTU);
+	expect_send(requester, 1, IBV_WC_SUCCESS);
+	expect_recv(responder, 1, IBV_WC_LOC_LEN_ERR);
+	expect_nothing(responder);
+	assert_logged(rig, "QP %u wr_id 1 RECV: the receive holds", responder->qp_num);
+	exchange(2, 3 * MTU);
+}
+
 /* Leaves the responder in the middle of a message, holding receive 1. */
 static void
 begin_long_message(void)
@@ -160,11 +172,12 @@ TEST(a_failure_raises_the_last_wqe_event_too)
 {
 	connect_with_srq(4);
 	post_receives(0, 2);
-	end_post(requester, IBV_WR_SEND, 0, AT, 9);
-	expect_recv(responder, 0, IBV_WC_LOC_LEN_ERR);
+	assert_ok(lbv_mr_deregister(responder->mr));
+	end_post(requester, IBV_WR_SEND, 0, AT, 8);
+	expect_recv(responder, 0, IBV_WC_LOC_PROT_ERR);
 	expect_event(responder, IBV_EVENT_QP_LAST_WQE_REACHED, END_QP);
 	expect_nothing(responder);
-	assert_logged(rig, "QP %u wr_id 0 RECV: the receive holds", responder->qp_num);
+	assert_logged(rig, "QP %u wr_id 0 RECV: lkey", responder->qp_num);
 }
 
 TEST(the_limit_fires_once_when_fewer_are_left)
@@ -226,6 +239,8 @@ test_srq(void)
 		ON(RC, qps_share_the_receives_in_order),
 		ON(UC, qps_share_the_receives_in_order),
 		ON(UD, qps_share_the_receives_in_order),
+		ON(UC, a_message_that_is_too_long_costs_one_receive_and_not_the_qp),
+		ON(UD, a_message_that_is_too_long_costs_one_receive_and_not_the_qp),
 		ONCE(a_short_message_overtakes_a_long_one),
 		ONCE(err_flushes_only_the_receive_that_the_qp_holds),
 		ONCE(destroying_a_qp_frees_the_slot_that_it_holds),

@@ -28,23 +28,24 @@ required_attributes(enum ibv_qp_state from, enum ibv_qp_state to)
 	return to == from + 1 ? qp_mask(transport, to) : IBV_QP_STATE;
 }
 
-/* Without those of path migration, which the device does not have. */
+/* Without the alternate path, which RoCE does not have. */
 static unsigned int
 optional_attributes(enum ibv_qp_state from, enum ibv_qp_state to)
 {
 	unsigned int rights = transport == UD ? IBV_QP_QKEY : IBV_QP_ACCESS_FLAGS;
 	unsigned int reliable = transport == RC ? ~0U : 0;
+	unsigned int migration = transport != UD && from != IBV_QPS_SQE ? IBV_QP_PATH_MIG_STATE : 0;
 
 	if (from == IBV_QPS_INIT && to == IBV_QPS_INIT)
 		return IBV_QP_PKEY_INDEX | IBV_QP_PORT | rights;
 	if (to == IBV_QPS_RTR)
 		return IBV_QP_PKEY_INDEX | rights;
 	if (to == IBV_QPS_RTS)
-		return IBV_QP_CUR_STATE | rights | (IBV_QP_MIN_RNR_TIMER & reliable);
+		return IBV_QP_CUR_STATE | rights | migration | (IBV_QP_MIN_RNR_TIMER & reliable);
 	if (from == IBV_QPS_RTS && to == IBV_QPS_SQD)
 		return IBV_QP_EN_SQD_ASYNC_NOTIFY;
 	if (to == IBV_QPS_SQD)
-		return IBV_QP_PKEY_INDEX | rights | (transport != UD ? IBV_QP_AV : 0) |
+		return IBV_QP_PKEY_INDEX | rights | migration | (transport != UD ? IBV_QP_AV : 0) |
 		       ((IBV_QP_PORT | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY |
 			 IBV_QP_MAX_QP_RD_ATOMIC | IBV_QP_MAX_DEST_RD_ATOMIC |
 			 IBV_QP_MIN_RNR_TIMER) &
@@ -79,8 +80,7 @@ enter(enum ibv_qp_state state)
 static void
 try_modify(enum ibv_qp_state from, enum ibv_qp_state to, unsigned int mask, bool allowed)
 {
-	int expected =
-		(mask & (IBV_QP_ALT_PATH | IBV_QP_PATH_MIG_STATE)) != 0 ? -EOPNOTSUPP : -EINVAL;
+	int expected = mask >= 2 * LAST_ATTRIBUTE ? -EOPNOTSUPP : -EINVAL;
 	int ret;
 
 	enter(from);
@@ -140,7 +140,6 @@ TEST(a_wrong_value_is_named_and_changes_nothing)
 	open_pair(NULL);
 	assert_value_refused(IBV_QPS_INIT, port_num, 2, "port_num 2");
 	assert_value_refused(IBV_QPS_INIT, pkey_index, 1, "pkey_index 1");
-	assert_value_refused(IBV_QPS_INIT, qp_access_flags, 1U << 15, "qp_access_flags");
 	assert_value_refused(IBV_QPS_UNKNOWN, port_num, 1, "no such transition");
 	end_move(requester, IBV_QPS_INIT);
 	lbv_qp_query(requester->qp, &before);
@@ -161,6 +160,29 @@ TEST(a_wrong_value_is_named_and_changes_nothing)
 	assert_value_refused(IBV_QPS_RTS, retry_cnt, 8, "retry_cnt 8");
 	assert_value_refused(IBV_QPS_RTS, rnr_retry, 8, "rnr_retry 8");
 	assert_value_refused(IBV_QPS_RTS, max_rd_atomic, 17, "max_rd_atomic 17");
+}
+
+TEST(no_path_can_be_armed)
+{
+	connect_pair(NULL);
+	requester->attr.path_mig_state = IBV_MIG_REARM;
+	assert_refused(lbv_qp_modify(requester->qp, &requester->attr, IBV_QP_PATH_MIG_STATE),
+		       EOPNOTSUPP, "no alternate path");
+	requester->attr.path_mig_state = IBV_MIG_ARMED + 1;
+	assert_refused(lbv_qp_modify(requester->qp, &requester->attr, IBV_QP_PATH_MIG_STATE),
+		       EINVAL, "path_mig_state 3");
+}
+
+/* Programs give their QPs the flags of their regions. */
+TEST(access_flags_that_mean_nothing_to_a_qp_grant_nothing)
+{
+	open_pair(NULL);
+	responder->attr.qp_access_flags = ~IBV_ACCESS_REMOTE_WRITE;
+	start_pair();
+	end_post(requester, IBV_WR_RDMA_READ, 1, AT, 8);
+	expect_send(requester, 1, IBV_WC_SUCCESS);
+	end_post(requester, IBV_WR_RDMA_WRITE, 2, AT, 8);
+	expect_send(requester, 2, IBV_WC_REM_INV_REQ_ERR);
 }
 
 TEST(a_query_returns_what_was_set)
@@ -394,6 +416,8 @@ test_states(void)
 		ON_TWO_WAY(every_transition_takes_exactly_its_attributes),
 		ON(XRC, xrc_halves_take_the_masks_of_rc),
 		ONCE(a_wrong_value_is_named_and_changes_nothing),
+		ONCE(no_path_can_be_armed),
+		ONCE(access_flags_that_mean_nothing_to_a_qp_grant_nothing),
 		ONCE(a_query_returns_what_was_set),
 		ON_TWO_WAY(posting_waits_for_its_state),
 		ON_ALL(the_first_packet_in_rtr_establishes_communication),

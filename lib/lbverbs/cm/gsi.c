@@ -13,7 +13,6 @@
 #define SEND_DEPTH 128
 #define RECEIVE_DEPTH 512
 #define MAX_WAITING 65536
-#define LARGEST_DATAGRAM 4096
 #define BURST 64
 #define WORKER 0
 #define MOST_FLUSH_TURNS 4096
@@ -44,22 +43,15 @@ struct lbv_gsi {
 	uint32_t nb_posted;
 	uint32_t nb_waiting;
 	STAILQ_HEAD(, outgoing) waiting;
-	struct {
-		struct incoming slots[RECEIVE_DEPTH];
-		/* Takes the rest of any longer datagram, which would otherwise fail the QP. */
-		uint8_t overflow[LARGEST_DATAGRAM];
-	} buffers;
+	struct incoming slots[RECEIVE_DEPTH];
 };
 
 static int
 post_receive(struct lbv_gsi *gsi, uint32_t slot)
 {
 	uint32_t key = lbv_mr_verbs(gsi->mr)->lkey;
-	struct ibv_sge sge[] = {
-		{(uintptr_t)&gsi->buffers.slots[slot], sizeof(struct incoming), key},
-		{(uintptr_t)gsi->buffers.overflow, sizeof(gsi->buffers.overflow), key},
-	};
-	struct ibv_recv_wr wr = {.wr_id = slot, .sg_list = sge, .num_sge = RTE_DIM(sge)};
+	struct ibv_sge sge = {(uintptr_t)&gsi->slots[slot], sizeof(struct incoming), key};
+	struct ibv_recv_wr wr = {.wr_id = slot, .sg_list = &sge, .num_sge = 1};
 
 	return lbv_post_recv(gsi->qp, &wr, NULL);
 }
@@ -147,12 +139,12 @@ find_origin(const struct lbv_gsi *gsi, const struct ibv_wc *wc, const struct ibv
 static void
 complete_receive(struct lbv_gsi *gsi, const struct ibv_wc *wc)
 {
-	const struct incoming *slot = &gsi->buffers.slots[wc->wr_id];
+	const struct incoming *slot = &gsi->slots[wc->wr_id];
 	struct lbv_gsi_origin origin;
 
 	if (wc->status != IBV_WC_SUCCESS)
 		return;
-	if (wc->byte_len <= sizeof(*slot) && find_origin(gsi, wc, &slot->grh, &origin))
+	if (find_origin(gsi, wc, &slot->grh, &origin))
 		gsi->receive(gsi->device, &origin, slot->mad, wc->byte_len - sizeof(slot->grh));
 	post_receive(gsi, wc->wr_id);
 }
@@ -208,7 +200,7 @@ create_objects(struct lbv_gsi *gsi)
 	struct lbv_cq_init_attr cq = {.entries = SEND_DEPTH + RECEIVE_DEPTH};
 	struct lbv_qp_init_attr qp = {
 		.type = IBV_QPT_UD,
-		.cap = {SEND_DEPTH, RECEIVE_DEPTH, 1, 2, LBV_MAD_SIZE},
+		.cap = {SEND_DEPTH, RECEIVE_DEPTH, 1, 1, LBV_MAD_SIZE},
 		.flags = LBV_QP_GSI | LBV_QP_ON_WORKER,
 		.worker = WORKER,
 	};
@@ -217,7 +209,7 @@ create_objects(struct lbv_gsi *gsi)
 	if (ret == 0)
 		ret = lbv_pd_alloc(gsi->context, &gsi->pd);
 	if (ret == 0)
-		ret = lbv_mr_register(gsi->pd, &gsi->buffers, sizeof(gsi->buffers),
+		ret = lbv_mr_register(gsi->pd, gsi->slots, sizeof(gsi->slots),
 				      IBV_ACCESS_LOCAL_WRITE, &gsi->mr);
 	if (ret == 0)
 		ret = lbv_channel_create(gsi->context, &gsi->channel);

@@ -74,6 +74,13 @@ check_caps(struct lbv_device *device, const struct lbv_qp_init_attr *attr)
 	return 0;
 }
 
+/* Of those that this call cannot create. */
+static bool
+is_a_type(enum ibv_qp_type type)
+{
+	return type == IBV_QPT_RAW_PACKET || type == IBV_QPT_XRC_RECV || type == IBV_QPT_DRIVER;
+}
+
 static int
 check_init_attr(const struct lbv_context *context, const struct lbv_qp_init_attr *attr)
 {
@@ -82,7 +89,7 @@ check_init_attr(const struct lbv_context *context, const struct lbv_qp_init_attr
 
 	if (attr->type != IBV_QPT_RC && attr->type != IBV_QPT_UC && attr->type != IBV_QPT_UD &&
 	    receives)
-		return lbv_refuse(device, EOPNOTSUPP,
+		return lbv_refuse(device, is_a_type(attr->type) ? EOPNOTSUPP : EINVAL,
 				  "create QP: type %d is not supported; use RC, UC, UD or XRC",
 				  attr->type);
 	if ((attr->flags & ~(context->object.entry.is_own ? QP_FLAGS : LBV_QP_ON_WORKER)) != 0)

@@ -10,23 +10,20 @@
 
 #include <abi/gid.h>
 #include <abi/names.h>
-#include <abi/newer_verbs.h>
 #include <ipc/attr.h>
 
 #include "qp.h"
 
 #define STATES (IBV_QPS_ERR + 1)
-#define QP_ACCESS                                                                    \
-	(IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE | \
-	 IBV_ACCESS_REMOTE_ATOMIC | IBV_ACCESS_MW_BIND | LBV_ACCESS_FLUSH |          \
-	 IBV_ACCESS_OPTIONAL_RANGE)
+#define KNOWN_BITS ((RTE_BIT32(LBV_QP_ATTRIBUTES) - 1) | IBV_QP_RATE_LIMIT)
 
 #define PLACE (IBV_QP_PKEY_INDEX | IBV_QP_PORT)
 #define PEER (IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN)
+#define PATH (IBV_QP_AV | IBV_QP_PATH_MIG_STATE)
 #define RESPONDING (IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER)
 #define REQUESTING (IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC)
 #define RIGHTS (IBV_QP_ACCESS_FLAGS | IBV_QP_QKEY)
-#define RUNNING (IBV_QP_CUR_STATE | RIGHTS | IBV_QP_MIN_RNR_TIMER)
+#define RUNNING (IBV_QP_CUR_STATE | RIGHTS | IBV_QP_MIN_RNR_TIMER | IBV_QP_PATH_MIG_STATE)
 #define RELIABLE_ONLY (RESPONDING | REQUESTING | IBV_QP_TIMEOUT)
 
 /* For all types together: a type has only the attributes that attributes_of() gives it. */
@@ -42,7 +39,7 @@ static const struct transition {
 	[IBV_QPS_RTS][IBV_QPS_RTS] = {true, 0, RUNNING},
 	[IBV_QPS_RTS][IBV_QPS_SQD] = {true, 0, IBV_QP_EN_SQD_ASYNC_NOTIFY},
 	[IBV_QPS_SQD][IBV_QPS_RTS] = {true, 0, RUNNING},
-	[IBV_QPS_SQD][IBV_QPS_SQD] = {true, 0, PLACE | RIGHTS | IBV_QP_AV | RELIABLE_ONLY},
+	[IBV_QPS_SQD][IBV_QPS_SQD] = {true, 0, PLACE | RIGHTS | PATH | RELIABLE_ONLY},
 	[IBV_QPS_SQE][IBV_QPS_RTS] = {true, 0, IBV_QP_CUR_STATE | RIGHTS},
 };
 
@@ -59,7 +56,7 @@ static unsigned int
 attributes_of(enum ibv_qp_type type)
 {
 	if (type == IBV_QPT_UD)
-		return ~(PEER | RELIABLE_ONLY | IBV_QP_ACCESS_FLAGS);
+		return ~(PEER | PATH | RELIABLE_ONLY | IBV_QP_ACCESS_FLAGS);
 	if (type == IBV_QPT_UC)
 		return ~(RELIABLE_ONLY | IBV_QP_QKEY);
 	return ~(ignored_by(type) | IBV_QP_QKEY);
@@ -98,16 +95,18 @@ check_mask(const struct lbv_qp *qp, const char *verb, unsigned int from, unsigne
 				  (to == IBV_QPS_ERR && from != IBV_QPS_RESET)};
 	unsigned int missing, surplus;
 
+	if ((mask & ~KNOWN_BITS) != 0)
+		return lbv_refuse(device, EOPNOTSUPP, "%s: the mask has the unknown %s", verb,
+				  name_bits(mask & ~KNOWN_BITS).text);
 	if (!rule.legal && to < STATES)
 		rule = transitions[from][to];
 	if (!rule.legal)
 		return lbv_refuse(
 			device, EINVAL,
 			"%s: there is no such transition; the way is RESET, INIT, RTR, RTS", verb);
-	if ((mask & (IBV_QP_ALT_PATH | IBV_QP_PATH_MIG_STATE)) != 0)
-		return lbv_refuse(device, EOPNOTSUPP,
-				  "%s: path migration is not supported; leave out IBV_QP_ALT_PATH "
-				  "and IBV_QP_PATH_MIG_STATE",
+	if ((mask & IBV_QP_ALT_PATH) != 0)
+		return lbv_refuse(device, EINVAL,
+				  "%s: RoCE has no alternate paths; leave out IBV_QP_ALT_PATH",
 				  verb);
 	if (from == IBV_QPS_SQD && !lbv_service_is_reliable(qp->service))
 		rule.optional &= ~IBV_QP_PORT;
@@ -147,9 +146,10 @@ check_values(struct lbv_device *device, const char *verb, const struct ibv_qp_at
 			return lbv_refuse(device, EINVAL, "%s: %s %u is not within %u to %u", verb,
 					  rule->field, value, rule->least, most);
 	}
-	if ((mask & IBV_QP_ACCESS_FLAGS) != 0 && (attr->qp_access_flags & ~QP_ACCESS) != 0)
-		return lbv_refuse(device, EINVAL, "%s: unknown bits in qp_access_flags %#x", verb,
-				  attr->qp_access_flags);
+	if ((mask & IBV_QP_PATH_MIG_STATE) != 0 && attr->path_mig_state != IBV_MIG_MIGRATED)
+		return lbv_refuse(device, EOPNOTSUPP,
+				  "%s: there is no alternate path to arm; use IBV_MIG_MIGRATED",
+				  verb);
 	return 0;
 }
 

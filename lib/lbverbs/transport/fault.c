@@ -43,6 +43,7 @@ lbv_responder_fail(struct lbv_transport *transport, struct lbv_qp *qp, enum lbv_
 {
 	enum ibv_wc_status status = consequences[fault].receive_status;
 	bool reliable = lbv_service_is_reliable(qp->service);
+	bool too_long = !reliable && fault == LBV_FAULT_RECEIVE_SHORT;
 	bool was_failed = lbv_qp_state(qp) == IBV_QPS_ERR;
 	struct lbv_receiver receiver;
 
@@ -54,8 +55,12 @@ lbv_responder_fail(struct lbv_transport *transport, struct lbv_qp *qp, enum lbv_
 	qp->responder.in_message = false;
 	if (!reliable && status == IBV_WC_SUCCESS)
 		return lbv_responder_drop(transport, qp->num);
+	/* No sender can fail an unreliable QP. It keeps the receive, unless others may need it. */
+	if (too_long && qp->srq == NULL)
+		return lbv_responder_drop(transport, qp->num);
 	lbv_note_recv_failure(transport, qp);
-	lbv_qp_enter_error(qp, IBV_QPS_ERR);
+	if (!too_long)
+		lbv_qp_enter_error(qp, IBV_QPS_ERR);
 	if (status == IBV_WC_SUCCESS) {
 		if (!was_failed)
 			lbv_qp_raise(qp, consequences[fault].event);

@@ -25,7 +25,10 @@ enum lbv_fault {
 	LBV_FAULT_INVALIDATE,
 };
 
-/** Put the QP in error with the fault's completion or event; UC only drops a peer's faults. */
+/**
+ * Put the QP in error with the fault's completion or event. UC and UD only drop a peer's faults,
+ * though a message that is too long fails the receive that it took from an SRQ.
+ */
 enum lbv_syndrome lbv_responder_fail(struct lbv_transport *transport, struct lbv_qp *qp,
 				     enum lbv_fault fault) __rte_cold;
 
