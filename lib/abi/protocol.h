@@ -29,7 +29,7 @@
 #include "wqe.h"
 
 /** Changes with any message, and with the shared memory's version. */
-#define LBV_PROTOCOL_VERSION (3U << 24 | LBV_SHARED_VERSION)
+#define LBV_PROTOCOL_VERSION (4U << 24 | LBV_SHARED_VERSION)
 
 /** The most that any message carries. */
 #define LBV_MESSAGE_MAX_SIZE 1024
@@ -71,6 +71,10 @@ enum lbv_request_code {
 	LBV_REQ_NOTIFY_CQ,	   /**< CQ; -; -. Its arming applies to the unpolled entries too. */
 	LBV_REQ_COMMAND,	   /**< -; command; command. It needs no LBV_REQ_OPEN. */
 	LBV_REQ_MAP_SHARED,	   /**< MR; shared, with the file if there is one; - */
+	LBV_REQ_MODERATE_CQ,	   /**< CQ; moderate; - */
+	LBV_REQ_ADVISE_MR,	   /**< PD; advise; address. The client does the prefetching. */
+	LBV_REQ_ALLOC_DM,	   /**< -; dm; created.offset */
+	LBV_REQ_REG_DM_MR,	   /**< PD; dm_mr; created.key */
 	LBV_REQ_COUNT,
 
 	/**
@@ -179,6 +183,21 @@ struct lbv_request {
 		struct lbv_shared_part shared;
 		uint32_t mw_type;
 		struct lbv_cq_request cq;
+		struct ibv_moderate_cq moderate;
+		struct {
+			struct ibv_sge sge;
+			uint32_t advice; /**< enum ibv_advise_mr_advice */
+		} advise;
+		struct {
+			uint64_t length;
+			uint32_t log_align;
+		} dm;
+		struct {
+			uint64_t offset;
+			uint64_t length;
+			uint32_t access;
+			uint32_t dm;
+		} dm_mr;
 		struct {
 			int32_t oflags;
 			uint32_t with_file;
@@ -234,6 +253,7 @@ struct lbv_created_reply {
 	uint32_t handle;
 	union {
 		uint32_t key;
+		uint64_t offset; /**< In the arena. */
 		struct lbv_cq_layout cq;
 		struct {
 			struct lbv_work_queue_layout layout;
@@ -258,6 +278,7 @@ struct lbv_reply {
 		union ibv_gid gid;
 		/** How many of the object's events the client has read, of all kinds. */
 		uint32_t events_delivered;
+		uint64_t address; /**< In the client. */
 		struct lbv_command_reply command;
 		struct lbv_created_reply created;
 		struct ibv_srq_attr srq_attr;

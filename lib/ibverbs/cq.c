@@ -149,6 +149,20 @@ ibv_resize_cq(struct ibv_cq *verbs, int entries)
 	return lbv_as_errno(ret);
 }
 
+static int
+modify_cq(struct ibv_cq *verbs, struct ibv_modify_cq_attr *attr)
+{
+	struct lbv_user_cq *cq = LBV_USER(cq, verbs);
+	struct lbv_request request = LBV_REQUEST(LBV_REQ_MODERATE_CQ, cq->object.handle);
+
+	if (attr->attr_mask != IBV_CQ_ATTR_MODERATE)
+		return lbv_as_errno(lbv_client_refuse(
+			cq->object.client, EINVAL,
+			"modify CQ: attr_mask %#x is not IBV_CQ_ATTR_MODERATE", attr->attr_mask));
+	request.moderate = attr->moderate;
+	return lbv_as_errno(lbv_client_call(cq->object.client, &request, NULL));
+}
+
 int
 ibv_destroy_cq(struct ibv_cq *verbs)
 {
@@ -186,6 +200,7 @@ void
 lbv_user_cq_ops(struct verbs_context *ops)
 {
 	ops->create_cq_ex = create_cq_ex;
+	ops->modify_cq = modify_cq;
 	ops->context.ops.poll_cq = poll_cq;
 	ops->context.ops.req_notify_cq = req_notify_cq;
 }

@@ -129,7 +129,8 @@ fill_ops(struct verbs_context *verbs)
 	verbs->context.abi_compat = __VERBS_ABI_IS_EXTENDED;
 	lbv_user_query_ops(verbs);
 	lbv_user_domain_ops(verbs);
-	lbv_user_mw_ops(verbs);
+	lbv_user_mr_ops(verbs);
+	lbv_user_dm_ops(verbs);
 	lbv_user_cq_ops(verbs);
 	lbv_user_srq_ops(verbs);
 	lbv_user_qp_ops(verbs);

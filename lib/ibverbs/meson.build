@@ -25,7 +25,7 @@ ibverbs_versions = custom_target('libibverbs-versions',
         capture: true)
 
 ibverbs_lib = shared_library('ibverbs',
-        files('ah.c', 'buffer.c', 'client.c', 'cq.c', 'cq_ex.c', 'device.c', 'domain.c',
+        files('ah.c', 'buffer.c', 'client.c', 'cq.c', 'cq_ex.c', 'device.c', 'dm.c', 'domain.c',
                 'enums.c', 'event.c', 'explain.c', 'kernel.c', 'mr.c', 'object.c', 'post.c', 'qp.c',
                 'query.c', 'srq.c', 'unsupported.c', 'wr.c'),
         soversion: '1',

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include <ibverbs/memory/registration.h>
+#include <provider/prefetch.h>
 #include <provider/staging.h>
 
 #include "user.h"
@@ -30,12 +31,8 @@ static int
 begin_registration(struct ibv_context *context, struct lbv_registration *registration, void *addr,
 		   size_t length, unsigned int access, struct lbv_mr_request *request)
 {
-	int ret;
+	int ret = lbv_registration_begin(registration, addr, length, access);
 
-	if ((access & IBV_ACCESS_ON_DEMAND) != 0)
-		return lbv_user_refuse(context, EOPNOTSUPP,
-				       "register MR: there is no on-demand paging");
-	ret = lbv_registration_begin(registration, addr, length, access);
 	if (ret == -EFAULT)
 		return lbv_user_refuse(
 			context, EFAULT,
@@ -83,12 +80,15 @@ map_shared(struct lbv_user_mr *mr)
 	return shared != 0;
 }
 
-/* Mapped pages need no staging, and a staged copy is taken from the request's own address. */
+/*
+ * Mapped pages need no staging, a staged copy is taken from the request's own address, and an
+ * on-demand region's pages are those that are there when the request runs.
+ */
 static void
 offer_for_staging(const struct lbv_user_mr *mr, uint64_t iova)
 {
 	if (mr->registration.mapped_length == 0 && iova == (uintptr_t)mr->verbs.addr &&
-	    (mr->access & IBV_ACCESS_ZERO_BASED) == 0)
+	    (mr->access & (IBV_ACCESS_ZERO_BASED | IBV_ACCESS_ON_DEMAND)) == 0)
 		lbv_staging_add_region(&mr->object.client->provider, mr->verbs.lkey, mr->verbs.addr,
 				       mr->verbs.length);
 }
@@ -103,6 +103,27 @@ check_iova(struct ibv_context *context, const void *addr, uint64_t iova)
 			       "register MR: the iova %#" PRIx64
 			       " must have the same offset in its page as the address %p",
 			       iova, addr);
+}
+
+static struct lbv_user_mr *
+create_mr(struct ibv_pd *pd, struct lbv_user_creation *creation, void *addr, size_t length,
+	  unsigned int access)
+{
+	struct lbv_user_mr *mr = LBV_USER_CREATE(mr, pd->context, creation);
+
+	if (mr == NULL)
+		return NULL;
+	mr->access = access;
+	mr->verbs = (struct ibv_mr){
+		.context = pd->context,
+		.pd = pd,
+		.addr = addr,
+		.length = length,
+		.handle = mr->object.handle,
+		.lkey = creation->reply.created.key,
+		.rkey = creation->reply.created.key,
+	};
+	return mr;
 }
 
 struct ibv_mr *
@@ -120,23 +141,13 @@ ibv_reg_mr_iova2(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova, un
 	if (ret < 0)
 		return lbv_as_null(ret);
 	creation.request.mr.iova = iova;
-	mr = LBV_USER_CREATE(mr, pd->context, &creation);
+	mr = create_mr(pd, &creation, addr, length, access);
 	if (mr == NULL) {
 		ret = -errno;
 		lbv_registration_end(&registration);
 		return lbv_as_null(ret);
 	}
 	mr->registration = registration;
-	mr->access = access;
-	mr->verbs = (struct ibv_mr){
-		.context = pd->context,
-		.pd = pd,
-		.addr = addr,
-		.length = length,
-		.handle = mr->object.handle,
-		.lkey = creation.reply.created.key,
-		.rkey = creation.reply.created.key,
-	};
 	if (!map_shared(mr))
 		offer_for_staging(mr, iova);
 	return &mr->verbs;
@@ -186,6 +197,53 @@ lbv_reg_mr_ex(struct ibv_pd *pd, struct lbv_mr_init_attr *attr)
 				has_iova ? attr->iova : (uintptr_t)attr->addr, attr->access);
 }
 
+static struct ibv_mr *
+reg_dm_mr(struct ibv_pd *pd, struct ibv_dm *dm, uint64_t offset, size_t length, unsigned int access)
+{
+	struct lbv_user_creation creation = {LBV_USER_MR,
+					     {LBV_USER_OBJECT(pd, pd), LBV_USER_OBJECT(dm, dm)},
+					     LBV_REQUEST(LBV_REQ_REG_DM_MR, LBV_NO_HANDLE)};
+	struct lbv_user_mr *mr;
+
+	creation.request.dm_mr.offset = offset;
+	creation.request.dm_mr.length = length;
+	creation.request.dm_mr.access = access;
+	creation.request.dm_mr.dm = lbv_handle_of(creation.parents[1]);
+	mr = create_mr(pd, &creation, NULL, length, access);
+	return mr != NULL ? &mr->verbs : NULL;
+}
+
+static int
+locate_advised(void *pd, uint32_t advice, const struct ibv_sge *sge, uint64_t *addr)
+{
+	struct lbv_request request = LBV_REQUEST(LBV_REQ_ADVISE_MR, LBV_NO_HANDLE);
+	struct lbv_client *client;
+	struct lbv_reply reply;
+	int ret = lbv_pd_client(pd, &client, &request.handle);
+
+	request.advise.sge = *sge;
+	request.advise.advice = advice;
+	if (ret == 0)
+		ret = lbv_client_call(client, &request, &reply);
+	if (ret == 0)
+		*addr = reply.address;
+	return ret;
+}
+
+static int
+advise_mr(struct ibv_pd *pd, enum ibv_advise_mr_advice advice, uint32_t flags, struct ibv_sge *sges,
+	  uint32_t count)
+{
+	struct lbv_client *client;
+	int ret = lbv_context_client(pd->context, &client);
+
+	if (ret < 0)
+		return lbv_as_errno(ret);
+	ret = lbv_provider_prefetch(&client->provider, locate_advised, pd, advice, flags, sges,
+				    count);
+	return ret == 0 ? 0 : lbv_post_refused(client, ret);
+}
+
 static int
 check_reregistration(const struct lbv_user_mr *mr, int flags, const struct ibv_pd *pd,
 		     const void *addr, size_t length, int access)
@@ -218,6 +276,9 @@ reregister(struct lbv_user_mr *mr, int flags, struct ibv_pd *pd, void *addr, siz
 	struct lbv_client *client;
 	int ret = lbv_pd_client(pd, &client, &request.mr.rereg_pd);
 
+	if (ret == 0 && mr->object.parents[1] != NULL)
+		ret = lbv_client_refuse(client, EINVAL, "reregister MR %#x: it is of device memory",
+					mr->verbs.lkey);
 	if (ret == 0)
 		ret = begin_registration(pd->context, &registration, addr, length, access,
 					 &request.mr);
@@ -327,8 +388,10 @@ dealloc_mw(struct ibv_mw *verbs)
 }
 
 void
-lbv_user_mw_ops(struct verbs_context *ops)
+lbv_user_mr_ops(struct verbs_context *ops)
 {
+	ops->reg_dm_mr = reg_dm_mr;
+	ops->advise_mr = advise_mr;
 	ops->context.ops.alloc_mw = alloc_mw;
 	ops->context.ops.dealloc_mw = dealloc_mw;
 }

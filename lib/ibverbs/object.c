@@ -14,6 +14,7 @@ static const char *const kind_names[] = {
 	[LBV_USER_TD] = "thread domain",
 	[LBV_USER_MR] = "MR",
 	[LBV_USER_MW] = "MW",
+	[LBV_USER_DM] = "device memory",
 	[LBV_USER_CHANNEL] = "completion channel",
 	[LBV_USER_CQ] = "CQ",
 	[LBV_USER_XRCD] = "XRC domain",

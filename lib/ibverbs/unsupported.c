@@ -44,20 +44,14 @@ REFUSED(int, ibv_resolve_eth_l2_from_gid,
 	(CONTEXT, struct ibv_ah_attr *attr, uint8_t mac[ETHERNET_LL_SIZE], uint16_t *vlan),
 	context, -lbv_as_errno)
 
+NEWER(int, dm_export_dmabuf_fd, (struct ibv_dm *dm), dm->context, lbv_as_minus_one)
 NEWER(struct lbv_dmah *, alloc_dmah, (CONTEXT, void *attr), context, lbv_as_null)
 NEWER(int, query_comp_cntr_caps, (CONTEXT, void *caps, size_t size), context, lbv_as_errno)
 NEWER(struct lbv_comp_cntr *, create_comp_cntr, (CONTEXT, void *attr), context, lbv_as_null)
 NEWER(int, qp_attach_comp_cntr, (struct ibv_qp *qp, struct lbv_comp_cntr *counter, void *attr),
       qp->context, lbv_as_errno)
 
-OPERATION(struct ibv_dm *, alloc_dm, (CONTEXT, struct ibv_alloc_dm_attr *attr), context,
-	  lbv_as_null)
 OPERATION(struct ibv_mr *, alloc_null_mr, (struct ibv_pd *pd), pd->context, lbv_as_null)
-OPERATION(int, advise_mr,
-	  (struct ibv_pd *pd, enum ibv_advise_mr_advice advice, uint32_t flags,
-	   struct ibv_sge *list, uint32_t count), pd->context, lbv_as_errno)
-OPERATION(int, modify_cq, (struct ibv_cq *cq, struct ibv_modify_cq_attr *attr), cq->context,
-	  lbv_as_errno)
 OPERATION(int, modify_qp_rate_limit, (struct ibv_qp *qp, struct ibv_qp_rate_limit_attr *attr),
 	  qp->context, lbv_as_errno)
 OPERATION(struct ibv_flow *, create_flow, (struct ibv_qp *qp, struct ibv_flow_attr *attr),
@@ -75,12 +69,6 @@ ibv_import_device(int cmd_fd)
 }
 
 /* These take an object that cannot be made. */
-
-int
-lbv_dm_export_dmabuf_fd(struct ibv_dm *dm)
-{
-	return lbv_as_minus_one(-EOPNOTSUPP);
-}
 
 #define ON_NO_OBJECT(name, ...)                   \
 	int name(__VA_ARGS__)                     \
@@ -103,10 +91,7 @@ ON_NO_OBJECT(lbv_read_err_comp_cntr, COUNTER, uint64_t *value)
 void
 lbv_user_unsupported_ops(struct verbs_context *ops)
 {
-	ops->alloc_dm = alloc_dm;
 	ops->alloc_null_mr = alloc_null_mr;
-	ops->advise_mr = advise_mr;
-	ops->modify_cq = modify_cq;
 	ops->modify_qp_rate_limit = modify_qp_rate_limit;
 	ops->ibv_create_flow = create_flow;
 	ops->create_wq = create_wq;

@@ -15,6 +15,7 @@
 #include <infiniband/verbs.h>
 
 #include <abi/newer_verbs.h>
+#include <provider/dm.h>
 
 #include "client.h"
 
@@ -28,6 +29,7 @@ enum lbv_user_kind {
 	LBV_USER_TD,
 	LBV_USER_MR,
 	LBV_USER_MW,
+	LBV_USER_DM,
 	LBV_USER_CHANNEL,
 	LBV_USER_CQ,
 	LBV_USER_XRCD,
@@ -77,6 +79,12 @@ struct lbv_user_pd {
 	struct ibv_pd verbs;
 	struct lbv_user_object object;
 	struct lbv_user_pd *base; /**< Itself, unless it is a parent domain. */
+};
+
+struct lbv_user_dm {
+	struct ibv_dm verbs;
+	struct lbv_user_object object;
+	struct lbv_provider_dm memory;
 };
 
 struct lbv_user_xrcd {
@@ -208,7 +216,8 @@ lbv_user_poll(struct lbv_user_cq *cq, int max, struct ibv_wc *wc, uint64_t *time
 /* Each fills in its file's share of a table of calls. */
 void lbv_user_query_ops(struct verbs_context *ops);
 void lbv_user_domain_ops(struct verbs_context *ops);
-void lbv_user_mw_ops(struct verbs_context *ops);
+void lbv_user_mr_ops(struct verbs_context *ops);
+void lbv_user_dm_ops(struct verbs_context *ops);
 void lbv_user_cq_ops(struct verbs_context *ops);
 void lbv_user_srq_ops(struct verbs_context *ops);
 void lbv_user_qp_ops(struct verbs_context *ops);

@@ -7,7 +7,8 @@
 
 /**
  * @file
- * Protection domains, memory regions and windows. lbverbs.h states the common contract.
+ * Protection domains, memory regions, windows and device memory. lbverbs.h states the common
+ * contract.
  *
  * Each call that frees an object gives -EBUSY while another object uses it, and otherwise returns
  * when no worker can touch the object, or its memory, any more.
@@ -22,6 +23,7 @@ extern "C" {
 struct lbv_pd;
 struct lbv_mr;
 struct lbv_mw;
+struct lbv_dm;
 struct lbv_buffers;
 struct rte_mempool;
 
@@ -41,7 +43,11 @@ struct lbv_mr_attr {
 	uint64_t : 0;	     /* Later fields stay out of the padding of release 0.1. */
 };
 
-/** Register memory, which must stay mapped until it is deregistered. */
+/**
+ * Register memory, which must stay mapped until it is deregistered. With IBV_ACCESS_ON_DEMAND it
+ * need not be mapped: workers reach it by system calls, and a request fails if a page is missing.
+ * NULL and SIZE_MAX then stand for the whole address space.
+ */
 int lbv_mr_register(struct lbv_pd *pd, void *addr, size_t length, unsigned int access,
 		    struct lbv_mr **mr);
 
@@ -72,6 +78,39 @@ int lbv_mr_deregister(struct lbv_mr *mr);
 
 /** The region's keys, address and length, and what a bind request points to. */
 struct ibv_mr *lbv_mr_verbs(struct lbv_mr *mr);
+
+/**
+ * Fault in ranges of on-demand regions before returning, with the arguments and errors of
+ * ibv_advise_mr(3). Pages that are not there give -EFAULT only with IBV_ADVISE_MR_FLAG_FLUSH.
+ */
+int lbv_mr_advise(struct lbv_pd *pd, enum ibv_advise_mr_advice advice, uint32_t flags,
+		  const struct ibv_sge *sges, uint32_t count);
+
+/**
+ * Allocate zeroed device memory, aligned to 2 to the power of @p log_align, which is 12 at most.
+ * -EINVAL beyond max_dm_size, and -ENOMEM beyond what the device has left of that.
+ */
+int lbv_dm_alloc(struct lbv_context *context, size_t length, unsigned int log_align,
+		 struct lbv_dm **dm);
+
+/** Free device memory. */
+int lbv_dm_free(struct lbv_dm *dm);
+
+/**
+ * Copy to device memory. -EFAULT past its end, and -EINVAL unless @p offset and @p length are
+ * multiples of 4. It takes no lock.
+ */
+int lbv_dm_copy_to(struct lbv_dm *dm, uint64_t offset, const void *from, size_t length);
+
+/** As lbv_dm_copy_to(), in the other direction. */
+int lbv_dm_copy_from(struct lbv_dm *dm, uint64_t offset, void *to, size_t length);
+
+/**
+ * Register a part of device memory of the PD's context. @p access must have IBV_ACCESS_ZERO_BASED.
+ * The region cannot be registered again.
+ */
+int lbv_mr_register_dm(struct lbv_pd *pd, struct lbv_dm *dm, uint64_t offset, size_t length,
+		       unsigned int access, struct lbv_mr **mr);
 
 /** Allocate a window of type 1 or 2. It gives no access until it is bound. */
 int lbv_mw_alloc(struct lbv_pd *pd, enum ibv_mw_type type, struct lbv_mw **mw);

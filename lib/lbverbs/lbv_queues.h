@@ -85,6 +85,13 @@ int lbv_cq_poll_timed(struct lbv_cq *cq, int max, struct ibv_wc *wc, uint64_t *t
 void lbv_cq_notify(struct lbv_cq *cq, bool solicited_only);
 
 /**
+ * Hold each event of the CQ back until @p count completions have come or @p period_us microseconds
+ * have passed, both from the completion that called for it on. 0 leaves that condition out, and two
+ * zeros end moderation. An event that is being held goes now. Worker 0 keeps the time.
+ */
+void lbv_cq_moderate(struct lbv_cq *cq, uint16_t count, uint16_t period_us);
+
+/**
  * Open an XRC domain. With @p fd -1 it is new; otherwise all who name the same file share it.
  * @p oflags takes O_CREAT and O_EXCL, with the errors of open(2).
  */

@@ -87,7 +87,7 @@ lbv_worker_stats_get(struct lbv_device *device, unsigned int worker, struct lbv_
 /** The kinds of object that are counted: X(name). New ones go at the end. */
 #define LBV_RESOURCES(X) \
 	X(context)       \
-	X(pd) X(ah) X(srq) X(qp) X(cq) X(mr) X(mw) X(channel) X(xrcd) X(cm_id) X(cm_listener)
+	X(pd) X(ah) X(srq) X(qp) X(cq) X(mr) X(mw) X(channel) X(xrcd) X(cm_id) X(cm_listener) X(dm)
 
 /** How many objects of each kind are alive. */
 struct lbv_resources {

@@ -2,8 +2,8 @@
 # Copyright(c) 2026 The lbverbs authors
 
 lbv_provider_lib = static_library('lbv_provider',
-        files('dropin.c', 'guarded_copy.c', 'poll.c', 'post_recv.c', 'post_send.c', 'provider.c',
-                'staging.c', 'yield.c'),
+        files('dm.c', 'dropin.c', 'guarded_copy.c', 'poll.c', 'post_recv.c', 'post_send.c',
+                'prefetch.c', 'provider.c', 'staging.c', 'yield.c'),
         dependencies: [lbv_ipc, threads],
         gnu_symbol_visibility: 'hidden',
         pic: true)

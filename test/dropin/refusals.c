@@ -72,7 +72,7 @@ creation_gives_null_and_errno(void **state)
 	assert_fails(ibv_create_qp(fixture->pd, &qp), 0, EOPNOTSUPP);
 	assert_fails(ibv_create_ah(fixture->pd, &lid_only), 0, EINVAL);
 	assert_fails(ibv_reg_mr(fixture->pd, readable, 1, IBV_ACCESS_LOCAL_WRITE), 0, EFAULT);
-	assert_fails(ibv_reg_mr(fixture->pd, NULL, SIZE_MAX, IBV_ACCESS_ON_DEMAND), 0, EOPNOTSUPP);
+	assert_fails(ibv_reg_mr(fixture->pd, NULL, SIZE_MAX, 0), 0, EINVAL);
 	assert_fails(ibv_reg_dmabuf_mr(fixture->pd, 0, 1, 0, -1, 0), 0, EOPNOTSUPP);
 	assert_fails(ibv_import_pd(fixture->context, fixture->pd->handle), 0, EOPNOTSUPP);
 	assert_fails(ibv_alloc_null_mr(fixture->pd), 0, EOPNOTSUPP);

@@ -78,7 +78,7 @@ def test_dlopen_and_dlvsym_find_the_device(device):
 
 
 @pytest.mark.parametrize("name", ["events", "extended", "newer", "concurrency", "refusals",
-                                  "mishaps"])
+                                  "mishaps", "paging"])
 def test_program(tree, device, name):
     with device.counting() as counters:
         result = device.run([program(tree, name)])

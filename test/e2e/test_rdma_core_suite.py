@@ -56,7 +56,7 @@ def test_suite(module_box, suite, path):
     assert f"\nRan {len(results)} tests" in result.stderr
 
     expected = {line for line in MUST_PASS.read_text().splitlines() if not line.startswith("#")}
-    assert len(expected) >= 110
+    assert len(expected) >= 139 and list(results.values()).count("ok") >= 140
     assert {line for line in expected if "ok" not in map(results.get, line.split())} == set()
     stats = device.stats()
     assert stats["messages"] > 1000

@@ -110,6 +110,14 @@ fill(struct input *input, struct lbv_request *request)
 			(struct lbv_shared_part){0x1000 + 0x800 * take(input, 9),
 						 0x800 * take(input, 9), 0x800 * take(input, 9)};
 		return false;
+	case LBV_REQ_ALLOC_DM:
+		request->dm.length = 0x4000;
+		return true;
+	case LBV_REQ_REG_DM_MR:
+		request->dm_mr.length = 0x1000;
+		request->dm_mr.access = END_ACCESS | IBV_ACCESS_ZERO_BASED;
+		request->dm_mr.dm = take_handle(input);
+		return true;
 	case LBV_REQ_ALLOC_MW:
 		request->mw_type = IBV_MW_TYPE_1;
 		return true;

@@ -487,6 +487,31 @@ test_another_threads_system_calls_wait(void **state __rte_unused)
 	move_under_a_writer(true);
 }
 
+TEST(test_no_page_moves_while_a_region_is_paged_on_demand)
+{
+	uint8_t *pages = map_filled(2, 1);
+	struct lbv_registration earlier = begin(pages, PAGE), later, paged[2];
+
+	assert_int_equal(lbv_registration_begin(&paged[0], NULL, SIZE_MAX, IBV_ACCESS_ON_DEMAND),
+			 0);
+	assert_int_equal(lbv_registration_begin(&paged[1], pages, 2 * PAGE, IBV_ACCESS_ON_DEMAND),
+			 0);
+	later = begin(pages + PAGE, PAGE);
+	assert_int_equal(paged[1].mapped_length + later.mapped_length, 0);
+	lbv_registration_end(&later);
+	lbv_registration_end(&earlier);
+	lbv_registration_end(&paged[1]);
+	assert_int_equal(pages_on_file(), 1);
+	lbv_registration_end(&paged[0]);
+	assert_int_equal(pages_on_file(), 0);
+	assert_true(is_filled(pages, 2, 1));
+
+	later = begin(pages, 2 * PAGE);
+	assert_run(&later, pages, 2);
+	lbv_registration_end(&later);
+	unmap_pages(pages, 2);
+}
+
 #define MOVE_TEST(name) cmocka_unit_test_teardown(name, expect_empty_file)
 
 int
@@ -498,6 +523,7 @@ main(int argc, char **argv)
 		MOVE_TEST(test_shared_pages_stay_and_the_longest_run_is_told),
 		MOVE_TEST(test_pages_stay_until_the_last_registration_ends),
 		MOVE_TEST(test_a_page_that_the_device_may_be_writing_stays),
+		MOVE_TEST(test_no_page_moves_while_a_region_is_paged_on_demand),
 		MOVE_TEST(test_replaced_and_unmapped_pages_are_left_alone),
 		MOVE_TEST(test_remapped_pages_keep_their_contents),
 		MOVE_TEST(test_protection_comes_back_with_the_pages),

@@ -16,9 +16,10 @@
 #include <provider/staging.h>
 
 const char *const memory_names[MEMORY_KINDS] = {
-	[MEMORY_NATIVE] = "native",	[MEMORY_STAGED] = "staged",
-	[MEMORY_UNSTAGED] = "unstaged", [MEMORY_PROC_MEM] = "proc-mem",
-	[MEMORY_MOVED] = "moved",	[MEMORY_PARTLY_MOVED] = "partly-moved",
+	[MEMORY_NATIVE] = "native",	  [MEMORY_STAGED] = "staged",
+	[MEMORY_UNSTAGED] = "unstaged",	  [MEMORY_PROC_MEM] = "proc-mem",
+	[MEMORY_MOVED] = "moved",	  [MEMORY_PARTLY_MOVED] = "partly-moved",
+	[MEMORY_ON_DEMAND] = "on-demand",
 };
 
 /* What a client and the device would share. */
@@ -86,6 +87,8 @@ end_create_buffer(struct end *end, size_t size)
 	end->size = size;
 	if (end->memory == MEMORY_NATIVE)
 		end->buffer = aligned_alloc(PAGE, RTE_ALIGN_CEIL(size, PAGE));
+	else if (end->memory == MEMORY_ON_DEMAND)
+		end->buffer = map_pages(RTE_ALIGN_CEIL(size, PAGE) / PAGE);
 	else
 		become_client(end);
 	end->original = malloc(size);
@@ -101,12 +104,13 @@ void
 end_free_buffer(struct end *end)
 {
 	free(end->original);
-	if (end->client == NULL) {
+	if (end->memory == MEMORY_NATIVE) {
 		free(end->buffer);
 		return;
 	}
 	unmap_pages(end->buffer, RTE_ALIGN_CEIL(end->size, PAGE) / PAGE);
-	lbv_space_close(&end->client->space);
+	if (end->client != NULL)
+		lbv_space_close(&end->client->space);
 	free(end->client);
 }
 
@@ -132,7 +136,10 @@ end_register_iova(struct end *end, struct lbv_pd *pd, const struct lbv_mr_attr *
 	int ret;
 
 	if (end->client == NULL) {
-		assert_ok(lbv_mr_register_iova(pd, attr, &mr));
+		struct lbv_mr_attr native = *attr;
+
+		native.access |= end->memory == MEMORY_ON_DEMAND ? IBV_ACCESS_ON_DEMAND : 0;
+		assert_ok(lbv_mr_register_iova(pd, &native, &mr));
 		return mr;
 	}
 	moved = moved_part(end->client, attr);

@@ -56,7 +56,7 @@ struct end {
 	uint32_t qp_num;
 	struct ibv_qp_cap cap;
 	enum memory_kind memory;
-	struct client_memory *client; /**< NULL with native memory. */
+	struct client_memory *client; /**< NULL unless the memory is a client's. */
 	uint8_t *buffer;
 	uint8_t *original; /**< What the buffer held at first. */
 	size_t size;

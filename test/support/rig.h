@@ -20,9 +20,10 @@
 #define RIG_WORKERS 2
 #define RIG_FIRST_RING_INDEX (UINT32_MAX - 2)
 
-/** How the device reaches an end's buffer. All but the first are a client's. */
+/** How the device reaches an end's buffer. All but the first two are a client's. */
 enum memory_kind {
 	MEMORY_NATIVE,
+	MEMORY_ON_DEMAND,    /**< Registered with IBV_ACCESS_ON_DEMAND. */
 	MEMORY_STAGED,	     /**< The default: process_vm_readv(2), and staged payloads. */
 	MEMORY_UNSTAGED,     /**< The same where staging is off. */
 	MEMORY_PROC_MEM,     /**< Through /proc/self/mem. */

@@ -133,6 +133,111 @@ TEST(a_request_for_any_completion_outranks_solicited_only)
 	}
 }
 
+#define PERIOD_US 500
+#define PERIOD_NS (PERIOD_US * UINT64_C(1000))
+
+static void
+moderate_and_arm(struct lbv_cq *cq, uint16_t count, uint16_t period_us)
+{
+	lbv_cq_moderate(cq, count, period_us);
+	lbv_cq_notify(cq, false);
+}
+
+static void
+expect_notification_in(struct end *end, uint64_t ns, uint64_t cookie)
+{
+	rig_advance(rig, ns - 1);
+	assert_int_equal(notification(end), 0);
+	rig_advance(rig, 1);
+	assert_int_equal(notification(end), cookie);
+}
+
+TEST(moderation_holds_the_event_for_its_count_but_no_completion)
+{
+	connect_pair(NULL);
+	for (uint64_t first = 0; first < 8; first += 4) {
+		moderate_and_arm(requester->send_cq, 4, 0);
+		post_writes(first, first + 2);
+		post_writes(first + 2, first + 3);
+		expect_writes(first, first + 3);
+		rig_advance(rig, 1000 * PERIOD_NS);
+		assert_int_equal(notification(requester), 0);
+		post_writes(first + 3, first + 4);
+		assert_int_equal(notification(requester), END_SEND_CQ);
+		expect_writes(first + 3, first + 4);
+	}
+}
+
+TEST(the_period_runs_from_the_first_completion)
+{
+	connect_pair(NULL);
+	for (uint16_t count = 0; count <= 3; count += 3) {
+		moderate_and_arm(requester->send_cq, count, PERIOD_US);
+		rig_advance(rig, 2 * PERIOD_NS);
+		post_writes(0, 1);
+		rig_advance(rig, PERIOD_NS / 2);
+		post_writes(1, 2);
+		assert_ok(lbv_cq_resize(requester->send_cq, 500));
+		expect_notification_in(requester, PERIOD_NS / 2, END_SEND_CQ);
+	}
+}
+
+TEST(an_event_by_count_leaves_the_next_its_whole_period)
+{
+	connect_pair(NULL);
+	moderate_and_arm(requester->send_cq, 2, PERIOD_US);
+	post_writes(0, 1);
+	post_writes(1, 2);
+	assert_int_equal(notification(requester), END_SEND_CQ);
+	rig_advance(rig, PERIOD_NS / 2);
+	lbv_cq_notify(requester->send_cq, false);
+	post_writes(2, 3);
+	expect_notification_in(requester, PERIOD_NS, END_SEND_CQ);
+}
+
+TEST(each_cq_has_its_own_period)
+{
+	connect_pair(NULL);
+	moderate_and_arm(requester->send_cq, 0, 3 * PERIOD_US);
+	moderate_and_arm(responder->recv_cq, 0, PERIOD_US);
+	post_writes(0, 1);
+	send_flagged(IBV_WR_SEND, 0);
+	expect_notification_in(responder, PERIOD_NS, END_RECV_CQ);
+	expect_notification_in(requester, 2 * PERIOD_NS, END_SEND_CQ);
+}
+
+TEST(moderation_counts_from_the_solicited_completion)
+{
+	connect_pair(NULL);
+	lbv_cq_moderate(responder->recv_cq, 2, PERIOD_US);
+	lbv_cq_notify(responder->recv_cq, true);
+	send_flagged(IBV_WR_SEND, 0);
+	rig_advance(rig, 2 * PERIOD_NS);
+	send_flagged(IBV_WR_SEND, IBV_SEND_SOLICITED);
+	assert_int_equal(notification(responder), 0);
+	send_flagged(IBV_WR_SEND, 0);
+	assert_int_equal(notification(responder), END_RECV_CQ);
+}
+
+TEST(a_held_event_goes_at_a_change_and_dies_with_its_cq)
+{
+	connect_pair(NULL);
+	moderate_and_arm(requester->send_cq, 9, PERIOD_US);
+	post_writes(0, 1);
+	lbv_cq_moderate(requester->send_cq, 0, 0);
+	assert_int_equal(notification(requester), END_SEND_CQ);
+	lbv_cq_notify(requester->send_cq, false);
+	post_writes(1, 2);
+	assert_int_equal(notification(requester), END_SEND_CQ);
+
+	moderate_and_arm(requester->send_cq, 9, PERIOD_US);
+	post_writes(2, 3);
+	assert_ok(lbv_qp_destroy(requester->qp));
+	assert_ok(lbv_cq_destroy(requester->send_cq));
+	rig_advance(rig, 2 * PERIOD_NS);
+	assert_int_equal(notification(requester), 0);
+}
+
 TEST(timestamps_are_the_devices_clock)
 {
 	uint64_t times[2], start = lbv_device_time_ns(rig->device);
@@ -256,6 +361,12 @@ test_cq(void)
 		ON_ALL(solicited_only_waits_for_the_senders_flag),
 		ONCE(a_failure_counts_as_solicited),
 		ONCE(a_request_for_any_completion_outranks_solicited_only),
+		ONCE(moderation_holds_the_event_for_its_count_but_no_completion),
+		ONCE(the_period_runs_from_the_first_completion),
+		ONCE(an_event_by_count_leaves_the_next_its_whole_period),
+		ONCE(each_cq_has_its_own_period),
+		ONCE(moderation_counts_from_the_solicited_completion),
+		ONCE(a_held_event_goes_at_a_change_and_dies_with_its_cq),
 		ONCE(timestamps_are_the_devices_clock),
 		ONCE(a_resize_keeps_the_completions_and_the_request),
 		ON_CONNECTED(an_overrun_fails_the_cq_and_its_qp),

@@ -10,12 +10,14 @@ endif
 verbs_tests = executable('test_verbs',
         'cq.c',
         'datagrams.c',
+        'device_memory.c',
         'devices.c',
         'faults.c',
         'limits.c',
         'model.c',
         'objects.c',
         'operations.c',
+        'paging.c',
         'paths.c',
         'races.c',
         'regions.c',
@@ -33,7 +35,8 @@ verbs_tests = executable('test_verbs',
         dependencies: [test_support, test_bursts, tsan_order])
 
 foreach path: ['direct', 'wire']
-    foreach memory: ['native', 'staged', 'unstaged', 'proc-mem', 'moved', 'partly-moved']
+    foreach memory: ['native', 'on-demand', 'staged', 'unstaged', 'proc-mem', 'moved',
+            'partly-moved']
         test('verbs_@0@_@1@'.format(path, memory), verbs_tests, args: [path, memory],
                 suite: 'verbs', timeout: 120)
     endforeach

@@ -33,8 +33,6 @@ TEST(wrong_attributes_are_refused)
 		       EINVAL, "needs IBV_ACCESS_LOCAL_WRITE");
 	assert_refused(lbv_mr_register(end->pd, end->buffer, 8, IBV_ACCESS_REMOTE_ATOMIC, &mr),
 		       EINVAL, "needs IBV_ACCESS_LOCAL_WRITE");
-	assert_refused(lbv_mr_register(end->pd, end->buffer, 8, IBV_ACCESS_ON_DEMAND, &mr),
-		       EOPNOTSUPP, "on-demand");
 	assert_refused(lbv_mr_register(end->pd, end->buffer, 8, 1 << 15, &mr), EINVAL, "0x8000");
 	assert_refused(lbv_mr_register(end->pd, page, 0, 0, &mr), EINVAL, "length is 0");
 	assert_refused(lbv_mr_register(end->pd, end->buffer, SIZE_MAX, 0, &mr), EINVAL, "wrap");

@@ -29,6 +29,8 @@ static const struct {
 	{"srq", test_srq},
 	{"xrc", test_xrc},
 	{"regions", test_regions},
+	{"paging", test_paging, true},
+	{"device-memory", test_device_memory, true},
 	{"windows", test_windows},
 	{"datagrams", test_datagrams},
 	{"cq", test_cq, true},

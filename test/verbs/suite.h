@@ -116,6 +116,8 @@ int test_states(void);
 int test_srq(void);
 int test_xrc(void);
 int test_regions(void);
+int test_paging(void);
+int test_device_memory(void);
 int test_windows(void);
 int test_datagrams(void);
 int test_cq(void);

@@ -149,6 +149,23 @@ lbv_pages_find(struct lbv_extent extent, enum lbv_page_state state)
 	return run;
 }
 
+struct lbv_extent
+lbv_pages_next_known(uintptr_t addr)
+{
+	const uintptr_t size = BLOCK_PAGES * getpagesize();
+	struct lbv_extent first = {UINTPTR_MAX, 0};
+	const struct block *block;
+
+	SLIST_FOREACH(block, &blocks, link)
+	{
+		const uintptr_t start = block->number * size;
+
+		if (start >= addr && start < first.start)
+			first = (struct lbv_extent){start, start + size};
+	}
+	return first;
+}
+
 void
 lbv_pages_reset(void)
 {

@@ -31,6 +31,9 @@ void lbv_pages_set_moved(struct lbv_extent extent, bool moved);
 /** The first run of pages in @p extent that are in @p state; empty if there is none. */
 struct lbv_extent lbv_pages_find(struct lbv_extent extent, enum lbv_page_state state);
 
+/** The first extent from @p addr on that holds pages which have been held; or an empty one. */
+struct lbv_extent lbv_pages_next_known(uintptr_t addr);
+
 /** Forget every page. */
 void lbv_pages_reset(void);
 

@@ -23,6 +23,9 @@ static struct {
 	int error;    /* Why there is none. */
 	struct lbv_page_file file;
 	unsigned int generation;
+	/* The device may write wherever such regions reach, so no page moves while there is one. */
+	unsigned int nb_on_demand;
+	bool owes_moves_back;
 	int fork_pipe[2]; /* The child closes it when it has its copy. */
 } process = {.lock = PTHREAD_MUTEX_INITIALIZER, .generation = 1};
 
@@ -106,11 +109,50 @@ hold_and_move(struct lbv_registration *reg)
 
 	if (ret != 0)
 		return ret;
+	reg->generation = process.generation;
+	if (process.nb_on_demand != 0)
+		return 0;
 	run = lbv_move_in(&process.file, lbv_extent_whole_pages(extent_of(reg)));
 	reg->mapped_addr = run.start;
 	reg->mapped_length = lbv_extent_size(run);
-	reg->generation = process.generation;
 	return 0;
+}
+
+static void
+begin_on_demand(struct lbv_registration *reg, bool write)
+{
+	reg->on_demand = true;
+	lock_and_decide();
+	if (has_file()) {
+		process.nb_on_demand++;
+		reg->generation = process.generation;
+	}
+	pthread_mutex_unlock(&process.lock);
+	/* Marking all that an implicit region covers would leave a checker nothing to find. */
+	if (write && reg->addr != 0 && reg->length <= UINTPTR_MAX - reg->addr)
+		lbv_checkers_mark_defined((void *)reg->addr, reg->length);
+}
+
+static void
+end_on_demand(void)
+{
+	struct lbv_extent known = {0};
+
+	if (--process.nb_on_demand != 0 || !process.owes_moves_back)
+		return;
+	process.owes_moves_back = false;
+	while (known = lbv_pages_next_known(known.end), lbv_extent_size(known) != 0)
+		lbv_move_back(&process.file, known);
+}
+
+static void
+release_and_move_back(struct lbv_extent pages)
+{
+	lbv_pages_release(pages);
+	if (process.nb_on_demand == 0)
+		lbv_move_back(&process.file, pages);
+	else if (lbv_extent_size(lbv_pages_find(pages, LBV_PAGE_ABANDONED)) != 0)
+		process.owes_moves_back = true;
 }
 
 int
@@ -121,6 +163,10 @@ lbv_registration_begin(struct lbv_registration *reg, void *addr, size_t length, 
 	int ret;
 
 	*reg = (struct lbv_registration){.addr = (uintptr_t)addr, .length = length};
+	if ((access & IBV_ACCESS_ON_DEMAND) != 0) {
+		begin_on_demand(reg, write);
+		return 0;
+	}
 	if (length == 0 && reg->addr % getpagesize() == 0)
 		return 0;
 	pages = lbv_extent_touched_pages(extent_of(reg));
@@ -144,7 +190,7 @@ lbv_registration_offer_shared(const struct lbv_registration *reg, lbv_shared_tak
 	struct lbv_page_file own;
 	bool has_own;
 
-	if (reg->length == 0 || reg->mapped_length != 0)
+	if (reg->length == 0 || reg->mapped_length != 0 || reg->on_demand)
 		return 0;
 	pthread_mutex_lock(&process.lock);
 	has_own = has_file();
@@ -156,13 +202,11 @@ lbv_registration_offer_shared(const struct lbv_registration *reg, lbv_shared_tak
 void
 lbv_registration_end(const struct lbv_registration *reg)
 {
-	struct lbv_extent pages = lbv_extent_touched_pages(extent_of(reg));
-
 	pthread_mutex_lock(&process.lock);
-	if (reg->generation == process.generation) {
-		lbv_pages_release(pages);
-		lbv_move_back(&process.file, pages);
-	}
+	if (reg->generation == process.generation && reg->on_demand)
+		end_on_demand();
+	else if (reg->generation == process.generation)
+		release_and_move_back(lbv_extent_touched_pages(extent_of(reg)));
 	pthread_mutex_unlock(&process.lock);
 }
 
@@ -205,6 +249,8 @@ after_fork_in_child(void)
 		lbv_pages_reset();
 	}
 	process.decided = false;
+	process.nb_on_demand = 0;
+	process.owes_moves_back = false;
 	process.generation++;
 	pthread_mutex_unlock(&process.lock);
 }

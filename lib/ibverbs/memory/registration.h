@@ -38,6 +38,7 @@ struct lbv_registration {
 	size_t mapped_length;
 	/** Which file counts this range; 0 if none does. A forked child has a new file. */
 	unsigned int generation;
+	bool on_demand;
 };
 
 /**
@@ -58,7 +59,8 @@ int lbv_registration_file(void);
  *   The region's enum ibv_access_flags.
  * @return
  *   0, -EINVAL if the range wraps, -EFAULT if the program itself could not do what @p access
- *   allows, or -ENOMEM. An empty range always succeeds.
+ *   allows, or -ENOMEM. An empty range always succeeds, and so does any with
+ *   IBV_ACCESS_ON_DEMAND, which the device is left to judge.
  */
 int lbv_registration_begin(struct lbv_registration *reg, void *addr, size_t length,
 			   unsigned int access);

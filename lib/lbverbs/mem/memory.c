@@ -245,6 +245,8 @@ lbv_memory_map_shared(struct lbv_memory *memory, uint32_t *nb_mappings, struct l
 	const bool is_segment = part->ipc_namespace != 0;
 	int charge;
 
+	if (memory->on_demand)
+		return NOT_MAPPED(EINVAL, "the region is paged on demand");
 	if (part->length == 0 ||
 	    !lbv_range_covers(range.addr, range.length, part->addr, part->length))
 		return NOT_MAPPED(EINVAL, "%" PRIu64 " bytes at %#" PRIx64 " are not in the region",

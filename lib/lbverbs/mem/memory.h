@@ -33,6 +33,8 @@ struct lbv_memory {
 	char *mapped_base; /**< Where the device sees mapped.addr. */
 	/** It is the client's own shared memory, so only lbv_copy_spans() may touch it. */
 	bool may_fault;
+	/** Each request finds the pages that are at its addresses then, so nothing is mapped. */
+	bool on_demand;
 
 	/* Only control reads these. */
 	bool is_segment;	 /**< Of System V. */

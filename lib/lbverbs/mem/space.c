@@ -3,6 +3,7 @@
  */
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/socket.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -11,6 +12,9 @@
 
 #include "counters.h"
 #include "space.h"
+
+/* No region has a byte here. An implicit one has a byte at 0. */
+#define NO_ADDRESS UINT64_MAX
 
 static struct iovec
 remote_vector(uint64_t addr, size_t length)
@@ -39,11 +43,27 @@ lbv_space_probe(const struct lbv_space *space, uint64_t token)
 	return seen == token ? 0 : -EPERM;
 }
 
+int
+lbv_space_open_own(struct lbv_space *space)
+{
+	/* Only the kernel touches it. */
+	static uint64_t guard[2];
+
+	if (space->guard != 0)
+		return 0;
+	space->pid = getpid();
+	space->guard = (uintptr_t)guard;
+	space->mem_fd = open("/proc/thread-self/mem", O_RDWR | O_CLOEXEC);
+	space->use_mem_fd = lbv_space_probe(space, 0) < 0;
+	if (!space->use_mem_fd || space->mem_fd >= 0)
+		return 0;
+	space->guard = 0;
+	return -EPERM;
+}
+
 void
 lbv_space_close(struct lbv_space *space)
 {
-	if (!space->is_client)
-		return;
 	if (space->mem_fd >= 0)
 		close(space->mem_fd);
 	if (space->moved_fd >= 0)
@@ -80,7 +100,7 @@ copy_by_vector(struct lbv_space *space, const struct lbv_piece *pieces, unsigned
 	struct iovec local[1 + LBV_SPACE_MAX_PIECES], remote[1 + 2 * LBV_SPACE_MAX_PIECES];
 	unsigned int nb_remote = 0, whole;
 	/* The kernel pins each vector's pages anew, so pieces that need no order are joined. */
-	uint64_t joinable = 0;
+	uint64_t joinable = NO_ADDRESS;
 	char guard = 0;
 	ssize_t copied;
 
@@ -97,7 +117,7 @@ copy_by_vector(struct lbv_space *space, const struct lbv_piece *pieces, unsigned
 			remote[nb_remote++] = remote_vector(piece->addr, body);
 		if (body < piece->length)
 			remote[nb_remote++] = remote_vector(piece->addr + body, LBV_TAIL_SIZE);
-		joinable = piece->tail_last ? 0 : piece->addr + body;
+		joinable = piece->tail_last ? NO_ADDRESS : piece->addr + body;
 	}
 	copied = (writes ? process_vm_writev : process_vm_readv)(space->pid, local, 1 + count,
 								 remote, nb_remote, 0);

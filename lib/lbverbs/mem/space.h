@@ -30,6 +30,9 @@ struct lbv_space {
 	bool lost;	 /**< The client is gone or cut off. Any thread; relaxed. */
 };
 
+/** The device's own, which it reaches by pointer until lbv_space_open_own(). */
+#define LBV_OWN_SPACE ((struct lbv_space){.mem_fd = -1, .moved_fd = -1, .socket_fd = -1})
+
 /** The guard page holds the client's random token here. */
 #define LBV_GUARD_TOKEN_OFFSET 8
 
@@ -39,6 +42,9 @@ struct lbv_space {
  * caller may set use_mem_fd.
  */
 int lbv_space_probe(const struct lbv_space *space, uint64_t token);
+
+/** Let lbv_space_copy() reach a space that it cannot yet, which is the device's. 0 or -EPERM. */
+int lbv_space_open_own(struct lbv_space *space);
 
 /** Close the owned descriptors. */
 void lbv_space_close(struct lbv_space *space);

@@ -131,7 +131,7 @@ lbv_context_open(struct lbv_device *device, unsigned int flags, struct lbv_conte
 {
 	if ((flags & ~LBV_CONTEXT_SINGLE_THREADED) != 0)
 		return lbv_refuse(device, EINVAL, "open a context: unknown flags %#x", flags);
-	return open_context(device, (struct lbv_space){0}, flags, false, context);
+	return open_context(device, LBV_OWN_SPACE, flags, false, context);
 }
 
 int
@@ -147,8 +147,7 @@ lbv_context_open_client(struct lbv_device *device, const struct lbv_space *space
 int
 lbv_context_open_own(struct lbv_device *device, struct lbv_context **context)
 {
-	return open_context(device, (struct lbv_space){0}, LBV_CONTEXT_SINGLE_THREADED, true,
-			    context);
+	return open_context(device, LBV_OWN_SPACE, LBV_CONTEXT_SINGLE_THREADED, true, context);
 }
 
 /*

@@ -62,6 +62,13 @@ lbv_channel_get_event(struct lbv_channel *channel, uint64_t *cookie)
 	return ret;
 }
 
+/* No timer may lead a worker to the CQ after the grace period. */
+static void
+unlink_cq(struct lbv_object *object)
+{
+	lbv_cq_moderate((struct lbv_cq *)object, 0, 0);
+}
+
 static void
 cleanup_cq(struct lbv_object *object)
 {
@@ -79,6 +86,7 @@ const struct lbv_object_class lbv_cq_class = {
 	.users = "a QP or an SRQ",
 	.size = sizeof(struct lbv_cq),
 	.limit = LBV_MAX_CQ,
+	.unlink = unlink_cq,
 	.cleanup = cleanup_cq,
 };
 
@@ -253,20 +261,33 @@ write_entries(struct lbv_cq *cq, const struct lbv_cqe *cqes, const struct lbv_sc
 		lbv_ring_prefetch_free(&ring, tail + count + i);
 }
 
-static void
-notify(struct lbv_cq *cq, bool solicited)
+void
+lbv_cq_post_event(struct lbv_cq *cq)
 {
 	const struct lbv_event event = {.cookie = cq->object.cookie,
 					.source = lbv_object_source(&cq->object)};
+
+	__atomic_store_n(&cq->status->arm, LBV_CQ_UNARMED, __ATOMIC_SEQ_CST);
+	cq->events += lbv_event_pipe_post(&cq->channel->events, &event);
+}
+
+/* Of the latest @p count entries. */
+static void
+notify(struct lbv_cq *cq, uint32_t count, bool solicited)
+{
+	const struct lbv_cq_moderation *moderation = &cq->moderation;
 	uint32_t arm;
 
 	/* Pairs with the fence in lbv_provider_arm(). */
 	rte_atomic_thread_fence(__ATOMIC_SEQ_CST);
 	arm = __atomic_load_n(&cq->status->arm, __ATOMIC_RELAXED);
-	if (arm == LBV_CQ_UNARMED || (arm == LBV_CQ_ARMED_SOLICITED && !solicited))
+	if (arm == LBV_CQ_UNARMED ||
+	    (arm == LBV_CQ_ARMED_SOLICITED && !solicited && !moderation->holding))
 		return;
-	__atomic_store_n(&cq->status->arm, LBV_CQ_UNARMED, __ATOMIC_SEQ_CST);
-	cq->events += lbv_event_pipe_post(&cq->channel->events, &event);
+	if (likely(moderation->count == 0 && moderation->period_us == 0))
+		lbv_cq_post_event(cq);
+	else
+		lbv_cq_moderate_event(cq, count);
 }
 
 void
@@ -277,7 +298,7 @@ lbv_cq_notify_of_waiting(struct lbv_cq *cq)
 	lbv_lock(&cq->lock);
 	waiting = lbv_fifo_count_unconsumed(&cq->fifo);
 	if (cq->channel != NULL && waiting != 0)
-		notify(cq, cq->fifo.tail - cq->solicited_end < waiting);
+		notify(cq, waiting, cq->fifo.tail - cq->solicited_end < waiting);
 	lbv_unlock(&cq->lock);
 }
 
@@ -317,7 +338,7 @@ lbv_cq_push(struct lbv_cq *cq, const struct lbv_cqe *cqes, const struct lbv_scat
 		if (cq->channel != NULL && fitting != 0) {
 			if (solicited)
 				cq->solicited_end = cq->fifo.tail;
-			notify(cq, solicited);
+			notify(cq, fitting, solicited);
 		}
 		if (unlikely(fitting < count))
 			overrun(cq);

@@ -18,6 +18,15 @@ struct lbv_channel {
 	struct lbv_event_pipe events;
 };
 
+/** As in lbv_cq_moderate(). */
+struct lbv_cq_moderation {
+	uint16_t count;
+	uint16_t period_us;
+	bool holding;		/**< An event is owed. The CQ stays armed meanwhile. */
+	uint32_t first;		/**< The position of the first entry that it is for. */
+	struct lbv_timer timer; /**< In the engine's cq_timers, so under that lock too. */
+};
+
 struct lbv_cq {
 	struct lbv_object object;
 	struct lbv_channel *channel;
@@ -31,6 +40,7 @@ struct lbv_cq {
 	uint32_t events;	/**< Posted to the channel. */
 	uint32_t solicited_end; /**< The tail after the latest solicited entry. */
 	bool overrun;
+	struct lbv_cq_moderation moderation;
 
 	struct lbv_provider_cq provider; /**< Only in a native context. */
 };
@@ -52,5 +62,19 @@ int lbv_cq_resize_mapped(struct lbv_cq *cq, uint32_t entries, uint32_t unmapped)
 
 /** Notify an armed CQ's channel as if the unpolled entries came now. Safe from any thread. */
 void lbv_cq_notify_of_waiting(struct lbv_cq *cq);
+
+/**
+ * Post the events whose period has ended, and move the engine's alarm on. For
+ * LBV_CQ_TIMER_WORKER, while it is online.
+ */
+void lbv_cq_expire_timers(struct lbv_engine *engine, uint64_t now_ns);
+
+/* Between cq.c and cq_moderation.c. The CQ is locked, and has a channel. */
+
+/** Disarm the CQ, and post its event. */
+void lbv_cq_post_event(struct lbv_cq *cq);
+
+/** The latest @p count entries call for an event. Post it now or later. */
+void lbv_cq_moderate_event(struct lbv_cq *cq, uint32_t count);
 
 #endif /* LBV_OBJECT_CQ_H */

@@ -7,6 +7,7 @@
 
 #include <rte_cycles.h>
 
+#include <abi/newer_verbs.h>
 #include <abi/sysfs.h>
 
 #include "context.h"
@@ -110,6 +111,7 @@ lbv_resources_from_counts(struct lbv_resources *resources, const uint32_t counts
 		.mw = counts[LBV_OBJECT_MW],
 		.channel = counts[LBV_OBJECT_CHANNEL],
 		.xrcd = counts[LBV_OBJECT_XRCD],
+		.dm = counts[LBV_OBJECT_DM],
 	};
 }
 
@@ -147,6 +149,24 @@ lbv_device_guid(const struct lbv_device *device)
 		       (be64toh(address->global.interface_id) & UINT32_MAX));
 }
 
+/* Each operation that a transport has works on an on-demand region. XRC receives only by SRQ. */
+static void
+describe_paging(struct ibv_device_attr_ex *attr)
+{
+	const uint32_t all = IBV_ODP_SUPPORT_SEND | IBV_ODP_SUPPORT_SRQ_RECV;
+	const uint32_t reliable = all | IBV_ODP_SUPPORT_WRITE | IBV_ODP_SUPPORT_READ |
+				  IBV_ODP_SUPPORT_ATOMIC | LBV_ODP_SUPPORT_ATOMIC_WRITE;
+
+	attr->odp_caps = (struct ibv_odp_caps){
+		.general_caps = IBV_ODP_SUPPORT | IBV_ODP_SUPPORT_IMPLICIT,
+		.per_transport_caps.rc_odp_caps = reliable | IBV_ODP_SUPPORT_RECV,
+		.per_transport_caps.uc_odp_caps =
+			all | IBV_ODP_SUPPORT_RECV | IBV_ODP_SUPPORT_WRITE,
+		.per_transport_caps.ud_odp_caps = all | IBV_ODP_SUPPORT_RECV,
+	};
+	attr->xrc_odp_caps = reliable;
+}
+
 void
 lbv_query_device(const struct lbv_device *device, struct ibv_device_attr_ex *attr)
 {
@@ -160,8 +180,11 @@ lbv_query_device(const struct lbv_device *device, struct ibv_device_attr_ex *att
 		.completion_timestamp_mask = UINT64_MAX,
 		.hca_core_clock = NS_PER_S / 1000,
 		.device_cap_flags_ex = flags,
+		.cq_mod_caps = {.max_cq_count = UINT16_MAX, .max_cq_period = UINT16_MAX},
+		.max_dm_size = LBV_MAX_DM_SIZE,
 		.phys_port_cnt_ex = 1,
 	};
+	describe_paging(attr);
 	attr->orig_attr = (struct ibv_device_attr){
 		.fw_ver = LBV_VERSION,
 		.node_guid = lbv_device_guid(device),

@@ -23,6 +23,9 @@
 
 #define LBV_ATOMIC_LOCKS 16
 
+/** The device memory that each device has. */
+#define LBV_MAX_DM_SIZE (1U << 20)
+
 /** An rkey's low byte is a tag. */
 #define LBV_KEY_TAG_MASK UINT32_C(0xff)
 
@@ -61,6 +64,7 @@ struct lbv_device {
 	struct lbv_context *own_context __rte_cache_aligned;
 	char name[sizeof("lbv63")];
 	uint32_t nb_objects[LBV_OBJECT_TYPES]; /**< Without its own. */
+	uint32_t dm_taken;		       /**< Bytes of device memory. */
 	uint8_t next_tag;
 	LIST_HEAD(, lbv_xrc_domain) xrc_domains;
 

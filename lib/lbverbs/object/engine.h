@@ -13,6 +13,7 @@
  */
 
 #include <abi/shared.h>
+#include <ipc/lock.h>
 
 #include "control/control.h"
 #include "lbv_device.h"
@@ -26,6 +27,7 @@
 #define LBV_MAX_CQ 32768
 #define LBV_MAX_MR 327680
 #define LBV_MAX_MW 65536
+#define LBV_MAX_DM 65536
 #define LBV_MAX_CHANNEL 8192
 #define LBV_MAX_XRCD 8192
 #define LBV_MAX_XRC_TARGET 65536
@@ -33,6 +35,19 @@
 _Static_assert(LBV_OWN_SLOTS >= 2 * LBV_MAX_DEVICES, "a device has its own context, and QP1's");
 
 #define LBV_CONTEXT_WORDS ((LBV_MAX_CONTEXT + LBV_OWN_SLOTS + 63) / 64)
+
+/** The timers of the CQs that hold an event back. */
+struct lbv_cq_timers {
+	struct lbv_lock lock; /**< Taken after a CQ's. */
+	struct lbv_timers timers;
+	/**
+	 * When LBV_CQ_TIMER_WORKER must look at them, or 0. Stored under the lock, and that worker
+	 * is woken if it comes sooner; sequentially consistent.
+	 */
+	uint64_t alarm_ns;
+} __rte_cache_aligned;
+
+#define LBV_CQ_TIMER_WORKER 0
 
 struct lbv_engine {
 	unsigned int nb_workers;
@@ -48,6 +63,7 @@ struct lbv_engine {
 	/** A bit for each published context's index. Control; release store, acquire load. */
 	uint64_t live_contexts[LBV_CONTEXT_WORDS];
 	struct lbv_pool pools[LBV_OBJECT_TYPES] __rte_cache_aligned;
+	struct lbv_cq_timers cq_timers;
 
 	struct lbv_control control;
 	struct lbv_cm *cm;	   /**< NULL until the connection manager is needed. */

@@ -11,8 +11,9 @@
 #include "mr.h"
 #include "sized.h"
 
-#define SUPPORTED_ACCESS \
-	(IBV_ACCESS_LOCAL_WRITE | LBV_REMOTE_ACCESS | IBV_ACCESS_MW_BIND | IBV_ACCESS_ZERO_BASED)
+#define SUPPORTED_ACCESS                                                                           \
+	(IBV_ACCESS_LOCAL_WRITE | LBV_REMOTE_ACCESS | IBV_ACCESS_MW_BIND | IBV_ACCESS_ZERO_BASED | \
+	 IBV_ACCESS_ON_DEMAND)
 
 static void
 free_region(struct lbv_region *region)
@@ -51,15 +52,10 @@ const struct lbv_object_class lbv_mr_class = {
 };
 
 static int
-check_attr(struct lbv_device *device, const struct lbv_mr_attr *attr)
+check_access(struct lbv_device *device, unsigned int given)
 {
-	unsigned int access = attr->access & ~(IBV_ACCESS_OPTIONAL_RANGE | IBV_ACCESS_HUGETLB);
-	uint64_t addr = (uintptr_t)attr->addr;
+	unsigned int access = given & ~(IBV_ACCESS_OPTIONAL_RANGE | IBV_ACCESS_HUGETLB);
 
-	if ((access & IBV_ACCESS_ON_DEMAND) != 0)
-		return lbv_refuse(device, EOPNOTSUPP,
-				  "register MR: on-demand paging is not supported; leave out "
-				  "IBV_ACCESS_ON_DEMAND");
 	if ((access & LBV_ACCESS_FLUSH) != 0)
 		return lbv_refuse(
 			device, EOPNOTSUPP,
@@ -72,6 +68,36 @@ check_attr(struct lbv_device *device, const struct lbv_mr_attr *attr)
 				  "register MR: access %#x lets peers change the memory, so it "
 				  "needs IBV_ACCESS_LOCAL_WRITE too",
 				  access);
+	return 0;
+}
+
+/* Any range will do, since none has to be mapped. */
+static int
+prepare_on_demand(struct lbv_context *context, const struct lbv_mr_attr *attr)
+{
+	struct lbv_device *device = context->object.device;
+
+	if (attr->length == UINT64_MAX && (attr->access & IBV_ACCESS_HUGETLB) != 0)
+		return lbv_refuse(device, EINVAL,
+				  "register MR: the whole address space is not of huge pages; "
+				  "leave out IBV_ACCESS_HUGETLB");
+	if (lbv_space_open_own(&context->space) < 0)
+		return lbv_refuse(device, EOPNOTSUPP,
+				  "register MR: on-demand paging needs process_vm_readv() or "
+				  "/proc; check the seccomp profile");
+	return 0;
+}
+
+/* Check what is to be registered, and see to it that the device can reach it. */
+static int
+prepare(struct lbv_context *context, const struct lbv_mr_attr *attr)
+{
+	struct lbv_device *device = context->object.device;
+	uint64_t addr = (uintptr_t)attr->addr;
+	int ret = check_access(device, attr->access);
+
+	if (ret < 0)
+		return ret;
 	/* Linux counts the pages that a region touches, and refuses only none. */
 	if (attr->length == 0 && addr % getpagesize() == 0)
 		return lbv_refuse(device, EINVAL,
@@ -81,6 +107,8 @@ check_attr(struct lbv_device *device, const struct lbv_mr_attr *attr)
 				  "register MR: %" PRIu64 " bytes at %#" PRIx64 " (iova %#" PRIx64
 				  ") wrap the address space",
 				  attr->length, addr, attr->iova);
+	if ((attr->access & IBV_ACCESS_ON_DEMAND) != 0)
+		return prepare_on_demand(context, attr);
 	if (addr == 0)
 		return lbv_refuse(device, EFAULT, "register MR: the address is NULL");
 	return 0;
@@ -91,6 +119,8 @@ new_region(struct lbv_mr *mr, struct lbv_pd *pd, const struct lbv_mr_attr *attr,
 	   const struct lbv_range *moved)
 {
 	const struct lbv_range range = {(uintptr_t)attr->addr, attr->length};
+	struct lbv_device *device = pd->object.device;
+	struct lbv_context *owner = mr->dm == NULL ? pd->object.context : device->own_context;
 	struct lbv_region *region = calloc(1, sizeof(*region));
 
 	if (region == NULL)
@@ -103,12 +133,15 @@ new_region(struct lbv_mr *mr, struct lbv_pd *pd, const struct lbv_mr_attr *attr,
 		.addr = range.addr,
 		.memory = &region->memory,
 	};
-	region->addr = range.addr;
+	region->addr = mr->dm == NULL ? range.addr : 0;
 	region->mr = mr;
 	region->pd = pd;
 	lbv_object_use(pd);
-	lbv_memory_init(&region->memory, &pd->object.device->engine->nb_mappings,
-			&pd->object.context->space, range, moved);
+	if ((attr->access & IBV_ACCESS_ON_DEMAND) != 0)
+		region->memory = (struct lbv_memory){.space = &owner->space, .on_demand = true};
+	else
+		lbv_memory_init(&region->memory, &device->engine->nb_mappings, &owner->space, range,
+				moved);
 	if (region->memory.mapped.length == range.length) {
 		region->mkey.addr = (uintptr_t)region->memory.mapped_base;
 		region->mkey.memory = NULL;
@@ -130,13 +163,15 @@ describe(struct lbv_mr *mr)
 	};
 }
 
-int
-lbv_mr_register_moved(struct lbv_pd *pd, const struct lbv_mr_attr *attr,
-		      const struct lbv_range *moved, struct lbv_mr **result)
+/* With a @p dm, the address is the device's own. */
+static int
+create_mr(struct lbv_pd *pd, const struct lbv_mr_attr *attr, const struct lbv_range *moved,
+	  struct lbv_dm *dm, struct lbv_mr **result)
 {
 	struct lbv_device *device = pd->object.device;
 	LBV_AS_CONTROL(device);
-	int ret = check_attr(device, attr);
+	int ret =
+		dm == NULL ? prepare(pd->object.context, attr) : check_access(device, attr->access);
 	struct lbv_mr *mr;
 
 	if (ret < 0)
@@ -144,6 +179,7 @@ lbv_mr_register_moved(struct lbv_pd *pd, const struct lbv_mr_attr *attr,
 	mr = lbv_object_new_in(pd->object.context, LBV_OBJECT_MR);
 	if (mr == NULL)
 		return -ENOMEM;
+	mr->dm = lbv_object_hold(&mr->object, dm);
 	mr->region = new_region(mr, pd, attr, moved);
 	if (mr->region == NULL || lbv_table_attach(&device->key_table, &mr->region->mkey.entry,
 						   device->next_tag++, true) < 0)
@@ -151,6 +187,36 @@ lbv_mr_register_moved(struct lbv_pd *pd, const struct lbv_mr_attr *attr,
 	else
 		describe(mr);
 	return lbv_object_finish(&mr->object, ret, result);
+}
+
+int
+lbv_mr_register_moved(struct lbv_pd *pd, const struct lbv_mr_attr *attr,
+		      const struct lbv_range *moved, struct lbv_mr **mr)
+{
+	return create_mr(pd, attr, moved, NULL, mr);
+}
+
+int
+lbv_mr_register_dm(struct lbv_pd *pd, struct lbv_dm *dm, uint64_t offset, size_t length,
+		   unsigned int access, struct lbv_mr **mr)
+{
+	struct lbv_device *device = pd->object.device;
+
+	if (dm->object.context != pd->object.context)
+		return lbv_refuse(device, EINVAL,
+				  "register MR: the device memory belongs to another context");
+	if ((access & (IBV_ACCESS_ZERO_BASED | IBV_ACCESS_ON_DEMAND)) != IBV_ACCESS_ZERO_BASED)
+		return lbv_refuse(device, EINVAL,
+				  "register MR: device memory needs IBV_ACCESS_ZERO_BASED, and no "
+				  "IBV_ACCESS_ON_DEMAND; the access is %#x",
+				  access);
+	if (!lbv_range_covers(0, dm->provider.length, offset, length))
+		return lbv_refuse(device, EINVAL,
+				  "register MR: %zu bytes at offset %" PRIu64
+				  " end past the device memory's %" PRIu64,
+				  length, offset, dm->provider.length);
+	return create_mr(pd, &(struct lbv_mr_attr){&dm->provider.bytes[offset], length, 0, access},
+			 NULL, dm, mr);
 }
 
 int
@@ -212,6 +278,9 @@ lbv_mr_reregister_begin(struct lbv_mr *mr, unsigned int flags, struct lbv_pd *pd
 				     old->mkey.access};
 	int ret;
 
+	if (mr->dm != NULL)
+		return lbv_refuse(device, EINVAL, "re-register MR %#x: it is of device memory",
+				  mr->verbs.lkey);
 	if (flags == 0 || (flags & ~IBV_REREG_MR_FLAGS_SUPPORTED) != 0)
 		return lbv_refuse(
 			device, EINVAL,
@@ -229,7 +298,7 @@ lbv_mr_reregister_begin(struct lbv_mr *mr, unsigned int flags, struct lbv_pd *pd
 		moved = old->memory.may_fault ? NULL : &old->memory.mapped;
 	if ((flags & IBV_REREG_MR_CHANGE_ACCESS) != 0)
 		merged.access = attr->access;
-	ret = check_attr(device, &merged);
+	ret = prepare(mr->object.context, &merged);
 	return ret < 0 ? ret : replace_region(mr, pd, &merged, moved);
 }
 

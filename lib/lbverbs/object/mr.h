@@ -7,8 +7,10 @@
 
 /**
  * @file
- * Memory regions and windows, which share the device's key table.
+ * Memory regions and windows, which share the device's key table, and device memory.
  */
+
+#include <provider/dm.h>
 
 #include "context.h"
 #include "mem/memory.h"
@@ -34,17 +36,25 @@ struct lbv_mkey {
 /** One registration of an MR. Registering again replaces it whole. */
 struct lbv_region {
 	struct lbv_mkey mkey;
-	uint64_t addr; /**< The owner's address of the first byte. */
+	uint64_t addr; /**< The owner's address of the first byte; 0 in device memory. */
 	struct lbv_memory memory;
 	struct lbv_mr *mr;
 	struct lbv_pd *pd;
 	struct lbv_retirement retirement;
 };
 
+/** Each of its MRs holds a reference. */
+struct lbv_dm {
+	struct lbv_object object;
+	struct lbv_block *block;
+	struct lbv_provider_dm provider; /**< Only a native context copies through it. */
+};
+
 /** Each bound window holds a reference. */
 struct lbv_mr {
 	struct lbv_object object;
 	struct lbv_region *region; /**< Control, while the MR is closed to references. */
+	struct lbv_dm *dm;	   /**< What it lies in, or NULL. Fixed. */
 	struct ibv_mr verbs;
 };
 
@@ -76,5 +86,8 @@ int lbv_mr_reregister_begin(struct lbv_mr *mr, unsigned int flags, struct lbv_pd
 
 /** lbv_memory_map_shared() for a client's region, with the rights that it needs. Control only. */
 int lbv_mr_map_shared(struct lbv_mr *mr, const struct lbv_shared_part *part, int fd);
+
+/** The lbv_prefetch_locator for a struct lbv_pd. It takes the control lock. */
+int lbv_mr_locate_advised(void *pd, uint32_t advice, const struct ibv_sge *sge, uint64_t *addr);
 
 #endif /* LBV_OBJECT_MR_H */

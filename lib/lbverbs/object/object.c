@@ -15,7 +15,7 @@ static const struct lbv_object_class *const classes[LBV_OBJECT_TYPES] = {
 	[LBV_OBJECT_AH] = &lbv_ah_class,	   [LBV_OBJECT_MR] = &lbv_mr_class,
 	[LBV_OBJECT_CQ] = &lbv_cq_class,	   [LBV_OBJECT_CHANNEL] = &lbv_channel_class,
 	[LBV_OBJECT_PD] = &lbv_pd_class,	   [LBV_OBJECT_XRCD] = &lbv_xrcd_class,
-	[LBV_OBJECT_CONTEXT] = &lbv_context_class,
+	[LBV_OBJECT_CONTEXT] = &lbv_context_class, [LBV_OBJECT_DM] = &lbv_dm_class,
 };
 
 static void

@@ -32,6 +32,7 @@ enum lbv_object_type {
 	LBV_OBJECT_SRQ,
 	LBV_OBJECT_AH,
 	LBV_OBJECT_MR,
+	LBV_OBJECT_DM,
 	LBV_OBJECT_CQ,
 	LBV_OBJECT_CHANNEL,
 	LBV_OBJECT_PD,
@@ -72,8 +73,8 @@ struct lbv_object_class {
 };
 
 extern const struct lbv_object_class lbv_mw_class, lbv_xrc_target_class, lbv_qp_class,
-	lbv_srq_class, lbv_ah_class, lbv_mr_class, lbv_cq_class, lbv_channel_class, lbv_pd_class,
-	lbv_xrcd_class, lbv_context_class;
+	lbv_srq_class, lbv_ah_class, lbv_mr_class, lbv_dm_class, lbv_cq_class, lbv_channel_class,
+	lbv_pd_class, lbv_xrcd_class, lbv_context_class;
 
 int lbv_object_pools_init(struct lbv_engine *engine);
 void lbv_object_pools_fini(struct lbv_engine *engine);

@@ -63,5 +63,5 @@ lbv_doorbells_answer(struct lbv_worker *worker)
 				answer_doorbell(worker, &context->doorbells[worker->id], context);
 		}
 	}
-	return worker->ready.count != before;
+	return lbv_worker_follow_cq_alarm(worker) || worker->ready.count != before;
 }

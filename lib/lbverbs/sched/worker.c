@@ -159,14 +159,33 @@ visit_ready(struct lbv_worker *worker, uint64_t patience_tsc)
 	return work;
 }
 
+bool
+lbv_worker_follow_cq_alarm(struct lbv_worker *worker)
+{
+	uint64_t alarm = __atomic_load_n(&worker->engine->cq_timers.alarm_ns, __ATOMIC_SEQ_CST);
+
+	/* Only this worker clears the alarm, and its own timer has expired by then. */
+	if (likely(alarm == worker->cq_alarm.deadline) || worker->id != LBV_CQ_TIMER_WORKER)
+		return false;
+	lbv_timers_set(&worker->timers, &worker->cq_alarm, alarm);
+	return true;
+}
+
 static void
 expire_timers(struct lbv_worker *worker)
 {
 	uint64_t now = lbv_transport_now(&worker->transport);
 	const struct lbv_timer *due;
 
-	while ((due = lbv_timers_take_due(&worker->timers, now)) != NULL)
-		lbv_wait_list_add(&worker->ready, due - worker->qp_timers);
+	while ((due = lbv_timers_take_due(&worker->timers, now)) != NULL) {
+		if (due != &worker->cq_alarm) {
+			lbv_wait_list_add(&worker->ready, due - worker->qp_timers);
+			continue;
+		}
+		worker->cq_alarm.deadline = 0;
+		lbv_cq_expire_timers(worker->engine, now);
+		lbv_worker_follow_cq_alarm(worker);
+	}
 }
 
 static unsigned int

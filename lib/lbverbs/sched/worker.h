@@ -36,6 +36,8 @@ struct lbv_worker {
 	uint32_t last_served;	     /**< The index of the QP that had work last. */
 	struct lbv_timers timers;    /**< Of the QPs that are parked. */
 	struct lbv_timer *qp_timers; /**< By index. */
+	/** Among the timers too. It follows the engine's alarm for moderated CQs; 0 for none. */
+	struct lbv_timer cq_alarm;
 
 	struct lbv_worker_load load; /**< Relaxed stores, for control to read. */
 	uint64_t asleep_since_tsc;   /**< Likewise; 0 while awake. */
@@ -56,7 +58,10 @@ lbv_worker_futex(const struct lbv_worker *worker)
 /** When a QP, whose requester is locked, needs a visit though nothing rings; or 0. */
 uint64_t lbv_worker_deadline_of(const struct lbv_qp *qp);
 
-/** Make the QPs ready whose doorbells rang. Returns whether there were any. */
+/** Set the worker's cq_alarm to the engine's, if it has that job. Returns whether it changed. */
+bool lbv_worker_follow_cq_alarm(struct lbv_worker *worker);
+
+/** Make the QPs ready whose doorbells rang. Returns whether there were any, or a new deadline. */
 bool lbv_doorbells_answer(struct lbv_worker *worker);
 
 /** Go offline until a doorbell rings, or a deadline or a port needs the worker. No QP is ready. */

@@ -48,6 +48,9 @@ static const uint32_t handle_types[LBV_REQ_COUNT] = {
 	[LBV_REQ_DETACH_MCAST] = TYPE(QP),
 	[LBV_REQ_CREATE_AH] = TYPE(PD),
 	[LBV_REQ_NOTIFY_CQ] = TYPE(CQ),
+	[LBV_REQ_MODERATE_CQ] = TYPE(CQ),
+	[LBV_REQ_ADVISE_MR] = TYPE(PD),
+	[LBV_REQ_REG_DM_MR] = TYPE(PD),
 };
 
 /* A handle is the object's source: its type plus one, then 24 bits of index. */
@@ -152,6 +155,36 @@ register_mr(struct call *call)
 							  &attr, &moved);
 	}
 	ret = lbv_mr_register_moved(call->object, &attr, &moved, &mr);
+	if (ret == 0)
+		created(call, &mr->object)->key = mr->verbs.lkey;
+	return ret;
+}
+
+static int
+alloc_dm(struct call *call)
+{
+	const struct lbv_request *request = call->request;
+	struct lbv_dm *dm;
+	int ret = lbv_dm_alloc(call->session->context, request->dm.length, request->dm.log_align,
+			       &dm);
+
+	if (ret == 0)
+		created(call, &dm->object)->offset = dm->block->offset;
+	return ret;
+}
+
+static int
+register_dm_mr(struct call *call)
+{
+	const struct lbv_request *request = call->request;
+	struct lbv_dm *dm = find(call->session, request->dm_mr.dm, TYPE(DM));
+	struct lbv_mr *mr;
+	int ret;
+
+	if (dm == NULL)
+		return -EINVAL;
+	ret = lbv_mr_register_dm(call->object, dm, request->dm_mr.offset, request->dm_mr.length,
+				 request->dm_mr.access, &mr);
 	if (ret == 0)
 		created(call, &mr->object)->key = mr->verbs.lkey;
 	return ret;
@@ -385,6 +418,13 @@ serve(struct call *call)
 	case LBV_REQ_MAP_SHARED:
 		return lbv_mr_map_shared(call->object, &request->shared,
 					 call->fds->count != 0 ? call->fds->fd[0] : -1);
+	case LBV_REQ_ADVISE_MR:
+		return lbv_mr_locate_advised(call->object, request->advise.advice,
+					     &request->advise.sge, &reply->address);
+	case LBV_REQ_ALLOC_DM:
+		return alloc_dm(call);
+	case LBV_REQ_REG_DM_MR:
+		return register_dm_mr(call);
 	case LBV_REQ_ALLOC_MW:
 		return alloc_mw(call);
 	case LBV_REQ_CREATE_CHANNEL:
@@ -395,6 +435,10 @@ serve(struct call *call)
 		return resize_cq(call);
 	case LBV_REQ_NOTIFY_CQ:
 		lbv_cq_notify_of_waiting(call->object);
+		return 0;
+	case LBV_REQ_MODERATE_CQ:
+		lbv_cq_moderate(call->object, request->moderate.cq_count,
+				request->moderate.cq_period);
 		return 0;
 	case LBV_REQ_OPEN_XRCD:
 		return open_xrcd(call);

@@ -219,7 +219,8 @@ deliver(struct delivery *delivery, uint32_t index, const struct lbv_receive *rec
 		lbv_spans_skip(to, nb_spans, offset);
 	describe_message(&delivery->cqes[index], &delivery->common, receive->tag, segment, offset);
 	if (!uniform && to->memory != NULL && delivery->scatters != NULL && nb_spans == 1 &&
-	    length <= LBV_SCATTER_SIZE && !lbv_memory_maps(to->memory, to->addr)) {
+	    length <= LBV_SCATTER_SIZE && !to->memory->on_demand &&
+	    !lbv_memory_maps(to->memory, to->addr)) {
 		delivery->cqes[index].flags |= LBV_CQE_SCATTER;
 		delivery->scatters[index].addr = to->addr;
 		*to = lbv_span_at(delivery->scatters[index].bytes, length);
