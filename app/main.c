@@ -101,6 +101,7 @@ run_node(struct node *node, struct settings *settings)
 		eal_say_runtime_directory();
 		ret = do_job(node, settings) < 0 ? -EIO : 0;
 		telemetry_stop();
+		node_report_idle_rules(node);
 		ret = stats_finish(node, settings) ?: ret;
 	}
 	node_stop(node);

@@ -14,7 +14,9 @@
 #include <rte_string_fns.h>
 
 #include <abi/caps.h>
+#include <abi/testing.h>
 #include <ipc/socket_path.h>
+#include <lbv_inject.h>
 #include <lbv_wire.h>
 #include <netif/address.h>
 
@@ -222,11 +224,25 @@ node_start(struct node *node, const struct settings *settings)
 	if (ret < 0)
 		return ret;
 	loop_watch(lbv_control_fd(node->device), step_control, node->device);
+	if (settings->fail != NULL && lbv_inject_add(node->device, settings->fail) < 0)
+		return log_error(EINVAL, "--fail: %s", lbv_last_error());
 	if (node->socket[0] != '\0' && lbv_device_listen(node->device, node->socket) < 0)
 		return log_error(EIO, "%s", lbv_last_error());
 	if (settings->stop_when_unused)
 		lbv_device_stop_when_unused(node->device, PATIENCE_MS);
 	return launch_workers(node);
+}
+
+void
+node_report_idle_rules(const struct node *node)
+{
+	char rule[LBV_RULE_TEXT_SIZE];
+	uint64_t fired;
+
+	for (unsigned int i = 0; lbv_inject_get(node->device, i, rule, sizeof(rule), &fired) == 0;
+	     i++)
+		if (fired == 0)
+			log_line("the rule %s never fired", rule);
 }
 
 void

@@ -52,6 +52,9 @@ int node_start(struct node *node, const struct settings *settings);
 /** Also undoes a start that failed. */
 void node_stop(struct node *node);
 
+/** Name each rule of --fail that has not fired. */
+void node_report_idle_rules(const struct node *node);
+
 /** The worker that the calling lcore runs. */
 unsigned int node_worker_of_lcore(const struct node *node);
 

@@ -143,6 +143,23 @@ option_release(const struct app_option *option, struct settings *settings)
 	}
 }
 
+/* The command line is read twice, so what is there already is not added again. */
+static int
+join(char **list, const char *text)
+{
+	const size_t length = strlen(text);
+	char *joined;
+
+	for (const char *at = *list; (at = strstr(at, text)) != NULL; at++)
+		if ((at == *list || at[-1] == ';') && (at[length] == ';' || at[length] == '\0'))
+			return 0;
+	if (asprintf(&joined, "%s;%s", *list, text) < 0)
+		return log_error(ENOMEM, "out of memory");
+	free(*list);
+	*list = joined;
+	return 0;
+}
+
 int
 option_set(const struct app_option *option, const char *text, struct settings *settings)
 {
@@ -154,6 +171,8 @@ option_set(const struct app_option *option, const char *text, struct settings *s
 	if (objection != NULL)
 		return log_error(EINVAL, "%s cannot be '%.200s'; %s", option->name, text,
 				 objection);
+	if (option->repeats && *(char **)RTE_PTR_ADD(settings, option->offset) != NULL)
+		return join(RTE_PTR_ADD(settings, option->offset), text);
 	size = parse(option, text, &value);
 	if (size < 0) {
 		say_allowed(option, allowed, sizeof(allowed));

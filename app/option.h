@@ -49,6 +49,7 @@ struct app_option {
 	/** For a string: NULL if it is good, and otherwise what would be. */
 	const char *(*objection)(const char *text);
 	char letter;
+	bool repeats; /**< For a string: each value joins the earlier ones, after a ';'. */
 };
 
 /** Ends with a NULL name. */

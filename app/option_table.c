@@ -3,6 +3,7 @@
  */
 
 #include <abi/caps.h>
+#include <lbv_inject.h>
 #include <lbv_wire.h>
 #include <netif/address.h>
 
@@ -41,6 +42,12 @@ static const char *
 object_to_faults(const char *text)
 {
 	return lbv_wire_check_faults(text) == 0 ? NULL : lbv_last_error();
+}
+
+static const char *
+object_to_rule(const char *text)
+{
+	return lbv_inject_check(text) == 0 ? NULL : lbv_last_error();
 }
 
 static const char *
@@ -92,6 +99,10 @@ const struct app_option app_options[] = {
 		"Print rates this often; 0 for never.", 0, DAY},
 	{GROUP_DEVICE, "stats-file", "FILE", OPTION_STRING, AT(stats_file),
 		"At exit, write the counters as one JSON object."},
+	{GROUP_DEVICE, "fail", "RULE", OPTION_STRING, AT(fail),
+		"Make a call or a request fail, as in verb=ibv_reg_mr,nth=3,errno=ENOMEM or "
+		"wr=write,nth=100,status=RETRY_EXC_ERR. It may be repeated.",
+		.objection = object_to_rule, .repeats = true},
 
 	{GROUP_WIRE, "path", "direct|wire", OPTION_WORD, AT(path),
 		"With wire, even local traffic travels as RoCEv2 frames.", .words = path_words},

@@ -108,14 +108,17 @@ refuse_key(enum section section, const char *key)
 }
 
 static int
-admit_key(struct reader *reader, const char *name, enum section home)
+admit_key(struct reader *reader, const char *name, enum section home, bool repeats)
 {
 	if (reader->section != home)
 		return log_error(EINVAL, "%s belongs in the section [%s]", name,
 				 section_names[home]);
 	for (unsigned int i = 0; i < reader->nb_seen; i++)
 		if (strcmp(reader->seen[i], name) == 0)
-			return log_error(EINVAL, "%s is repeated; a key may stand only once", name);
+			return repeats ? 0
+				       : log_error(EINVAL,
+						   "%s is repeated; a key may stand only once",
+						   name);
 	reader->seen[reader->nb_seen++] = name;
 	return 0;
 }
@@ -170,11 +173,12 @@ read_line(char *line, void *arg)
 
 	option = option_find(key, strlen(key));
 	if (option != NULL && option->group != GROUP_PROGRAM)
-		return admit_key(reader, option->name, section_of_group[option->group])
+		return admit_key(reader, option->name, section_of_group[option->group],
+				 option->repeats)
 			       ?: option_set(option, value, reader->settings);
 	eal_option = find_eal_option(key);
 	if (eal_option != NULL)
-		return admit_key(reader, eal_option->name, SECTION_EAL)
+		return admit_key(reader, eal_option->name, SECTION_EAL, false)
 			       ?: set_eal_option(reader, eal_option, value);
 	return refuse_key(reader->section, key);
 }

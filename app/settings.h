@@ -56,6 +56,7 @@ struct settings {
 	bool stop_when_unused;
 	char *stats_file;
 	double stats_period;
+	char *fail; /**< Rules, separated by ';'. */
 
 	uint64_t path; /**< enum path_choice */
 	char *port;

@@ -40,6 +40,7 @@ static const char help[] =
 	"  " NAME " help\n"
 	"  " NAME " show devices\n"
 	"  " NAME " port down lbv1\n"
+	"  " NAME " fail verb=ibv_reg_mr,nth=1\n"
 	"  " NAME " --socket /tmp/ci/lbv0.sock show stats lbv1\n";
 
 static __rte_noreturn __rte_format_printf(2, 3) void fail(int status, const char *format, ...)

@@ -9,8 +9,9 @@ endforeach
 installed_libraries = '/'.join(bindir_to_prefix) / get_option('libdir') / 'lbverbs'
 
 lbverbs_run = executable('lbverbs-run',
-        files('run/command.c', 'run/device.c', 'run/environment.c', 'run/keeper.c',
-                'run/main.c', 'run/message.c', 'run/port.c', 'run/program.c', 'run/relay.c'),
+        files('run/command.c', 'run/device.c', 'run/environment.c', 'run/fail_each.c',
+                'run/keeper.c', 'run/main.c', 'run/message.c', 'run/port.c', 'run/program.c',
+                'run/relay.c', 'run/testing.c'),
         c_args: '-DLBV_INSTALLED_LIBRARIES="@0@"'.format(installed_libraries),
         dependencies: [lbv_ipc, lbv_netif],
         install: true)

@@ -10,6 +10,8 @@
 #include <rte_cycles.h>
 #include <rte_string_fns.h>
 
+#include <abi/testing.h>
+#include <lbv_inject.h>
 #include <lbv_inspect.h>
 #include <lbv_wire.h>
 
@@ -256,6 +258,32 @@ COMMAND(do_set_faults)
 	return 0;
 }
 
+static void
+list_rules(const struct console *console)
+{
+	char rule[LBV_RULE_TEXT_SIZE];
+	unsigned int count = 0;
+	uint64_t fired;
+
+	while (lbv_inject_get(console->node->device, count++, rule, sizeof(rule), &fired) == 0)
+		fprintf(console->out, "%s: fired %" PRIu64 "\n", rule, fired);
+	if (count == 1)
+		fputs("no rules\n", console->out);
+}
+
+COMMAND(do_fail)
+{
+	if (argument[0] == '\0') {
+		list_rules(console);
+	} else if (strcasecmp(argument, "none") == 0) {
+		node_report_idle_rules(console->node);
+		lbv_inject_clear(console->node->device);
+	} else if (lbv_inject_add(console->node->device, argument) < 0) {
+		return log_error(EINVAL, "%s", lbv_last_error());
+	}
+	return 0;
+}
+
 COMMAND(do_qp_error)
 {
 	struct question question;
@@ -298,6 +326,8 @@ static const struct command own_commands[] = {
 	{"qp error", "[DEVICE/]QPN", "Force a QP into error, which flushes its work.", do_qp_error},
 	{"set faults", "SPEC", "Change the faults at once, as with --faults; none ends them.",
 	 do_set_faults},
+	{"fail", "[RULE|none]", "Add a rule as with --fail, remove all with none, or list them.",
+	 do_fail},
 	{"help", "", "List the commands. Tab completes one, and ? lists what may follow.", do_help},
 	{"quit", "", "End the program.", do_quit},
 	{"show load", "", "The load's settings.", do_show_load},

@@ -26,6 +26,7 @@
 
 #include "mapping.h"
 #include "shared.h"
+#include "testing.h"
 #include "wqe.h"
 
 /** Changes with any message, and with the shared memory's version. */
@@ -75,6 +76,8 @@ enum lbv_request_code {
 	LBV_REQ_ADVISE_MR,	   /**< PD; advise; address. The client does the prefetching. */
 	LBV_REQ_ALLOC_DM,	   /**< -; dm; created.offset */
 	LBV_REQ_REG_DM_MR,	   /**< PD; dm_mr; created.key */
+	LBV_REQ_WATCH_MR,	   /**< MR; watch, with a userfaultfd if one is due; - */
+	LBV_REQ_TESTING,	   /**< -; testing; testing. It needs no LBV_REQ_OPEN. */
 	LBV_REQ_COUNT,
 
 	/**
@@ -181,6 +184,8 @@ struct lbv_request {
 		uint32_t index;
 		struct lbv_mr_request mr;
 		struct lbv_shared_part shared;
+		struct lbv_watch_request watch;
+		struct lbv_testing_request testing;
 		uint32_t mw_type;
 		struct lbv_cq_request cq;
 		struct ibv_moderate_cq moderate;
@@ -280,6 +285,7 @@ struct lbv_reply {
 		uint32_t events_delivered;
 		uint64_t address; /**< In the client. */
 		struct lbv_command_reply command;
+		struct lbv_testing_reply testing;
 		struct lbv_created_reply created;
 		struct ibv_srq_attr srq_attr;
 		struct ibv_qp_attr qp_attr;

@@ -20,6 +20,7 @@ struct lbv_buf {
 void *
 lbv_alloc_buf(struct ibv_pd *pd, size_t size, struct lbv_buf **result)
 {
+	LBV_CHECK_CALL(ibv_alloc_buf, LBV_OF(pd, context), 0, lbv_as_null);
 	struct lbv_buf *buf;
 	void *addr;
 

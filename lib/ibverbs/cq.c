@@ -7,7 +7,7 @@
 #include <inttypes.h>
 #include <sched.h>
 
-#include "user.h"
+#include "strict.h"
 
 #define TIME_FIELDS \
 	(IBV_WC_EX_WITH_COMPLETION_TIMESTAMP | IBV_WC_EX_WITH_COMPLETION_TIMESTAMP_WALLCLOCK)
@@ -85,6 +85,8 @@ create_cq_ex(struct ibv_context *context, struct ibv_cq_init_attr_ex *attr)
 	cq->single_threaded = (flags_of(attr) & IBV_CREATE_CQ_ATTR_SINGLE_THREADED) != 0;
 	cq->reading = LBV_PROVIDER_LOCK_INIT;
 	lbv_user_cq_ex_ops(&cq->ex);
+	cq->may_overrun = request->ignore_overrun;
+	lbv_strict_size_cq(cq, (int)attr->cqe);
 	return &cq->ex;
 }
 
@@ -146,6 +148,8 @@ ibv_resize_cq(struct ibv_cq *verbs, int entries)
 	if (ret == 0)
 		verbs->cqe = (int)reply.created.cq.ring.slots - 1;
 	lbv_provider_cq_resume(&cq->queue, ret == 0 ? &reply.created.cq : NULL);
+	if (ret == 0)
+		lbv_strict_size_cq(cq, entries);
 	return lbv_as_errno(ret);
 }
 
@@ -169,10 +173,25 @@ ibv_destroy_cq(struct ibv_cq *verbs)
 	return lbv_user_destroy(&LBV_USER(cq, verbs)->object);
 }
 
+int
+lbv_user_poll_while_testing(struct lbv_user_cq *cq, int max, struct ibv_wc *wc, uint64_t *times_ns,
+			    enum lbv_call call)
+{
+	int count = lbv_injected(call, cq->verbs.context, 0);
+
+	if (count < 0)
+		return -lbv_as_errno(count);
+	lbv_strict_check_cq(&cq->verbs);
+	count = lbv_provider_poll(&cq->queue, max, wc, times_ns);
+	for (int i = 0; i < count; i++)
+		lbv_strict_completed(cq, &wc[i]);
+	return count;
+}
+
 static int
 poll_cq(struct ibv_cq *cq, int max, struct ibv_wc *wc)
 {
-	return lbv_user_poll(LBV_USER(cq, cq), max, wc, NULL);
+	return lbv_user_poll(LBV_USER(cq, cq), max, wc, NULL, LBV_CALL_ibv_poll_cq);
 }
 
 /* UCX polls, arms and sleeps, with no poll in between: ConnectX notifies of unpolled entries. */
@@ -188,7 +207,11 @@ static int
 req_notify_cq(struct ibv_cq *verbs, int solicited_only)
 {
 	struct lbv_user_cq *cq = LBV_USER(cq, verbs);
+	const int ret =
+		lbv_is_testing() ? lbv_injected(LBV_CALL_ibv_req_notify_cq, verbs->context, 0) : 0;
 
+	if (unlikely(ret < 0))
+		return lbv_as_errno(ret);
 	if (unlikely(cq->object.client->inherited))
 		return lbv_as_errno(lbv_refuse_inherited(cq->object.client));
 	if (lbv_provider_arm(&cq->queue, solicited_only != 0) && verbs->channel != NULL)

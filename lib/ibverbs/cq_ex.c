@@ -15,17 +15,23 @@ user_cq(struct ibv_cq_ex *ex)
 	return container_of(ex, struct lbv_user_cq, ex);
 }
 
-static int
-next_poll(struct ibv_cq_ex *ex)
+static inline int
+poll_one(struct ibv_cq_ex *ex, enum lbv_call call)
 {
 	struct lbv_user_cq *cq = user_cq(ex);
-	int count = lbv_user_poll(cq, 1, &cq->wc, &cq->time_ns);
+	int count = lbv_user_poll(cq, 1, &cq->wc, &cq->time_ns, call);
 
 	if (count <= 0)
 		return count == 0 ? ENOENT : -count;
 	ex->wr_id = cq->wc.wr_id;
 	ex->status = cq->wc.status;
 	return 0;
+}
+
+static int
+next_poll(struct ibv_cq_ex *ex)
+{
+	return poll_one(ex, LBV_CALL_ibv_next_poll);
 }
 
 static void
@@ -50,13 +56,11 @@ start_poll(struct ibv_cq_ex *ex, struct ibv_poll_cq_attr *attr)
 		return lbv_as_errno(lbv_client_refuse(
 			client, EINVAL, "start poll: comp_mask %#x is not 0", attr->comp_mask));
 	/* A poll for no entry takes no lock, and does what every empty poll does. */
-	if (lbv_provider_cq_is_empty(&cq->queue)) {
-		lbv_user_poll(cq, 0, NULL, NULL);
-		return ENOENT;
-	}
+	if (lbv_provider_cq_is_empty(&cq->queue))
+		return -lbv_user_poll(cq, 0, NULL, NULL, LBV_CALL_ibv_start_poll) ?: ENOENT;
 	if (!cq->single_threaded)
 		pthread_mutex_lock(&cq->reading);
-	ret = next_poll(ex);
+	ret = poll_one(ex, LBV_CALL_ibv_start_poll);
 	if (ret != 0)
 		end_poll(ex);
 	return ret;

@@ -136,6 +136,7 @@ fill_ops(struct verbs_context *verbs)
 	lbv_user_qp_ops(verbs);
 	lbv_user_post_ops(verbs);
 	lbv_user_unsupported_ops(verbs);
+	lbv_user_check_ops(verbs);
 }
 
 struct ibv_context *

@@ -9,6 +9,7 @@
 static int
 memcpy_to_dm(struct ibv_dm *verbs, uint64_t offset, const void *from, size_t length)
 {
+	LBV_CHECK_CALL(ibv_memcpy_to_dm, verbs->context, 0, lbv_as_errno);
 	const struct lbv_user_dm *dm = LBV_USER(dm, verbs);
 	int ret;
 
@@ -21,6 +22,7 @@ memcpy_to_dm(struct ibv_dm *verbs, uint64_t offset, const void *from, size_t len
 static int
 memcpy_from_dm(void *to, struct ibv_dm *verbs, uint64_t offset, size_t length)
 {
+	LBV_CHECK_CALL(ibv_memcpy_from_dm, verbs->context, 0, lbv_as_errno);
 	const struct lbv_user_dm *dm = LBV_USER(dm, verbs);
 	int ret;
 

@@ -12,13 +12,14 @@
 #include <provider/prefetch.h>
 #include <provider/staging.h>
 
-#include "user.h"
+#include "strict.h"
 
 struct lbv_user_mr {
 	struct ibv_mr verbs;
 	struct lbv_user_object object;
 	struct lbv_registration registration;
 	unsigned int access;
+	uint64_t iova;
 };
 
 struct lbv_user_mw {
@@ -150,6 +151,8 @@ ibv_reg_mr_iova2(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova, un
 	mr->registration = registration;
 	if (!map_shared(mr))
 		offer_for_staging(mr, iova);
+	mr->iova = iova;
+	lbv_strict_add_region(mr->object.client, &mr->verbs, iova, access);
 	return &mr->verbs;
 }
 
@@ -188,6 +191,7 @@ check_init_attr(struct ibv_pd *pd, const struct lbv_mr_init_attr *attr)
 struct ibv_mr *
 lbv_reg_mr_ex(struct ibv_pd *pd, struct lbv_mr_init_attr *attr)
 {
+	LBV_CHECK_CALL(ibv_reg_mr, LBV_OF(pd, context), 0, lbv_as_null);
 	bool has_iova = (attr->comp_mask & LBV_REG_MR_MASK_IOVA) != 0;
 	int ret = check_init_attr(pd, attr);
 
@@ -295,10 +299,13 @@ reregister(struct lbv_user_mr *mr, int flags, struct ibv_pd *pd, void *addr, siz
 	lbv_user_reparent(&mr->object, &LBV_USER(pd, pd)->object);
 	mr->registration = registration;
 	mr->access = access;
+	if ((flags & IBV_REREG_MR_CHANGE_TRANSLATION) != 0)
+		mr->iova = (uintptr_t)addr;
 	mr->verbs.pd = pd;
 	mr->verbs.addr = addr;
 	mr->verbs.length = length;
 	map_shared(mr);
+	lbv_strict_add_region(client, &mr->verbs, mr->iova, access);
 	return 0;
 }
 
@@ -338,6 +345,7 @@ ibv_dereg_mr(struct ibv_mr *verbs)
 		return lbv_as_errno(error);
 	if (!client->inherited)
 		lbv_provider_scatter_all(&client->provider);
+	lbv_strict_remove_region(client, verbs->lkey);
 	lbv_user_remove(&mr->object);
 	lbv_registration_end(&registration);
 	return 0;
@@ -354,6 +362,7 @@ lbv_user_end_registrations(struct lbv_client *client)
 
 		if (object->kind != LBV_USER_MR)
 			continue;
+		lbv_strict_remove_region(client, mr->verbs.lkey);
 		lbv_registration_end(&mr->registration);
 		mr->registration = (struct lbv_registration){0};
 	}

@@ -16,7 +16,7 @@
 #include <abi/names.h>
 #include <ipc/attr.h>
 
-#include "user.h"
+#include "strict.h"
 
 #define KNOWN_MASK                                                                     \
 	(IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_XRCD | IBV_QP_INIT_ATTR_CREATE_FLAGS | \
@@ -232,8 +232,10 @@ ibv_modify_qp(struct ibv_qp *verbs, struct ibv_qp_attr *attr, int mask)
 	if (ret < 0 || (mask & IBV_QP_STATE) == 0)
 		return lbv_as_errno(ret);
 	__atomic_store_n(&verbs->state, attr->qp_state, __ATOMIC_RELAXED);
-	if (attr->qp_state == IBV_QPS_RESET && verbs->qp_type != IBV_QPT_XRC_RECV)
+	if (attr->qp_state == IBV_QPS_RESET && verbs->qp_type != IBV_QPT_XRC_RECV) {
+		lbv_strict_forget_qp(qp);
 		lbv_provider_qp_reset(&qp->queues);
+	}
 	return 0;
 }
 
@@ -275,8 +277,10 @@ int
 ibv_destroy_qp(struct ibv_qp *verbs)
 {
 	struct lbv_user_qp *qp = LBV_USER(qp, verbs);
-	int ret = lbv_user_retire(&qp->object);
+	int ret;
 
+	lbv_strict_forget_qp(qp);
+	ret = lbv_user_retire(&qp->object);
 	if (ret < 0)
 		return lbv_as_errno(ret);
 	if (qp->object.client->inherited) {

@@ -91,6 +91,7 @@ query_port(struct ibv_context *context, uint8_t port, struct ibv_port_attr *attr
 int
 lbv_query_port_speed(struct ibv_context *context, uint32_t port, uint64_t *speed)
 {
+	LBV_CHECK_CALL(ibv_query_port_speed, context, 0, lbv_as_errno);
 	int ret = check_port(context, port);
 
 	if (ret == 0)

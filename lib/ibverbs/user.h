@@ -18,6 +18,7 @@
 #include <provider/dm.h>
 
 #include "client.h"
+#include "entries.h"
 
 /* The header wraps these in macros; the library defines the functions behind them. */
 #undef ibv_query_port
@@ -105,6 +106,7 @@ struct lbv_user_cq {
 	struct lbv_provider_cq queue;
 	struct lbv_user_object object;
 	bool woken_for_flush; /**< Since the client went down. Under lbv_objects_lock. */
+	bool may_overrun;     /**< --strict is to say nothing, or no more. Any thread; relaxed. */
 
 	/* The completion that the extended API is reading, under its lock. */
 	pthread_mutex_t reading;
@@ -198,16 +200,22 @@ void lbv_user_end_registrations(struct lbv_client *client);
 /** Free the private memory of an inherited queue, whose shared memory is absent. */
 void lbv_user_forget_queue(struct lbv_work_queue *queue);
 
-/** As ibv_poll_cq(), with the completions' times if @p times_ns is not NULL. */
+/** lbv_provider_poll() with the checks of --fail and --strict. */
+int lbv_user_poll_while_testing(struct lbv_user_cq *cq, int max, struct ibv_wc *wc,
+				uint64_t *times_ns, enum lbv_call call);
+
+/** As ibv_poll_cq(), for @p call, with the completions' times if @p times_ns is not NULL. */
 static inline int
-lbv_user_poll(struct lbv_user_cq *cq, int max, struct ibv_wc *wc, uint64_t *times_ns)
+lbv_user_poll(struct lbv_user_cq *cq, int max, struct ibv_wc *wc, uint64_t *times_ns,
+	      enum lbv_call call)
 {
 	struct lbv_client *client = cq->object.client;
 	int count;
 
 	if (unlikely(client->inherited))
 		return -lbv_as_errno(lbv_refuse_inherited(client));
-	count = lbv_provider_poll(&cq->queue, max, wc, times_ns);
+	count = lbv_is_testing() ? lbv_user_poll_while_testing(cq, max, wc, times_ns, call)
+				 : lbv_provider_poll(&cq->queue, max, wc, times_ns);
 	if (count == 0 && unlikely(lbv_is_due(&client->next_check_ns, LBV_LIVENESS_PERIOD_NS)))
 		lbv_client_check(client);
 	return count;
@@ -225,5 +233,8 @@ void lbv_user_post_ops(struct verbs_context *ops);
 void lbv_user_unsupported_ops(struct verbs_context *ops);
 void lbv_user_cq_ex_ops(struct ibv_cq_ex *ops);
 void lbv_user_wr_ops(struct ibv_qp_ex *ops);
+
+/** Put the checks of --fail in front of the calls in a full table. Under lbv_clients_lock. */
+void lbv_user_check_ops(struct verbs_context *ops);
 
 #endif /* LBV_IBVERBS_USER_H */

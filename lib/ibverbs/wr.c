@@ -9,7 +9,7 @@
 
 #include <string.h>
 
-#include "user.h"
+#include "strict.h"
 
 static inline struct lbv_user_qp *
 user_qp(struct ibv_qp_ex *ex)
@@ -22,8 +22,11 @@ add_gathered(struct lbv_user_qp *qp)
 {
 	struct lbv_user_batch *batch = qp->batch;
 
-	if (batch->has_wr && batch->error == 0)
-		batch->error = lbv_provider_batch_add(&qp->queues, &batch->wr);
+	if (!batch->has_wr || batch->error != 0)
+		return;
+	batch->error = lbv_provider_batch_add(&qp->queues, &batch->wr);
+	if (unlikely(lbv_strict_run != 0) && batch->error == 0)
+		lbv_strict_posted(qp, &batch->wr);
 }
 
 static inline struct ibv_send_wr *
@@ -82,8 +85,10 @@ wr_abort(struct ibv_qp_ex *ex)
 {
 	struct lbv_user_qp *qp = user_qp(ex);
 
-	if (!qp->object.client->inherited)
-		lbv_provider_batch_abort(&qp->queues);
+	if (qp->object.client->inherited)
+		return;
+	lbv_strict_aborted(qp);
+	lbv_provider_batch_abort(&qp->queues);
 }
 
 static int
@@ -95,6 +100,8 @@ wr_complete(struct ibv_qp_ex *ex)
 
 	add_gathered(qp);
 	ret = qp->batch->error;
+	if (lbv_is_testing() && ret == 0)
+		ret = lbv_injected(LBV_CALL_ibv_wr_complete, qp->verbs.context, qp->verbs.qp_num);
 	if (likely(ret == 0)) {
 		lbv_provider_batch_commit(&qp->queues);
 		return 0;

@@ -43,7 +43,8 @@ extern "C" {
 	X(np_cnp_sent, "congestion notification packets sent") \
 	X(rp_cnp_handled, "congestion notification packets that cut a QP's rate") \
 	X(switch_drops, "frames for this device that found its queue in the switch full") \
-	X(switch_pauses, "times that the switch paused this device's link")
+	X(switch_pauses, "times that the switch paused this device's link") \
+	X(injected_failures, "calls and requests that a rule of --fail made fail")
 /* clang-format on */
 
 /** The counters, since the device was created or lbv_stats_reset() was called. */

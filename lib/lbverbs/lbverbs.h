@@ -23,6 +23,7 @@
  */
 
 #include <lbv_device.h>
+#include <lbv_inject.h>
 #include <lbv_inspect.h>
 #include <lbv_memory.h>
 #include <lbv_queues.h>

@@ -3,7 +3,7 @@
 
 lbv_provider_lib = static_library('lbv_provider',
         files('dm.c', 'dropin.c', 'guarded_copy.c', 'poll.c', 'post_recv.c', 'post_send.c',
-                'prefetch.c', 'provider.c', 'staging.c', 'yield.c'),
+                'prefetch.c', 'provider.c', 'staging.c', 'testing.c', 'yield.c'),
         dependencies: [lbv_ipc, threads],
         gnu_symbol_visibility: 'hidden',
         pic: true)

@@ -302,6 +302,31 @@ find_all_batches(struct lbv_provider_cq *cq)
 		;
 }
 
+uint32_t
+lbv_provider_peek(struct lbv_provider_cq *cq, uint32_t skipped, struct ibv_wc *wc)
+{
+	uint32_t count;
+
+	provider_lock_entries(cq);
+	find_all_batches(cq);
+	count = cq->published - cq->index;
+	if (count > skipped) {
+		const struct lbv_cqe *cqe = lbv_ring_slot(&cq->ring, cq->index + skipped);
+		struct lbv_work_queue *queue = queue_of(cq, cqe);
+
+		*wc = (struct ibv_wc){.qp_num = cqe->qp_num};
+		if (queue != NULL && queue->qp != NULL) {
+			wc->wr_id = queue->wr_ids[cqe->slot & queue->ring.mask];
+		} else if (queue != NULL) {
+			provider_lock(queue->provider, &queue->lock);
+			wc->wr_id = cqe->slot < queue->nb_tags ? queue->wr_ids[cqe->slot] : 0;
+			provider_unlock(queue->provider, &queue->lock);
+		}
+	}
+	provider_unlock(cq->provider, &cq->lock);
+	return count;
+}
+
 void
 lbv_provider_scatter_all(struct lbv_provider *provider)
 {

@@ -202,6 +202,12 @@ lbv_provider_cq_is_empty(const struct lbv_provider_cq *cq)
 int lbv_provider_poll(struct lbv_provider_cq *cq, int max, struct ibv_wc *wc, uint64_t *times_ns);
 
 /**
+ * Return how many completions are unpolled. If that is more than @p skipped, the next one after so
+ * many gives @p wc its wr_id and qp_num.
+ */
+uint32_t lbv_provider_peek(struct lbv_provider_cq *cq, uint32_t skipped, struct ibv_wc *wc);
+
+/**
  * Put in place the payloads that wait in unpolled completions. Call it once the device has let go
  * of a region, so that no byte lands there later.
  */

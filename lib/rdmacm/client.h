@@ -18,6 +18,8 @@
 #include <ipc/message.h>
 #include <provider/dropin.h>
 
+#include "entries.h"
+
 /** Each field is set once, at first need, and what it names is never closed. */
 struct lbv_cma_device {
 	struct ibv_device *listed;

@@ -124,6 +124,7 @@ int
 lbv_resolve_addrinfo(struct rdma_cm_id *id, const char *node, const char *service,
 		     const struct rdma_addrinfo *hints)
 {
+	LBV_CHECK_CALL(rdma_resolve_addrinfo, LBV_OF(id, verbs), 0, lbv_as_minus_one);
 	struct rdma_addrinfo *found = NULL;
 	int status;
 
@@ -139,6 +140,7 @@ lbv_resolve_addrinfo(struct rdma_cm_id *id, const char *node, const char *servic
 int
 lbv_query_addrinfo(struct rdma_cm_id *base, struct rdma_addrinfo **info)
 {
+	LBV_CHECK_CALL(rdma_query_addrinfo, LBV_OF(base, verbs), 0, lbv_as_minus_one);
 	LBV_CMA_LOCKED;
 	struct lbv_cma_id *id;
 

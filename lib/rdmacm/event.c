@@ -254,6 +254,7 @@ lbv_cma_write_event(struct lbv_cma_id *id, uint32_t type, int status, uint64_t a
 int
 lbv_write_cm_event(struct rdma_cm_id *id, unsigned int type, int status, uint64_t argument)
 {
+	LBV_CHECK_CALL(rdma_write_cm_event, LBV_OF(id, verbs), 0, lbv_as_minus_one);
 	LBV_CMA_LOCKED;
 
 	if (id == NULL || type != LBV_CM_EVENT_USER)

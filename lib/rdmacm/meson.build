@@ -5,8 +5,8 @@ rdmacm = dependency('librdmacm', include_type: 'system')
 rdmacm_versions = meson.current_source_dir() / 'version.map'
 
 rdmacm_lib = shared_library('rdmacm',
-        files('address.c', 'client.c', 'connect.c', 'endpoint.c', 'event.c', 'id.c', 'multicast.c',
-                'qp.c', 'rsocket.c'),
+        files('address.c', 'client.c', 'connect.c', 'endpoint.c', 'entries.c', 'event.c', 'id.c',
+                'multicast.c', 'qp.c', 'rsocket.c'),
         soversion: '1',
         c_args: '-fno-semantic-interposition',
         dependencies: [lbv_provider, threads],

@@ -7,9 +7,10 @@
 
 #include <rte_cycles.h>
 
+#include <ipc/random.h>
+
 #include "frame.h"
 #include "injector.h"
-#include "random.h"
 
 /* Counted in polls and not in time, so that a program stepped by hand sees the same order. */
 #define REORDER_PATIENCE 16

@@ -13,11 +13,11 @@
 #include <rte_bitops.h>
 #include <rte_cycles.h>
 
+#include <ipc/random.h>
 #include <roce/ecn.h>
 
 #include "buffer.h"
 #include "links.h"
-#include "random.h"
 #include "switch_pvt.h"
 
 #define NEVER UINT64_MAX

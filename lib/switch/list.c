@@ -131,6 +131,8 @@ read_value(const struct lbv_list_key *key, const char *text, void *field)
 		return read_switch(text, field);
 	case LBV_LIST_PROBABILITY:
 		return read_probability(text, field);
+	case LBV_LIST_WORD:
+		return rte_strscpy(field, text, key->max + 1) >= (ssize_t)key->min;
 	case LBV_LIST_NUMBER:
 		good = read_number(text, number);
 		break;

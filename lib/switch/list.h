@@ -25,6 +25,7 @@ enum lbv_list_type {
 	LBV_LIST_RATE,	      /**< uint64_t: bits a second, with a decimal unit: 1g, 2.5Gb/s. */
 	LBV_LIST_PROBABILITY, /**< double from 0 to 1: 0.01, 1% or 1/256. */
 	LBV_LIST_SWITCH,      /**< bool: on, yes, true or 1, or their opposites. */
+	LBV_LIST_WORD,	      /**< char[max + 1]: any text, of min to max characters. */
 };
 
 struct lbv_list_key {

@@ -60,16 +60,22 @@ def beside(device, *command):
             *command]
 
 
-def pair(device, server, client, env):
+def is_silent(process):
+    """These libraries do register more than the usual ulimit -l, of which --strict warns."""
+    return all(line.startswith("lbverbs: strict: warning: ")
+               for line in process.stderr.splitlines())
+
+
+def pair(device, server, client, env, **start_args):
     def listening(_):
         table = pathlib.Path(f"/proc/{device.process.pid}/net/tcp").read_text()
         return any(line.split()[3] == "0A" for line in table.splitlines())
 
     # Without a terminal, a ucx_perftest that was built with MPI expects to run under mpirun.
     result = device.pair(beside(device, *server), beside(device, *client), listening, env=env,
-                         terminal=True)
+                         terminal=True, **start_args)
     for end in (result.server, result.client):
-        assert not re.search("WARN|ERROR", end.stdout) and end.stderr == "", str(end)
+        assert not re.search("WARN|ERROR", end.stdout) and is_silent(end), str(end)
     assert result.counters["errors"] == 0
     return result
 
@@ -109,14 +115,14 @@ def test_fi_pingpong(device, provider, endpoint, size):
     assert result.counters["bytes"] >= 2 * ITERATIONS * size
 
 
-def run_mpi(device, options, arguments, transfers):
+def run_mpi(device, options, arguments, transfers, **start_args):
     with device.counting() as counters:
         result = device.run(beside(device, "mpirun", "-np", RANKS, "--oversubscribe", *options,
                                    device.box.tree.build / "test/stack/mpi-check", *arguments),
-                            env=WEAK_FENCE)
+                            env=WEAK_FENCE, **start_args)
     assert sorted(result.stdout.splitlines()) == \
         [f"rank {rank} of {RANKS} checked" for rank in range(RANKS)]
-    assert result.stderr == ""
+    assert is_silent(result), str(result)
     # Besides the transfers, an allreduce moves at least the whole vector out of every rank.
     assert counters["bytes"] >= (transfers + RANKS) * MPI_BYTES
     assert counters["errors"] == 0
@@ -138,3 +144,18 @@ def test_open_mpi_on_a_lossy_wire(box):
     lossy = box.device("--faults", "drop=0.01,seed=7", wrapper=NEW_NAMESPACE)
     assert run_mpi(lossy, MPI_OVER_UCX, ["one-sided"], RANKS * (RANKS + 1))["retransmits"] > 0
     lossy.stop()
+
+
+@with_ucx
+def test_strict_finds_nothing_in_ucx(device):
+    server = ["ucx_perftest", "-p", PORT]
+    pair(device, server, [*server, "127.0.0.1", "-t", "tag_lat", "-n", ITERATIONS, "-w", 5], UCX,
+         run_options=["--strict"])
+    run_mpi(device, MPI_OVER_UCX, ["one-sided"], RANKS * (RANKS + 1), run_options=["--strict"])
+
+
+def test_strict_finds_nothing_in_libfabric(device):
+    command = ["fi_pingpong", "-p", "verbs", "-e", "msg", "-c", "-S", 4096, "-I", ITERATIONS]
+    pair(device, [*command, "-B", PORT], [*command, "-P", PORT, "127.0.0.1"], FABRIC,
+         run_options=["--strict"])
+    run_mpi(device, MPI_OVER_FABRIC, [], RANKS * (RANKS - 1), run_options=["--strict"])

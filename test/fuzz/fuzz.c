@@ -4,9 +4,9 @@
 
 #include "fuzz.h"
 
-const struct target *const targets[] = {&command_target, &control_target, &frame_target,
-					&list_target,	 &mad_target,	  &profile_target,
-					&program_target, &wqe_target,	  NULL};
+const struct target *const targets[] = {
+	&command_target, &control_target, &frame_target, &list_target, &mad_target,
+	&profile_target, &program_target, &rule_target,	 &wqe_target,  NULL};
 
 void
 take_bytes(struct input *input, void *to, size_t size)

@@ -10,8 +10,8 @@ endforeach
 
 fuzz_targets = declare_dependency(
         link_with: static_library('fuzz_targets', 'command.c', 'control.c', 'frame.c', 'fuzz.c',
-                'list.c', 'mad.c', 'profile.c', 'program.c', 'wqe.c', '../wire/peer.c',
-                '../../usertools/run/message.c',
+                'list.c', 'mad.c', 'profile.c', 'program.c', 'rule.c', 'wqe.c',
+                '../wire/peer.c', '../../usertools/run/message.c',
                 objects: dpdk_lbverbs.extract_objects(app_without_main),
                 include_directories: include_directories('../../app'),
                 dependencies: test_support),

@@ -22,6 +22,7 @@ static const struct {
 } groups[] = {
 	{"operations", test_operations},
 	{"faults", test_faults},
+	{"inject", test_inject, true},
 	{"runs", test_runs},
 	{"model", test_model},
 	{"timing", test_timing, true},

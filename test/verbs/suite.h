@@ -109,6 +109,7 @@ word_in(const struct end *end, size_t offset)
 /* The groups. Each returns the number of its tests that failed. */
 int test_operations(void);
 int test_faults(void);
+int test_inject(void);
 int test_runs(void);
 int test_model(void);
 int test_timing(void);

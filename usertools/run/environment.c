@@ -3,6 +3,7 @@
  */
 
 #include <errno.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -150,7 +151,7 @@ lbv_run_environment_set(const struct lbv_run_layout *layout,
 {
 	static const char *const variables[] = {
 		"LBVERBS_SOCKET",  "LBVERBS_EXPLAIN", "LBVERBS_MAP_MEMORY", "LBVERBS_STAGING",
-		"LD_LIBRARY_PATH", "LD_PRELOAD",      "ASAN_OPTIONS",
+		"LD_LIBRARY_PATH", "LD_PRELOAD",      "ASAN_OPTIONS",	    LBV_STRICT_VARIABLE,
 	};
 
 	setenv("LBVERBS_SOCKET", settings->socket, 1);
@@ -158,11 +159,19 @@ lbv_run_environment_set(const struct lbv_run_layout *layout,
 		setenv("LBVERBS_EXPLAIN", "1", 1);
 	if (settings->map_memory)
 		setenv("LBVERBS_MAP_MEMORY", "1", 1);
-	if (settings->no_staging)
+	if (settings->strict_run != 0) {
+		char run[sizeof("18446744073709551615")];
+
+		snprintf(run, sizeof(run), "%" PRIu64, settings->strict_run);
+		setenv(LBV_STRICT_VARIABLE, run, 1);
+	}
+	if (settings->no_staging || settings->strict_run != 0)
 		setenv("LBVERBS_STAGING", "0", 1);
 	use_preload(layout, true);
 	/* AddressSanitizer refuses to start if it is not the first library. */
 	list_add("ASAN_OPTIONS", "verify_asan_link_order=0", false);
+	if (settings->wants_crashes)
+		list_add("ASAN_OPTIONS", "abort_on_error=1", true);
 
 	for (size_t i = 0; print && i < sizeof(variables) / sizeof(variables[0]); i++)
 		print_export(variables[i]);

@@ -10,6 +10,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/random.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <ipc/socket_path.h>
@@ -30,6 +32,7 @@ static const char help[] =
 	"  --map-memory   share registered pages with the device, for one copy a message\n"
 	"  --no-staging   read a send's buffer when it is sent, as a NIC does, not when posted\n"
 	"  --explain      say on standard error why a verb or a work request failed\n"
+	"  --strict       report what hardware punishes only at times; a status of 0 becomes 1\n"
 	"  -h, --help     print this text\n"
 	"  --version      print the version\n"
 	"\n"
@@ -46,12 +49,19 @@ static const char help[] =
 	"  --cc NAME      congestion control: dcqcn or none\n"
 	"  --dcqcn SPEC   its parameters, for example g=1/16,timer_us=300\n"
 	"  --config FILE  load an INI profile\n"
+	"  --fail RULE    make a call or a request fail; may be repeated. For example\n"
+	"                 verb=ibv_reg_mr,nth=3,errno=ENOMEM or "
+	"wr=write,nth=9,status=RETRY_EXC_ERR\n"
+	"  --fail-each    run COMMAND once for each of its set-up calls, failing that one, and\n"
+	"                 list the runs that crash or hang\n"
+	"  --hang-after S the seconds after which such a run has hung\n"
 	"\n"
 	"Examples:\n"
 	"  lbverbs-run ibv_devinfo\n"
 	"  lbverbs-run ib_write_bw -F # in one terminal\n"
 	"  lbverbs-run ib_write_bw -F 127.0.0.1 # in another\n"
 	"  lbverbs-run --port udp --ip 192.168.7.0/24 ib_write_bw -F # on each of two hosts\n"
+	"  lbverbs-run --strict make check\n"
 	"  lbverbs-run --explain --stats counters.json make check\n";
 
 enum option_id {
@@ -69,15 +79,19 @@ enum option_id {
 	OPTION_LINK,
 	OPTION_CC,
 	OPTION_DCQCN,
+	OPTION_FAIL,
 	OPTION_CONFIG,
 	DEVICE_OPTION_COUNT,
 
-	OPTION_PRIVATE = DEVICE_OPTION_COUNT,
+	OPTION_FAIL_EACH = DEVICE_OPTION_COUNT,
+	OPTION_HANG_AFTER,
+	OPTION_PRIVATE,
 	OPTION_SOCKET,
 	OPTION_ENV,
 	OPTION_MAP_MEMORY,
 	OPTION_NO_STAGING,
 	OPTION_EXPLAIN,
+	OPTION_STRICT,
 	OPTION_HELP,
 	OPTION_VERSION,
 	OPTION_COUNT,
@@ -99,12 +113,16 @@ static const struct option options[OPTION_COUNT + 1] = {
 	[OPTION_CC] = {"cc", required_argument, NULL, OPTION_CC},
 	[OPTION_DCQCN] = {"dcqcn", required_argument, NULL, OPTION_DCQCN},
 	[OPTION_CONFIG] = {"config", required_argument, NULL, OPTION_CONFIG},
+	[OPTION_FAIL] = {"fail", required_argument, NULL, OPTION_FAIL},
+	[OPTION_FAIL_EACH] = {"fail-each", no_argument, NULL, OPTION_FAIL_EACH},
+	[OPTION_HANG_AFTER] = {"hang-after", required_argument, NULL, OPTION_HANG_AFTER},
 	[OPTION_PRIVATE] = {"private", no_argument, NULL, OPTION_PRIVATE},
 	[OPTION_SOCKET] = {"socket", required_argument, NULL, OPTION_SOCKET},
 	[OPTION_ENV] = {"env", no_argument, NULL, OPTION_ENV},
 	[OPTION_MAP_MEMORY] = {"map-memory", no_argument, NULL, OPTION_MAP_MEMORY},
 	[OPTION_NO_STAGING] = {"no-staging", no_argument, NULL, OPTION_NO_STAGING},
 	[OPTION_EXPLAIN] = {"explain", no_argument, NULL, OPTION_EXPLAIN},
+	[OPTION_STRICT] = {"strict", no_argument, NULL, OPTION_STRICT},
 	[OPTION_HELP] = {"help", no_argument, NULL, OPTION_HELP},
 	[OPTION_VERSION] = {"version", no_argument, NULL, OPTION_VERSION},
 };
@@ -113,7 +131,31 @@ struct arguments {
 	const char *given[OPTION_COUNT]; /**< NULL if absent; a flag has an empty string. */
 	const char *private_option;	 /**< One that asks for a private device, if any. */
 	char **command;
+	char *rules; /**< Those of every --fail, allocated. */
+	double hang_seconds;
 };
+
+static const char *
+add_rule(struct arguments *arguments, const char *rule)
+{
+	char *earlier = arguments->rules;
+
+	arguments->rules =
+		lbv_run_format("%s%s%s", earlier ?: "", earlier != NULL ? ";" : "", rule);
+	free(earlier);
+	return arguments->rules;
+}
+
+static double
+read_seconds(const char *text)
+{
+	char *unit;
+	const double seconds = strtod(text, &unit);
+
+	if (!(seconds >= 0.001 && seconds <= 1e6) || (*unit != '\0' && strcmp(unit, "s") != 0))
+		lbv_run_fail(LBV_RUN_EXIT_USAGE, "--hang-after takes seconds, such as 2.5");
+	return seconds;
+}
 
 static void
 parse_options(struct arguments *arguments, int argc, char **argv)
@@ -132,6 +174,10 @@ parse_options(struct arguments *arguments, int argc, char **argv)
 			exit(EXIT_SUCCESS);
 		}
 		arguments->given[id] = optarg != NULL ? optarg : "";
+		if (id == OPTION_FAIL)
+			arguments->given[id] = add_rule(arguments, arguments->given[id]);
+		if (id == OPTION_HANG_AFTER)
+			arguments->hang_seconds = read_seconds(arguments->given[id]);
 		if (id > OPTION_IP && id <= OPTION_PRIVATE)
 			arguments->private_option = options[id].name;
 		word = argv[optind];
@@ -148,6 +194,9 @@ check_arguments(const struct arguments *arguments)
 		lbv_run_fail(LBV_RUN_EXIT_USAGE,
 			     "--%s needs a new device, but --%s joins a running one: drop either",
 			     arguments->private_option, env ? "env" : "socket");
+	if (arguments->given[OPTION_HANG_AFTER] != NULL &&
+	    arguments->given[OPTION_FAIL_EACH] == NULL)
+		lbv_run_fail(LBV_RUN_EXIT_USAGE, "--hang-after is for --fail-each: add that");
 	if (env && arguments->command[0] != NULL)
 		lbv_run_fail(LBV_RUN_EXIT_USAGE, "--env runs no command: drop either");
 	if (!env && arguments->command[0] == NULL)
@@ -235,6 +284,35 @@ must_stop_device(const struct arguments *arguments, const struct lbv_run_outcome
 		given[OPTION_CONFIG] != NULL);
 }
 
+/* A process id would not do: containers may share the device. */
+static uint64_t
+name_run(void)
+{
+	uint64_t name;
+
+	if (getrandom(&name, sizeof(name), 0) != sizeof(name))
+		lbv_run_fail_to("get a random number", errno);
+	return name | 1;
+}
+
+static struct lbv_run_outcome
+run(const struct arguments *arguments, struct lbv_run_device *device, uint64_t strict_run)
+{
+	const int failure = W_EXITCODE(EXIT_FAILURE, 0);
+	struct lbv_run_outcome outcome = {0};
+
+	if (arguments->given[OPTION_FAIL_EACH] == NULL) {
+		outcome = lbv_run_command(arguments->command, device);
+		if (arguments->private_option != NULL)
+			lbv_run_report_idle_rules(device);
+	} else if (!lbv_run_fail_each(arguments->command, device, arguments->hang_seconds)) {
+		outcome.status = failure;
+	}
+	if (strict_run != 0 && lbv_run_collect_findings(device, strict_run) && outcome.status == 0)
+		outcome.status = failure;
+	return outcome;
+}
+
 int
 main(int argc, char **argv)
 {
@@ -257,12 +335,14 @@ main(int argc, char **argv)
 		.explain = arguments.given[OPTION_EXPLAIN] != NULL,
 		.no_staging = arguments.given[OPTION_NO_STAGING] != NULL,
 		.map_memory = arguments.given[OPTION_MAP_MEMORY] != NULL,
+		.wants_crashes = arguments.given[OPTION_FAIL_EACH] != NULL,
+		.strict_run = arguments.given[OPTION_STRICT] != NULL ? name_run() : 0,
 	};
 	lbv_run_environment_set(&layout, &settings, arguments.given[OPTION_ENV] != NULL);
 	if (arguments.given[OPTION_ENV] != NULL)
 		return EXIT_SUCCESS;
 
-	outcome = lbv_run_command(arguments.command, &device);
+	outcome = run(&arguments, &device, settings.strict_run);
 	if (must_stop_device(&arguments, &outcome) && !lbv_run_device_stop(&device) &&
 	    outcome.status == 0)
 		return EXIT_FAILURE;

@@ -44,6 +44,8 @@ struct lbv_run_settings {
 	bool explain;
 	bool map_memory;
 	bool no_staging;
+	bool wants_crashes;  /**< A sanitizer is to end the program with a signal. */
+	uint64_t strict_run; /**< As in LBV_STRICT_VARIABLE, or 0. */
 };
 
 /** Set the variables with which a program uses the device; @p print also shows them. */
@@ -121,6 +123,18 @@ int lbv_run_relay_open(const char *socket_path);
 
 /** Take one connection from @p relay, and refuse it or hand it to the device through @p hold. */
 void lbv_run_relay_serve(int relay, int hold);
+
+/**
+ * Do --fail-each on a private device, and return whether there was nothing to list.
+ * @p hang_seconds is 0 if it is to follow from the first run.
+ */
+bool lbv_run_fail_each(char *const *command, struct lbv_run_device *device, double hang_seconds);
+
+/** Name each rule of --fail that has not fired. */
+void lbv_run_report_idle_rules(const struct lbv_run_device *device);
+
+/** Print the findings of a run of --strict that no program has. Returns whether it had any. */
+bool lbv_run_collect_findings(const struct lbv_run_device *device, uint64_t run);
 
 /** End in the way that the wait status describes. */
 __attribute__((noreturn)) void lbv_run_exit_like(int status);

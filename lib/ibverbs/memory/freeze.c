@@ -30,6 +30,17 @@ holds_own_thread(struct lbv_extent pages)
 	       lbv_extent_holds(pages, (uintptr_t)pthread_self());
 }
 
+int
+lbv_userfaultfd_open(void)
+{
+	long fd = lbv_checkers_under_valgrind() ? -ENOSYS : LBV_RAW(userfaultfd, (long)O_CLOEXEC);
+
+	/* Without the privilege, another thread's system call cannot wait, and gives EFAULT. */
+	if (fd == -EPERM)
+		fd = LBV_RAW(userfaultfd, (long)(O_CLOEXEC | UFFD_USER_MODE_ONLY));
+	return (int)fd;
+}
+
 bool
 lbv_freeze_begin(struct lbv_freeze *freeze, struct lbv_extent pages)
 {
@@ -41,12 +52,9 @@ lbv_freeze_begin(struct lbv_freeze *freeze, struct lbv_extent pages)
 	long fd;
 
 	*freeze = (struct lbv_freeze){-1, pages};
-	if (holds_own_thread(pages) || lbv_checkers_under_valgrind())
+	if (holds_own_thread(pages))
 		return false;
-	fd = LBV_RAW(userfaultfd, (long)O_CLOEXEC);
-	/* Without the privilege, another thread's system call cannot wait, and gives EFAULT. */
-	if (fd == -EPERM)
-		fd = LBV_RAW(userfaultfd, (long)(O_CLOEXEC | UFFD_USER_MODE_ONLY));
+	fd = lbv_userfaultfd_open();
 	if (fd < 0)
 		return false;
 	if (LBV_RAW(ioctl, fd, UFFDIO_API, &api) == 0 &&

@@ -14,6 +14,9 @@
 
 #include "extent.h"
 
+/** A new descriptor of userfaultfd(2), or a negative errno. */
+int lbv_userfaultfd_open(void);
+
 struct lbv_freeze {
 	int fd; /**< Negative if nothing is held back; the calls below then do nothing. */
 	struct lbv_extent pages;

@@ -12,6 +12,8 @@
 #include <ipc/doorbell.h>
 
 #include "cm/cm.h"
+#include "object/inject.h"
+#include "object/strict.h"
 #include "path/wire/wire.h"
 #include "sched/worker.h"
 #include "server/server.h"
@@ -171,6 +173,8 @@ destroy_engine(struct lbv_engine *engine)
 	lbv_server_destroy(engine);
 	destroy_devices(engine);
 	destroy_workers(engine);
+	lbv_strict_destroy(engine);
+	lbv_injector_destroy(engine);
 	if (engine->board != NULL)
 		lbv_wake_board_unmap(engine->board);
 	if (engine->board_fd >= 0)
@@ -190,6 +194,8 @@ build_engine(struct lbv_engine *engine, const struct lbv_device_config *config)
 		ret = lbv_object_pools_init(engine);
 	if (ret == 0)
 		ret = create_wake_board(engine);
+	if (ret == 0)
+		ret = lbv_injector_create(engine) ?: lbv_strict_create(engine);
 	if (ret == 0)
 		ret = create_workers(engine);
 	while (ret == 0 && engine->nb_devices < config->devices)

@@ -5,6 +5,7 @@
 #include <abi/gid.h>
 
 #include "context.h"
+#include "inject.h"
 
 const struct lbv_object_class lbv_ah_class = {
 	.name = "address handle",
@@ -20,6 +21,8 @@ lbv_ah_create(struct lbv_pd *pd, const struct ibv_ah_attr *attr, struct lbv_ah *
 	int ret = lbv_address_from_attr(pd->object.device, "create address handle", attr, &address);
 	struct lbv_ah *ah;
 
+	if (ret == 0)
+		ret = lbv_inject_into_call(pd->object.context, LBV_CALL_ibv_create_ah, 0);
 	if (ret < 0)
 		return ret;
 	ah = lbv_object_new_in(pd->object.context, LBV_OBJECT_AH);

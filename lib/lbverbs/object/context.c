@@ -7,6 +7,7 @@
 #include <rte_bitops.h>
 
 #include "context.h"
+#include "inject.h"
 #include "sized.h"
 
 static void
@@ -211,8 +212,12 @@ int
 lbv_pd_alloc(struct lbv_context *context, struct lbv_pd **pd)
 {
 	LBV_AS_CONTROL(context->object.device);
-	struct lbv_object *object = lbv_object_new_in(context, LBV_OBJECT_PD);
+	const int ret = lbv_inject_into_call(context, LBV_CALL_ibv_alloc_pd, 0);
+	struct lbv_object *object;
 
+	if (ret < 0)
+		return ret;
+	object = lbv_object_new_in(context, LBV_OBJECT_PD);
 	return object != NULL ? lbv_object_finish(object, 0, pd) : -ENOMEM;
 }
 

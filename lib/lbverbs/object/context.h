@@ -33,6 +33,7 @@ struct lbv_context {
 	uint32_t nb_objects[LBV_OBJECT_TYPES];
 	/** Control, before it unlinks anything; workers read it after a failed lookup. */
 	bool closing;
+	bool is_strict; /**< Control. It has had a watched region. */
 };
 
 struct lbv_pd {

@@ -7,6 +7,7 @@
 #include <ipc/doorbell.h>
 
 #include "cq.h"
+#include "inject.h"
 #include "sized.h"
 
 #define CQES_PER_LINE (RTE_CACHE_LINE_SIZE / sizeof(struct lbv_cqe))
@@ -148,6 +149,8 @@ lbv_cq_create_sized(struct lbv_context *context, const struct lbv_cq_init_attr *
 	struct lbv_block *block;
 	struct lbv_cq *cq;
 
+	if (ret == 0)
+		ret = lbv_inject_into_call(context, LBV_CALL_ibv_create_cq, 0);
 	if (ret < 0)
 		return ret;
 	if ((attr->flags & ~(LBV_CQ_TIMESTAMPS | LBV_CQ_IGNORE_OVERRUN |

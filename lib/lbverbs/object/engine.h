@@ -69,6 +69,9 @@ struct lbv_engine {
 	struct lbv_cm *cm;	   /**< NULL until the connection manager is needed. */
 	struct lbv_server *server; /**< NULL unless it listens for clients. */
 	uint32_t nb_mappings;	   /**< Of clients' memory. */
+	struct lbv_injector *injector;
+	struct lbv_strict *strict;
+	uint32_t nb_strict_processes; /**< Those that have a watched region. */
 };
 
 /** The worker that runs a QP's requester. It follows from the number, so a port can steer. */

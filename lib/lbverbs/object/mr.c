@@ -8,8 +8,10 @@
 
 #include <abi/newer_verbs.h>
 
+#include "inject.h"
 #include "mr.h"
 #include "sized.h"
+#include "strict.h"
 
 #define SUPPORTED_ACCESS                                                                           \
 	(IBV_ACCESS_LOCAL_WRITE | LBV_REMOTE_ACCESS | IBV_ACCESS_MW_BIND | IBV_ACCESS_ZERO_BASED | \
@@ -18,6 +20,7 @@
 static void
 free_region(struct lbv_region *region)
 {
+	lbv_region_unwatch(region);
 	lbv_memory_fini(&region->memory, &region->pd->object.device->engine->nb_mappings);
 	lbv_object_unuse(region->pd);
 	free(region);
@@ -174,6 +177,8 @@ create_mr(struct lbv_pd *pd, const struct lbv_mr_attr *attr, const struct lbv_ra
 		dm == NULL ? prepare(pd->object.context, attr) : check_access(device, attr->access);
 	struct lbv_mr *mr;
 
+	if (ret == 0)
+		ret = lbv_inject_into_call(pd->object.context, LBV_CALL_ibv_reg_mr, 0);
 	if (ret < 0)
 		return ret;
 	mr = lbv_object_new_in(pd->object.context, LBV_OBJECT_MR);

@@ -40,6 +40,8 @@ struct lbv_region {
 	struct lbv_memory memory;
 	struct lbv_mr *mr;
 	struct lbv_pd *pd;
+	/** Under --strict, else NULL. Control, once; release store, acquire load. */
+	struct lbv_region_watch *watch;
 	struct lbv_retirement retirement;
 };
 

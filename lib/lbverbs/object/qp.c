@@ -6,6 +6,7 @@
 
 #include <ipc/doorbell.h>
 
+#include "inject.h"
 #include "qp.h"
 #include "sized.h"
 #include "xrc.h"
@@ -284,6 +285,8 @@ lbv_qp_create_sized(struct lbv_pd *pd, struct lbv_qp_init_attr *given, struct lb
 	int ret = attr != NULL ? check_init_attr(pd->object.context, attr) : -EOPNOTSUPP;
 	struct lbv_qp *qp;
 
+	if (ret == 0)
+		ret = lbv_inject_into_call(pd->object.context, LBV_CALL_ibv_create_qp, 0);
 	if (ret < 0)
 		return ret;
 	qp = lbv_object_new_in(pd->object.context, LBV_OBJECT_QP);

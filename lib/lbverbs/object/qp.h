@@ -37,6 +37,11 @@ struct lbv_requester {
 	bool went_back; /**< Since the last progress, so a further gap is the same gap. */
 	bool announce_drained;
 	bool error_announced;
+	/* While the QP is_tested: the last request that the rules have counted, and its fate. */
+	bool has_counted;
+	bool fails_at_peer;
+	uint8_t injected; /**< enum ibv_wc_status */
+	uint32_t counted;
 	uint64_t deadline_ns;	/**< Of the RNR delay or the acknowledgement; 0 for none. */
 	uint64_t silence_topic; /**< The error log's topic on why a direct peer did not answer. */
 	struct lbv_error_log *silence_log; /**< That log. */
@@ -70,6 +75,9 @@ struct lbv_responder {
 	uint32_t received; /**< Bytes of the message under way. */
 	uint32_t write_length;
 	uint32_t write_key;
+	/** A PSN to refuse, below the status that its requester is to get; or 0. Anyone; relaxed.
+	 */
+	uint32_t injected;
 	uint64_t write_addr;
 	uint64_t nb_atomics;
 	struct lbv_receive receive;
@@ -107,6 +115,10 @@ struct lbv_qp {
 	/** enum ibv_qp_state. Control with the QP locked, or a holder of either lock; relaxed. */
 	uint32_t state;
 	uint8_t mtu_shift; /**< Control, with the QP locked. */
+	bool is_tested;	   /**< Likewise. It takes the checks of transport/testing.h. */
+	/** Likewise. One test in each half keeps the rarer kinds of QP out of bursts. */
+	bool sends_singly;
+	bool takes_singly;
 	/** Likewise. The engine_num of the QP that its responses reach; UINT32_MAX for none here.
 	 */
 	uint32_t answers_to;

@@ -7,6 +7,7 @@
 #include <ipc/attr.h>
 #include <roce/psn.h>
 
+#include "inject.h"
 #include "qp.h"
 
 void
@@ -121,6 +122,7 @@ modify_locked(struct lbv_qp *qp, const struct ibv_qp_attr *attr, unsigned int ma
 			(mask & IBV_QP_EN_SQD_ASYNC_NOTIFY) != 0 && attr->en_sqd_async_notify != 0;
 	if (to == IBV_QPS_RESET)
 		reset(qp);
+	lbv_qp_choose_route(qp);
 	__atomic_store_n(&qp->state, to, __ATOMIC_RELAXED);
 	__atomic_store_n(&qp->status->state, to, __ATOMIC_RELAXED);
 	return 0;
@@ -132,8 +134,10 @@ lbv_qp_modify(struct lbv_qp *qp, const struct ibv_qp_attr *attr, unsigned int ma
 	LBV_AS_CONTROL(qp->object.device);
 	enum ibv_qp_state from = lbv_qp_state(qp);
 	enum ibv_qp_state to;
-	int ret;
+	int ret = lbv_inject_into_call(qp->object.context, LBV_CALL_ibv_modify_qp, qp->num);
 
+	if (ret < 0)
+		return ret;
 	lbv_qp_lock(qp);
 	ret = modify_locked(qp, attr, mask);
 	to = lbv_qp_state(qp);

@@ -4,6 +4,7 @@
 
 #include <abi/names.h>
 
+#include "inject.h"
 #include "sized.h"
 #include "srq.h"
 #include "xrc.h"
@@ -101,6 +102,8 @@ lbv_srq_create_sized(struct lbv_pd *pd, struct lbv_srq_init_attr *given, struct 
 	struct lbv_context *context = pd->object.context;
 	struct lbv_srq *srq;
 
+	if (ret == 0)
+		ret = lbv_inject_into_call(context, LBV_CALL_ibv_create_srq, 0);
 	if (ret < 0)
 		return ret;
 	srq = lbv_object_new_in(context, LBV_OBJECT_SRQ);

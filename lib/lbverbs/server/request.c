@@ -14,6 +14,7 @@
 #include "lbv_wire.h"
 #include "object/mr.h"
 #include "object/qp.h"
+#include "object/strict.h"
 #include "server.h"
 
 #define TYPE(name) RTE_BIT32(LBV_OBJECT_##name)
@@ -34,6 +35,7 @@ static const uint32_t handle_types[LBV_REQ_COUNT] = {
 	[LBV_REQ_REG_MR] = TYPE(PD),
 	[LBV_REQ_REREG_MR] = TYPE(MR),
 	[LBV_REQ_MAP_SHARED] = TYPE(MR),
+	[LBV_REQ_WATCH_MR] = TYPE(MR),
 	[LBV_REQ_ALLOC_MW] = TYPE(PD),
 	[LBV_REQ_RESIZE_CQ] = TYPE(CQ),
 	[LBV_REQ_CREATE_SRQ] = TYPE(PD),
@@ -425,6 +427,11 @@ serve(struct call *call)
 		return alloc_dm(call);
 	case LBV_REQ_REG_DM_MR:
 		return register_dm_mr(call);
+	case LBV_REQ_WATCH_MR:
+		return lbv_mr_watch(call->object, &request->watch,
+				    call->fds->count != 0 ? call->fds->fd[0] : -1);
+	case LBV_REQ_TESTING:
+		return lbv_session_test(call->session, &request->testing, call->out);
 	case LBV_REQ_ALLOC_MW:
 		return alloc_mw(call);
 	case LBV_REQ_CREATE_CHANNEL:

@@ -119,7 +119,7 @@ lbv_session_serve(struct lbv_session *session, const void *message, size_t size,
 	if (session->reply_is_due && code != LBV_REQ_NOTE)
 		return reject(session, out, "a request came before the last was answered");
 	if (session->context == NULL && code != LBV_REQ_HOLD && code != LBV_REQ_OPEN &&
-	    code != LBV_REQ_UPDATE_SYSFS && code != LBV_REQ_COMMAND)
+	    code != LBV_REQ_UPDATE_SYSFS && code != LBV_REQ_COMMAND && code != LBV_REQ_TESTING)
 		return reject(session, out, "a request came before a context was opened");
 	return dispatch(session, &request, fds, out);
 }

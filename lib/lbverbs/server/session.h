@@ -69,6 +69,10 @@ int lbv_request_serve(struct lbv_session *session, const struct lbv_request *req
 int lbv_session_open(struct lbv_session *session, const struct lbv_open_request *open,
 		     const struct lbv_message_fds *fds, struct lbv_session_reply *out);
 
+/** Likewise for LBV_REQ_TESTING. */
+int lbv_session_test(struct lbv_session *session, const struct lbv_testing_request *request,
+		     struct lbv_session_reply *out);
+
 /** Find the device with a request's index. */
 int lbv_session_find_device(const struct lbv_session *session, uint32_t index,
 			    struct lbv_device **device);

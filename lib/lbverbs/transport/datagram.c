@@ -12,6 +12,7 @@
 #include "fault.h"
 #include "receive.h"
 #include "responder.h"
+#include "testing.h"
 
 /* BTH, DETH and ICRC. */
 #define TRANSPORT_OVERHEAD 24
@@ -84,7 +85,7 @@ check_datagram(struct lbv_transport *transport, struct lbv_qp *qp, const struct 
 			    datagram->source_qp, burst->bytes);
 		return lbv_responder_drop(transport, qp->num);
 	}
-	return LBV_ACK;
+	return unlikely(qp->is_tested) ? lbv_testing_admit_segment(transport, qp, burst) : LBV_ACK;
 }
 
 static bool

@@ -16,6 +16,7 @@ static const struct {
 	[LBV_FAULT_REQUEST] = {LBV_NAK_INVALID, IBV_WC_SUCCESS, IBV_EVENT_QP_REQ_ERR},
 	[LBV_FAULT_SHAPE] = {LBV_NAK_INVALID, IBV_WC_SUCCESS, IBV_EVENT_QP_ACCESS_ERR},
 	[LBV_FAULT_KEY] = {LBV_NAK_ACCESS, IBV_WC_SUCCESS, IBV_EVENT_QP_ACCESS_ERR},
+	[LBV_FAULT_OPERATION] = {LBV_NAK_OPERATION, IBV_WC_SUCCESS, IBV_EVENT_QP_FATAL},
 	[LBV_FAULT_RECEIVE_SHORT] = {LBV_NAK_INVALID, IBV_WC_LOC_LEN_ERR},
 	[LBV_FAULT_RECEIVE_KEY] = {LBV_NAK_OPERATION, IBV_WC_LOC_PROT_ERR},
 	[LBV_FAULT_INVALIDATE] = {LBV_NAK_ACCESS, IBV_WC_LOC_ACCESS_ERR},
@@ -38,10 +39,11 @@ count_failed_receive(struct lbv_transport *transport, struct lbv_qp *qp)
 	__atomic_fetch_add(&qp->errors, 1, __ATOMIC_RELAXED);
 }
 
-enum lbv_syndrome
-lbv_responder_fail(struct lbv_transport *transport, struct lbv_qp *qp, enum lbv_fault fault)
+/* With @p must_complete, the receive completes even where the message would only be dropped. */
+static enum lbv_syndrome
+fail(struct lbv_transport *transport, struct lbv_qp *qp, enum lbv_fault fault,
+     enum ibv_wc_status status, bool must_complete)
 {
-	enum ibv_wc_status status = consequences[fault].receive_status;
 	bool reliable = lbv_service_is_reliable(qp->service);
 	bool too_long = !reliable && fault == LBV_FAULT_RECEIVE_SHORT;
 	bool was_failed = lbv_qp_state(qp) == IBV_QPS_ERR;
@@ -56,7 +58,7 @@ lbv_responder_fail(struct lbv_transport *transport, struct lbv_qp *qp, enum lbv_
 	if (!reliable && status == IBV_WC_SUCCESS)
 		return lbv_responder_drop(transport, qp->num);
 	/* No sender can fail an unreliable QP. It keeps the receive, unless others may need it. */
-	if (too_long && qp->srq == NULL)
+	if (too_long && qp->srq == NULL && !must_complete)
 		return lbv_responder_drop(transport, qp->num);
 	lbv_note_recv_failure(transport, qp);
 	if (!too_long)
@@ -69,6 +71,24 @@ lbv_responder_fail(struct lbv_transport *transport, struct lbv_qp *qp, enum lbv_
 		lbv_receive_fail(transport, qp, &receiver, status);
 	}
 	return reliable ? consequences[fault].syndrome : LBV_SILENCE;
+}
+
+enum lbv_syndrome
+lbv_responder_fail(struct lbv_transport *transport, struct lbv_qp *qp, enum lbv_fault fault)
+{
+	return fail(transport, qp, fault, consequences[fault].receive_status, false);
+}
+
+enum lbv_syndrome
+lbv_responder_fail_receive(struct lbv_transport *transport, struct lbv_qp *qp,
+			   enum ibv_wc_status status)
+{
+	enum lbv_fault fault = LBV_FAULT_OPERATION;
+
+	for (size_t i = 0; i < RTE_DIM(consequences); i++)
+		if (consequences[i].receive_status == status)
+			fault = i;
+	return fail(transport, qp, fault, status, true);
 }
 
 enum lbv_syndrome

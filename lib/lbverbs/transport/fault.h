@@ -19,6 +19,8 @@ enum lbv_fault {
 	/** A wrong packet length, a misaligned atomic, or too many reads at once. */
 	LBV_FAULT_SHAPE,
 	LBV_FAULT_KEY,
+	/** The responder's own failure, which only a rule of --fail causes. */
+	LBV_FAULT_OPERATION,
 	/* These fail the receive request that the QP holds. */
 	LBV_FAULT_RECEIVE_SHORT,
 	LBV_FAULT_RECEIVE_KEY,
@@ -31,6 +33,10 @@ enum lbv_fault {
  */
 enum lbv_syndrome lbv_responder_fail(struct lbv_transport *transport, struct lbv_qp *qp,
 				     enum lbv_fault fault) __rte_cold;
+
+/** Fail the receive that the QP holds with any status, as the fault that has that status would. */
+enum lbv_syndrome lbv_responder_fail_receive(struct lbv_transport *transport, struct lbv_qp *qp,
+					     enum ibv_wc_status status) __rte_cold;
 
 /** Count and log a segment that is dropped. */
 enum lbv_syndrome lbv_responder_drop(struct lbv_transport *transport, uint32_t qp_num) __rte_cold;

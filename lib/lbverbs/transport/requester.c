@@ -6,6 +6,7 @@
 
 #include "access.h"
 #include "requester.h"
+#include "testing.h"
 #include "window.h"
 
 /* A request with this bit in its qkey uses the QP's own. */
@@ -403,6 +404,30 @@ limit_reads(const struct lbv_qp *qp, const struct lbv_burst *burst, struct lbv_f
 		limits->segments = RTE_MIN(limits->segments, depth - qp->requester.reads_in_flight);
 }
 
+static __rte_noinline enum lbv_fetch
+finish_single(struct lbv_transport *transport, struct lbv_qp *qp, uint32_t room,
+	      struct lbv_burst *burst, const struct run *run)
+{
+	const unsigned int opcode = (struct lbv_wqe){.control = run->control}.opcode;
+	const uint32_t offset = qp->requester.offset;
+
+	if (unlikely(qp->is_tested)) {
+		const void *sges =
+			RTE_PTR_ADD(lbv_requester_slot(qp, burst->position), run->data_offset);
+		const enum lbv_fetch fetched =
+			lbv_testing_admit_request(transport, qp, opcode, sges, run->num_sge, burst);
+
+		if (fetched != LBV_FETCH_BURST)
+			return fetched;
+	}
+	if (offset != 0 || burst->packets > room)
+		return cut(transport, qp, offset, room, burst);
+	if (lbv_opcode_is_local(opcode))
+		return run_local(transport, qp, opcode, burst);
+	return qp->service == LBV_SERVICE_UD ? address_datagram(transport, qp, burst)
+					     : LBV_FETCH_BURST;
+}
+
 enum lbv_fetch
 lbv_requester_fetch(struct lbv_transport *transport, struct lbv_qp *qp,
 		    struct lbv_fetch_limits limits, struct lbv_burst *burst)
@@ -421,12 +446,9 @@ lbv_requester_fetch(struct lbv_transport *transport, struct lbv_qp *qp,
 		return lbv_requester_fail(transport, qp, next, status);
 	if (unlikely(run.operation == LBV_OP_READ))
 		limit_reads(qp, burst, &limits);
-	if (unlikely(offset != 0 || burst->packets > limits.packets))
-		return cut(transport, qp, offset, limits.packets, burst);
-	if (unlikely(lbv_opcode_is_local(wqe.opcode)))
-		return run_local(transport, qp, wqe.opcode, burst);
-	if (unlikely(qp->service == LBV_SERVICE_UD))
-		return address_datagram(transport, qp, burst);
+	if (unlikely(offset != 0 || burst->packets > limits.packets ||
+		     lbv_opcode_is_local(wqe.opcode) || qp->sends_singly))
+		return finish_single(transport, qp, limits.packets, burst, &run);
 	if (limits.segments > 1 && run.operation <= LBV_OP_READ &&
 	    (run.num_sge == 1 || run.copied == IBV_SEND_INLINE))
 		extend(transport, qp, &run, limits, burst);

@@ -12,6 +12,7 @@
 #include "fault.h"
 #include "receive.h"
 #include "responder.h"
+#include "testing.h"
 
 /* The segments that the responder is taking. A step that fails on a later one shortens the run. */
 struct run {
@@ -421,8 +422,13 @@ take_run(struct run *run, struct lbv_response *response)
 	    (qp->service != LBV_SERVICE_UC || (burst->flags & LBV_SEGMENT_FIRST) == 0))
 		return take_out_of_sequence(run, response);
 	/* Each XRC request names an SRQ, and so a PD, of its own. */
-	if (unlikely(qp->service == LBV_SERVICE_XRC))
+	if (unlikely(qp->takes_singly)) {
 		run->count = 1;
+		if (qp->is_tested)
+			syndrome = lbv_testing_admit_segment(run->transport, qp, burst);
+		if (syndrome != LBV_ACK)
+			return syndrome;
+	}
 	syndrome = admit_order(run);
 	if (likely(syndrome == LBV_ACK))
 		syndrome = execute(run, response);

@@ -2,8 +2,8 @@
  * Copyright(c) 2026 The lbverbs authors
  */
 
-#ifndef LBV_SWITCH_RANDOM_H
-#define LBV_SWITCH_RANDOM_H
+#ifndef LBV_IPC_RANDOM_H
+#define LBV_IPC_RANDOM_H
 
 /* Draws that repeat from a seed. rte_rand() will not do: it shares its state with the program. */
 
@@ -27,4 +27,4 @@ happens(uint64_t *state, double probability)
 	return (double)(next_random(state) >> 11) * 0x1p-53 < probability;
 }
 
-#endif /* LBV_SWITCH_RANDOM_H */
+#endif /* LBV_IPC_RANDOM_H */
