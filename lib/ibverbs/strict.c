@@ -37,7 +37,6 @@ static struct {
 	uint64_t token; /* 0 until it is needed. */
 	size_t pinned;
 	bool warned_of_limit;
-	bool warned_of_watch;
 } process;
 
 /* What the parent has registered counts against the parent's limit. */
@@ -108,6 +107,7 @@ have_watched(struct lbv_client *client, const struct ibv_mr *mr, uint64_t token,
 {
 	struct lbv_request request = LBV_REQUEST(LBV_REQ_WATCH_MR, mr->handle);
 	struct lbv_message_fds sent = {0};
+	LBV_UNCANCELLABLE;
 	int ret;
 
 	request.watch = (struct lbv_watch_request){lbv_strict_run, token};
@@ -127,48 +127,50 @@ have_watched(struct lbv_client *client, const struct ibv_mr *mr, uint64_t token,
 	return ret < 0 ? reply->reason : NULL;
 }
 
-static void
+/* Returns the process's token. */
+static uint64_t
 remember(struct lbv_client *client, const struct ibv_mr *mr, uint64_t iova, bool pins)
 {
 	const struct lbv_extent bytes = {(uintptr_t)mr->addr, (uintptr_t)mr->addr + mr->length};
 	struct region *region = malloc(sizeof(*region));
+	LBV_LOCKED(&lbv_strict_lock);
 
+	if (process.token == 0 && getrandom(&process.token, sizeof(process.token), 0) < 0)
+		process.token = getpid();
 	if (region == NULL)
-		return;
+		return process.token;
 	*region = (struct region){{client, mr->lkey},
 				  bytes,
 				  iova,
 				  pins ? lbv_extent_size(lbv_extent_touched_pages(bytes)) : 0};
 	if (tsearch(region, &process.regions, lbv_strict_compare) == NULL) {
 		free(region);
-		return;
+		return process.token;
 	}
 	process.pinned += region->pinned;
 	check_limit(mr);
+	return process.token;
 }
 
 void
 lbv_strict_add_region(struct lbv_client *client, const struct ibv_mr *mr, uint64_t iova,
 		      unsigned int access)
 {
+	static bool has_warned; /* Any thread; relaxed. */
 	const bool pins = (access & IBV_ACCESS_ON_DEMAND) == 0 && mr->length != 0;
 	const int saved_errno = errno;
 	struct lbv_reply reply;
 	const char *obstacle;
+	uint64_t token;
 
 	if (lbv_strict_run == 0)
 		return;
-	LBV_LOCKED(&lbv_strict_lock);
 	lbv_strict_remove_region(client, mr->lkey);
-	remember(client, mr, (access & IBV_ACCESS_ZERO_BASED) != 0 ? 0 : iova, pins);
-	if (process.token == 0 && getrandom(&process.token, sizeof(process.token), 0) < 0)
-		process.token = getpid();
-	obstacle = pins ? have_watched(client, mr, process.token, &reply) : NULL;
-	if (obstacle != NULL && !process.warned_of_watch) {
-		process.warned_of_watch = true;
+	token = remember(client, mr, (access & IBV_ACCESS_ZERO_BASED) != 0 ? 0 : iova, pins);
+	obstacle = pins ? have_watched(client, mr, token, &reply) : NULL;
+	if (obstacle != NULL && !__atomic_exchange_n(&has_warned, true, __ATOMIC_RELAXED))
 		lbv_say("--strict will not notice if the region of %zu bytes at %p is unmapped: %s",
 			mr->length, mr->addr, obstacle);
-	}
 	errno = saved_errno;
 }
 

@@ -38,7 +38,7 @@ void lbv_strict_forget_qp(struct lbv_user_qp *qp);
 
 /* What strict.c offers strict_send.c. */
 
-/** Guards all that the checks remember. Recursive; comes after a send queue's lock. */
+/** Guards all that the checks remember. Recursive; the last lock of this library. */
 extern pthread_mutex_t lbv_strict_lock;
 
 /** Starts each entry of a tree of tsearch(3). A forked child has other clients. */

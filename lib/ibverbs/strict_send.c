@@ -135,13 +135,21 @@ release_source(struct sender *sender, struct request *request, bool checks)
 			  length, request->pieces[0].sge.addr, lbv_opcode_name(request->opcode));
 }
 
+/* Finish the requests among the @p count positions before @p end. */
 static void
-finish(struct sender *sender, struct request *request, bool checks)
+finish(struct sender *sender, uint32_t end, uint32_t count, bool checks)
 {
-	release_source(sender, request, checks);
-	sender->nb_reads -= is_read(request->opcode);
-	TAILQ_REMOVE(&sender->unfinished, request, link);
-	free(request);
+	struct request *request = TAILQ_FIRST(&sender->unfinished), *next;
+
+	for (; request != NULL && (int32_t)(end - request->position) > 0; request = next) {
+		next = TAILQ_NEXT(request, link);
+		if (end - request->position > count)
+			continue;
+		release_source(sender, request, checks);
+		sender->nb_reads -= is_read(request->opcode);
+		TAILQ_REMOVE(&sender->unfinished, request, link);
+		free(request);
+	}
 }
 
 /* The first bytes that two requests have in common. */
@@ -296,16 +304,15 @@ lbv_strict_posted(struct lbv_user_qp *qp, const struct ibv_send_wr *wr)
 void
 lbv_strict_aborted(struct lbv_user_qp *qp)
 {
-	struct request *last;
+	const uint32_t end = lbv_work_ring_next(&qp->queues.send.work);
 	struct sender *sender;
 
 	if (lbv_strict_run == 0)
 		return;
 	LBV_LOCKED(&lbv_strict_lock);
 	sender = lbv_strict_find(&senders, qp->object.client, qp->verbs.qp_num);
-	while (sender != NULL && (last = TAILQ_LAST(&sender->unfinished, requests)) != NULL &&
-	       (int32_t)(last->position - qp->queues.send.published) >= 0)
-		finish(sender, last, false);
+	if (sender != NULL)
+		finish(sender, end, end - qp->queues.send.published, false);
 }
 
 /* The engine finds a stale region, and fails the request for it. */
@@ -325,7 +332,6 @@ void
 lbv_strict_completed(struct lbv_user_cq *cq, const struct ibv_wc *wc)
 {
 	const struct lbv_work_queue *queue;
-	struct request *first;
 	struct sender *sender;
 	uint32_t end;
 
@@ -341,9 +347,7 @@ lbv_strict_completed(struct lbv_user_cq *cq, const struct ibv_wc *wc)
 	/* A message from the peer may be its answer to all that the device has sent. */
 	end = (wc->opcode & IBV_WC_RECV) != 0 ? lbv_ring_released(&queue->ring)
 					      : lbv_work_ring_oldest(&queue->work);
-	while ((first = TAILQ_FIRST(&sender->unfinished)) != NULL &&
-	       (int32_t)(first->position - end) < 0)
-		finish(sender, first, true);
+	finish(sender, end, UINT32_MAX, true);
 }
 
 void
@@ -359,8 +363,7 @@ lbv_strict_forget_qp(struct lbv_user_qp *qp)
 	sender = lbv_strict_find(&senders, qp->object.client, qp->verbs.qp_num);
 	if (sender == NULL)
 		return;
-	while (!TAILQ_EMPTY(&sender->unfinished))
-		finish(sender, TAILQ_FIRST(&sender->unfinished), false);
+	finish(sender, lbv_work_ring_next(&qp->queues.send.work), UINT32_MAX, false);
 	tdelete(sender, &senders, lbv_strict_compare);
 	free(sender);
 }

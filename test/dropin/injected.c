@@ -98,9 +98,11 @@ each_process_counts_its_own(void **state)
 
 	command("verb=ibv_query_gid,nth=2", NULL);
 	assert_int_equal(ibv_query_gid(fixture->context, 1, 0, &gid), 0);
-	if (fork() == 0)
-		_exit(ibv_query_gid(fixture->context, 1, 0, &gid) != 0 ||
-		      ibv_query_gid(fixture->context, 1, 0, &gid) == 0);
+	if (fork() == 0) {
+		const int first = ibv_query_gid(fixture->context, 1, 0, &gid);
+
+		_exit(first != 0 || ibv_query_gid(fixture->context, 1, 0, &gid) == 0);
+	}
 	assert_true(wait(&status) > 0 && status == 0);
 	assert_int_equal(ibv_query_gid(fixture->context, 1, 0, &gid), -1);
 }

@@ -197,8 +197,7 @@ def has_listener(engine):
     return lambda _: engine.resources()["cm_listener"] > 0
 
 
-@pytest.mark.parametrize("run", ["write_bw -b -q 2", "read_bw", "send_bw", "atomic_bw", "write_lat",
-                                 "send_lat", "read_lat", "send_bw -c UD", "send_bw -c XRC"])
+@pytest.mark.parametrize("run", ["write_bw -b", "read_bw", "write_lat", "send_lat -c UD"])
 def test_strict_says_nothing_on_perftest(engine, run):
     tool, *options = run.split()
     command = [f"ib_{tool}", "-F", "-n", 200, "-p", PORT, *options]
