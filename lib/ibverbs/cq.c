@@ -60,7 +60,7 @@ create_cq_ex(struct ibv_context *context, struct ibv_cq_init_attr_ex *attr)
 
 	if (ret == 0)
 		ret = lbv_context_client(context, &client);
-	if (ret < 0)
+	if (ret != 0)
 		return lbv_as_null(ret);
 	request->entries = attr->cqe;
 	request->timestamps = (attr->wc_flags & TIME_FIELDS) != 0;
