@@ -25,6 +25,10 @@ def suite(module_box):
     """A copy of the suite, unpacked."""
     assert SUITE.is_dir(), f"{SUITE} is missing: run usertools/quickstart test"
     copy = shutil.copytree(SUITE, module_box.dir / "tests")
+    # A test hands its context to child processes, which Python 3.14 no longer forks by default.
+    module_box.write("sitecustomize.py",
+                     "import multiprocessing\nmultiprocessing.set_start_method('fork')\n")
+    module_box.env["PYTHONPATH"] = str(module_box.dir)
     for packed in copy.glob("*.gz"):
         packed.with_suffix("").write_bytes(gzip.decompress(packed.read_bytes()))
         packed.unlink()

@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -86,11 +87,28 @@ remove_pages(uintptr_t addr, size_t length)
 	return ret;
 }
 
-/* qemu ignores MADV_REMOVE, and reports success. */
+/* Read a byte of each page, and write it back if so asked. */
+static int
+populate(char *addr, size_t length, bool write)
+{
+	for (size_t offset = 0; offset < length; offset += getpagesize()) {
+		char byte;
+		const struct iovec page = {addr + offset, 1}, copy = {&byte, 1};
+
+		if (copy_within_process(getpid(), &copy, 1, &page, 1) != 1 ||
+		    (write && copy_within_process(getpid(), &page, 1, &copy, 1) != 1))
+			return -1;
+	}
+	return 0;
+}
+
+/* qemu ignores these, and reports success. */
 int
 madvise(void *addr, size_t length, int advice)
 {
 	if (advice == MADV_REMOVE)
 		return remove_pages((uintptr_t)addr, length);
+	if (advice == MADV_POPULATE_READ || advice == MADV_POPULATE_WRITE)
+		return populate(addr, length, advice == MADV_POPULATE_WRITE);
 	return syscall(SYS_madvise, addr, length, advice);
 }

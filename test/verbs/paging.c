@@ -35,7 +35,7 @@ is_resident(void *page)
 {
 	unsigned char state;
 
-	assert_int_equal(mincore(page, PAGE, &state), 0);
+	assert_int_equal(mincore(page, 1, &state), 0);
 	return (state & 1) != 0;
 }
 
