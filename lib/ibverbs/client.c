@@ -24,6 +24,10 @@
 
 #include "client.h"
 
+/* Linux waits as long. */
+#define NEIGHBOUR_TIMEOUT_NS LBV_NS_PER_S
+#define NEIGHBOUR_PERIOD_US 1000
+
 pthread_mutex_t lbv_clients_lock = PTHREAD_MUTEX_INITIALIZER;
 pthread_mutex_t lbv_objects_lock = PTHREAD_MUTEX_INITIALIZER;
 pthread_cond_t lbv_objects_changed = PTHREAD_COND_INITIALIZER;
@@ -369,6 +373,35 @@ is_first_limit(const char *reason)
 	       !__atomic_exchange_n(&told, true, __ATOMIC_RELAXED);
 }
 
+/* Neither an empty GID slot nor a resize that is to be repeated is a refusal. */
+static bool
+is_refusal(const struct lbv_request *request, int ret)
+{
+	return ret < 0 && ret != -EAGAIN &&
+	       (ret != -ENODATA || request->head.code != LBV_REQ_QUERY_GID);
+}
+
+/* Control never waits, so the request is repeated while the device looks for a neighbour. */
+static int
+call_patiently(struct lbv_client *client, struct lbv_request *request,
+	       const struct lbv_message_fds *sent, struct lbv_reply *reply,
+	       struct lbv_message_fds *received)
+{
+	const uint64_t deadline = lbv_clock_ns(CLOCK_MONOTONIC) + NEIGHBOUR_TIMEOUT_NS;
+
+	for (bool is_last = false;; usleep(NEIGHBOUR_PERIOD_US)) {
+		int ret = -EPIPE;
+
+		pthread_mutex_lock(&client->call_lock);
+		if (client->socket >= 0)
+			ret = lbv_call(client->socket, request, sent, reply, received);
+		pthread_mutex_unlock(&client->call_lock);
+		if (ret != -EINPROGRESS || is_last)
+			return ret;
+		is_last = lbv_clock_ns(CLOCK_MONOTONIC) >= deadline;
+	}
+}
+
 int
 lbv_client_call_fds(struct lbv_client *client, struct lbv_request *request,
 		    const struct lbv_message_fds *sent, struct lbv_reply *reply,
@@ -376,23 +409,20 @@ lbv_client_call_fds(struct lbv_client *client, struct lbv_request *request,
 {
 	LBV_UNCANCELLABLE;
 	struct lbv_reply unwanted;
-	int ret = -EPIPE;
+	int ret;
 
 	if (client->inherited)
 		return lbv_refuse_inherited(client);
 	if (reply == NULL)
 		reply = &unwanted;
-	pthread_mutex_lock(&client->call_lock);
-	if (client->socket >= 0)
-		ret = lbv_call(client->socket, request, sent, reply, received);
-	pthread_mutex_unlock(&client->call_lock);
+	ret = call_patiently(client, request, sent, reply, received);
+	if (ret == -EINPROGRESS)
+		return lbv_client_refuse(client, ETIMEDOUT, "%s", reply->reason);
 	if (ret == -EPIPE) {
 		lbv_client_lose_device(client);
 		return -EIO;
 	}
-	/* Neither an empty GID slot nor a resize that is to be repeated is a refusal. */
-	if (ret < 0 && ret != -ENODATA && ret != -EAGAIN &&
-	    (client->explain || is_first_limit(reply->reason)))
+	if (is_refusal(request, ret) && (client->explain || is_first_limit(reply->reason)))
 		lbv_say("%s", reply->reason);
 	return ret;
 }

@@ -74,7 +74,7 @@ void lbv_client_put(struct lbv_client *client);
 
 /**
  * As lbv_call(), and explains a failure. @p reply may be NULL.
- * -EIO if the client is down, -EINVAL if inherited.
+ * -EIO if the client is down, -EINVAL if inherited, -ETIMEDOUT if a neighbour stays silent.
  */
 int lbv_client_call_fds(struct lbv_client *client, struct lbv_request *request,
 			const struct lbv_message_fds *sent, struct lbv_reply *reply,

@@ -157,7 +157,7 @@ lbv_qp_create(struct lbv_pd *pd, struct lbv_qp_init_attr *attr, struct lbv_qp **
 /** Destroy a QP, and its completions that were not polled. -EBUSY in a multicast group. */
 int lbv_qp_destroy(struct lbv_qp *qp);
 
-/** As ibv_modify_qp(3). On failure nothing has changed. */
+/** As ibv_modify_qp(3). -ENETUNREACH if the peer has no route. On failure nothing has changed. */
 int lbv_qp_modify(struct lbv_qp *qp, const struct ibv_qp_attr *attr, unsigned int mask);
 
 /** All the attributes, with the present state and PSNs. */
@@ -185,7 +185,7 @@ int lbv_xrc_target_close(struct lbv_xrc_target *target);
 /** The QP behind a handle, only for lbv_qp_modify(), lbv_qp_query() and lbv_qp_num(). */
 struct lbv_qp *lbv_xrc_target_qp(const struct lbv_xrc_target *target);
 
-/** Create an address handle. The address must be global, as on any RoCE device. */
+/** Create an address handle. The address must be global. -ENETUNREACH without a route to it. */
 int lbv_ah_create(struct lbv_pd *pd, const struct ibv_ah_attr *attr, struct lbv_ah **ah);
 
 /** Destroy an address handle. */

@@ -33,6 +33,30 @@ while True:
             ends[1 - ends.index(end)].send(frame)
 """
 
+#: Prints the errno, or 0, of an address handle and of a step to RTR, toward each address.
+AIM = """
+import ipaddress, sys
+from pyverbs.addr import AH, AHAttr, GID, GlobalRoute
+from pyverbs.cq import CQ
+from pyverbs.device import Context
+from pyverbs.pd import PD
+from pyverbs.pyverbs_error import PyverbsRDMAError
+from pyverbs.qp import QP, QPAttr, QPInitAttr
+context = Context(name="lbv0")
+pd, cq = PD(context), CQ(context, 1)
+for text in sys.argv[1:]:
+    digits = ipaddress.IPv6Address("::ffff:" + text).packed.hex(":", 2)
+    attr = QPAttr()
+    attr.ah_attr = address = AHAttr(is_global=1, gr=GlobalRoute(dgid=GID(digits)), port_num=1)
+    qp = QP(pd, QPInitAttr(qp_type=2, scq=cq, rcq=cq))
+    for step in (lambda: AH(pd, attr=address), lambda: qp.to_rtr(attr)):
+        try:
+            step()
+            print(0)
+        except PyverbsRDMAError as error:
+            print(error.error_code)
+"""
+
 
 def with_devices(hosts, address="192.0.2.{}/24"):
     for number, host in enumerate(hosts, 1):
@@ -119,6 +143,14 @@ def test_an_unreachable_address_is_an_error(hosts, address, error):
     with near.device.counting() as counters:
         client = near.start(["rping", "-c", "-a", address]).wait(status=None)
     assert f"RDMA_CM_EVENT_ADDR_ERROR, error {-error}" in client.stderr
+    assert counters["messages"] == 0
+
+
+def test_verbs_wait_for_a_neighbour_and_time_out_without_one(box):
+    near, _ = with_devices(two_hosts(box))
+    with near.device.counting() as counters:
+        errors = near.start([PYTHON, "-c", AIM, FAR, "192.0.2.99"]).wait().stdout.split()
+    assert errors == ["0", "0", str(errno.ETIMEDOUT), str(errno.ETIMEDOUT)]
     assert counters["messages"] == 0
 
 

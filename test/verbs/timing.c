@@ -206,19 +206,26 @@ TEST(a_peer_that_answers_another_qp_is_not_heard)
 	expect_no_answer();
 }
 
-TEST(a_peer_that_answers_another_address_is_not_heard)
+TEST(an_address_without_a_route_is_refused_before_any_request)
 {
-	open_pair(NULL);
-	memcpy(&responder->attr.ah_attr.grh.dgid.raw[12], (uint8_t[]){192, 0, 2, 1}, 4);
-	expect_no_answer();
-}
+	struct ibv_port_attr port;
+	struct ibv_qp_attr far;
+	struct lbv_ah *ah;
 
-TEST(an_address_that_is_not_the_devices_reaches_no_qp)
-{
 	open_pair(NULL);
-	memcpy(&requester->attr.ah_attr.grh.dgid.raw[12], (uint8_t[]){192, 0, 2, 1}, 4);
-	expect_no_answer();
-	expect_untouched(responder, 0, 0);
+	end_move(requester, IBV_QPS_INIT);
+	far = requester->attr;
+	far.qp_state = IBV_QPS_RTR;
+	memcpy(&far.ah_attr.grh.dgid.raw[12], (uint8_t[]){192, 0, 2, 1}, 4);
+	assert_refused(lbv_qp_modify(requester->qp, &far, qp_mask(transport, IBV_QPS_RTR)),
+		       ENETUNREACH, "no route to ::ffff:192.0.2.1");
+	assert_int_equal(end_state(requester), IBV_QPS_INIT);
+	assert_refused(lbv_ah_create(requester->pd, &far.ah_attr, &ah), ENETUNREACH, "--port");
+	assert_ok(lbv_query_port(rig->device, LBV_PORT, &port));
+	far.ah_attr.grh.sgid_index = port.gid_tbl_len - 1;
+	assert_refused(lbv_ah_create(requester->pd, &far.ah_attr, &ah), ENODATA, "is empty");
+	start_pair();
+	exchange(1, 8);
 }
 
 TEST(a_peer_of_another_type_takes_nothing)
@@ -266,8 +273,7 @@ test_timing(void)
 		ONCE(a_peer_that_expects_an_earlier_psn_takes_nothing),
 		ONCE(a_peer_that_expects_a_later_psn_takes_nothing),
 		ONCE(a_peer_that_answers_another_qp_is_not_heard),
-		ONCE(a_peer_that_answers_another_address_is_not_heard),
-		ONCE(an_address_that_is_not_the_devices_reaches_no_qp),
+		ON_CONNECTED(an_address_without_a_route_is_refused_before_any_request),
 		ONCE(a_peer_of_another_type_takes_nothing),
 		ONCE(a_peer_with_a_smaller_mtu_refuses_only_what_exceeds_it),
 		ON(UC, uc_takes_any_psn_at_the_start_of_a_message),

@@ -61,6 +61,22 @@ a_host_that_never_answers_exhausts_the_retries(void **state)
 }
 
 static void
+a_caller_that_asks_again_learns_when_the_neighbour_has_answered(void **state)
+{
+	struct peer *peer = *state;
+	struct lbv_device *device = peer->rig->device;
+	const struct lbv_address far = {host_gid(OTHER_HOST)};
+	struct lbv_address ipv6 = {.gid.raw = {0x20, 0x01, 0x0d, 0xb8}, .source_gid_index = 1};
+
+	assert_refused(lbv_address_resolve(device, "ask", &far, true), EINPROGRESS, "no neighbour");
+	expect_arp(peer, RTE_ARP_OP_REQUEST, OTHER_HOST);
+	peer_send_arp(peer, RTE_ARP_OP_REPLY, OTHER_HOST, host_mac(OTHER_HOST));
+	expect_silence(peer);
+	assert_ok(lbv_address_resolve(device, "ask", &far, true));
+	assert_refused(lbv_address_resolve(device, "ask", &ipv6, true), ENETUNREACH, "from GID 1");
+}
+
+static void
 other_subnets_lie_behind_the_gateway(void **state)
 {
 	struct peer *peer = *state;
@@ -162,6 +178,7 @@ run_neighbour_tests(void)
 	const struct CMUnitTest tests[] = {
 		PEER_TEST(a_request_waits_for_the_peers_address),
 		PEER_TEST(a_host_that_never_answers_exhausts_the_retries),
+		PEER_TEST(a_caller_that_asks_again_learns_when_the_neighbour_has_answered),
 		PEER_TEST(other_subnets_lie_behind_the_gateway),
 		PEER_TEST(a_connection_follows_a_new_address),
 		PEER_TEST(multicast_reaches_the_link_and_each_member_once),

@@ -14,13 +14,39 @@ const struct lbv_object_class lbv_ah_class = {
 };
 
 int
+lbv_address_resolve(struct lbv_device *device, const char *verb, const struct lbv_address *address,
+		    bool asks_again)
+{
+	const union ibv_gid *peer = &address->gid;
+	int ret;
+
+	if (lbv_gid_is_multicast(peer) || lbv_device_of(device->engine, peer) != NULL)
+		return 0;
+	ret = device->wire != NULL ? device->wire_ops->find_peer(device, address) : -ENETUNREACH;
+	if (ret == -ENETUNREACH)
+		return lbv_refuse(device, ENETUNREACH,
+				  "%s: there is no route to %s from GID %u; other hosts are "
+				  "reached through --port, from the --ip address",
+				  verb, lbv_gid_text(peer).text, address->source_gid_index);
+	if (ret == -EINPROGRESS && asks_again)
+		return lbv_fail(EINPROGRESS,
+				"%s: no neighbour answers for %s; check the dgid, and --gateway",
+				verb, lbv_gid_text(peer).text);
+	return 0;
+}
+
+int
 lbv_ah_create(struct lbv_pd *pd, const struct ibv_ah_attr *attr, struct lbv_ah **result)
 {
 	LBV_AS_CONTROL(pd->object.device);
+	const char *const verb = "create address handle";
 	struct lbv_address address;
-	int ret = lbv_address_from_attr(pd->object.device, "create address handle", attr, &address);
+	int ret = lbv_address_from_attr(pd->object.device, verb, attr, &address);
 	struct lbv_ah *ah;
 
+	if (ret == 0)
+		ret = lbv_address_resolve(pd->object.device, verb, &address,
+					  !lbv_context_is_native(pd->object.context));
 	if (ret == 0)
 		ret = lbv_inject_into_call(pd->object.context, LBV_CALL_ibv_create_ah, 0);
 	if (ret < 0)

@@ -39,6 +39,8 @@ struct lbv_wire_ops {
 	int (*connect)(struct lbv_qp *qp);
 	/** Clear qp->wire, which is set. */
 	void (*disconnect)(struct lbv_qp *qp);
+	/** As lbv_wire_resolve(), from an address's source. It needs no QP. */
+	int (*find_peer)(struct lbv_device *device, const struct lbv_address *address);
 };
 
 /** What one worker has of a device. */

@@ -192,8 +192,8 @@ lbv_address_from_attr(struct lbv_device *device, const char *verb, const struct 
 				  "index, such as -g 0",
 				  verb);
 	if (route->sgid_index >= lbv_port_gid_count(&device->port))
-		return lbv_refuse(device, EINVAL, "%s: GID %u is empty; use sgid_index 0", verb,
-				  route->sgid_index);
+		return lbv_refuse(device, route->sgid_index < LBV_GID_TABLE_SIZE ? ENODATA : EINVAL,
+				  "%s: GID %u is empty; use sgid_index 0", verb, route->sgid_index);
 	if (lbv_gid_is_zero(&route->dgid))
 		return lbv_refuse(device, EINVAL, "%s: the dgid is all zeros", verb);
 	source = &device->port.gids[route->sgid_index];

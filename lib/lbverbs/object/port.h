@@ -66,6 +66,14 @@ bool lbv_port_is_local(const struct lbv_port *port, const union ibv_gid *gid);
 int lbv_address_from_attr(struct lbv_device *device, const char *verb,
 			  const struct ibv_ah_attr *attr, struct lbv_address *address);
 
+/**
+ * Look for the host of a converted address, as Linux does. -ENETUNREACH if there is no route.
+ * Control only, and it never blocks: while no neighbour has answered, a caller that @p asks_again
+ * gets -EINPROGRESS. Any other may be the one who has to step the workers, and gets 0.
+ */
+int lbv_address_resolve(struct lbv_device *device, const char *verb,
+			const struct lbv_address *address, bool asks_again);
+
 struct lbv_gid_text lbv_gid_text(const union ibv_gid *gid);
 
 static inline bool

@@ -153,6 +153,19 @@ check_values(struct lbv_device *device, const char *verb, const struct ibv_qp_at
 	return 0;
 }
 
+static bool
+serves_only_clients(const struct lbv_qp *qp)
+{
+	const struct lbv_xrc_target *target;
+
+	if (qp->type != IBV_QPT_XRC_RECV)
+		return !lbv_context_is_native(qp->object.context);
+	LIST_FOREACH(target, &qp->handles, qp_link)
+		if (lbv_context_is_native(target->object.context))
+			return false;
+	return true;
+}
+
 int
 lbv_qp_check_modify(const struct lbv_qp *qp, enum ibv_qp_state from, const struct ibv_qp_attr *attr,
 		    unsigned int *mask, struct lbv_address *address)
@@ -185,5 +198,5 @@ lbv_qp_check_modify(const struct lbv_qp *qp, enum ibv_qp_state from, const struc
 	if (ret == 0 && lbv_gid_is_multicast(&address->gid))
 		return lbv_refuse(device, EINVAL, "%s: the dgid %s is a multicast address", verb,
 				  lbv_gid_text(&address->gid).text);
-	return ret;
+	return ret ?: lbv_address_resolve(device, verb, address, serves_only_clients(qp));
 }

@@ -36,7 +36,15 @@ disconnect_qp(struct lbv_qp *qp)
 	qp->wire = NULL;
 }
 
-const struct lbv_wire_ops lbv_wire_ops = {connect_qp, disconnect_qp};
+static int
+find_peer(struct lbv_device *device, const struct lbv_address *address)
+{
+	if (lbv_wire_hides(device, &device->port.gids[address->source_gid_index]))
+		return -ENETUNREACH;
+	return lbv_wire_resolve(device, &address->gid);
+}
+
+const struct lbv_wire_ops lbv_wire_ops = {connect_qp, disconnect_qp, find_peer};
 
 static enum lbv_neighbour_state
 resolve(struct lbv_wire_worker *worker, const union ibv_gid *gid, struct lbv_link_address *address)
