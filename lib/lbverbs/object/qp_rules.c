@@ -19,7 +19,6 @@
 
 #define PLACE (IBV_QP_PKEY_INDEX | IBV_QP_PORT)
 #define PEER (IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN)
-#define PATH (IBV_QP_AV | IBV_QP_PATH_MIG_STATE)
 #define RESPONDING (IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER)
 #define REQUESTING (IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC)
 #define RIGHTS (IBV_QP_ACCESS_FLAGS | IBV_QP_QKEY)
@@ -39,7 +38,9 @@ static const struct transition {
 	[IBV_QPS_RTS][IBV_QPS_RTS] = {true, 0, RUNNING},
 	[IBV_QPS_RTS][IBV_QPS_SQD] = {true, 0, IBV_QP_EN_SQD_ASYNC_NOTIFY},
 	[IBV_QPS_SQD][IBV_QPS_RTS] = {true, 0, RUNNING},
-	[IBV_QPS_SQD][IBV_QPS_SQD] = {true, 0, PLACE | RIGHTS | PATH | RELIABLE_ONLY},
+	[IBV_QPS_SQD][IBV_QPS_SQD] = {true, 0,
+				      PLACE | RIGHTS | IBV_QP_AV | IBV_QP_PATH_MIG_STATE |
+					      RELIABLE_ONLY},
 	[IBV_QPS_SQE][IBV_QPS_RTS] = {true, 0, IBV_QP_CUR_STATE | RIGHTS},
 };
 
@@ -56,7 +57,7 @@ static unsigned int
 attributes_of(enum ibv_qp_type type)
 {
 	if (type == IBV_QPT_UD)
-		return ~(PEER | PATH | RELIABLE_ONLY | IBV_QP_ACCESS_FLAGS);
+		return ~(PEER | RELIABLE_ONLY | IBV_QP_PATH_MIG_STATE | IBV_QP_ACCESS_FLAGS);
 	if (type == IBV_QPT_UC)
 		return ~(RELIABLE_ONLY | IBV_QP_QKEY);
 	return ~(ignored_by(type) | IBV_QP_QKEY);
