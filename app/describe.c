@@ -55,10 +55,8 @@ describe_info(const struct node *node, struct lbv_device *device, uint64_t numbe
 	json_t *info = json_object();
 	struct ibv_port_attr port;
 	struct lbv_wire_info wire;
-	union ibv_gid gid;
 
 	lbv_query_port(device, LBV_PORT, &port);
-	lbv_query_gid(device, 0, &gid);
 	lbv_wire_get_info(device, &wire);
 	describe_put_string(info, "device", lbv_device_name(device));
 	describe_put(info, "devices", node_count_devices(node));
@@ -73,7 +71,7 @@ describe_info(const struct node *node, struct lbv_device *device, uint64_t numbe
 	describe_put_string(info, "path", node_path_name(node));
 	describe_put_string(info, "port_state", port.state == IBV_PORT_ACTIVE ? "up" : "down");
 	describe_put(info, "mtu", mtu_bytes(port.active_mtu));
-	describe_put_gid(info, "gid", &gid);
+	describe_put_gid(info, "gid", &lbv_device_get_config(device)->gid);
 	if (wire.external_port != LBV_WIRE_NO_PORT)
 		describe_put(info, "external_port", wire.external_port);
 	if (wire.loopback_port != LBV_WIRE_NO_PORT)

@@ -185,6 +185,7 @@ create_device(struct node *node, const struct settings *settings)
 		.idle = idle_policy(node, settings),
 		.gid = node->gid,
 		.devices = settings->devices,
+		.like = settings->like,
 		.mtu = settings->mtu,
 	};
 	struct lbv_wire_config wire = {

@@ -19,6 +19,7 @@ static const char *const idle_words[] = {"auto", "poll", "sleep", NULL};
 static const char *const path_words[] = {"auto", "direct", "wire", NULL};
 static const char *const recovery_words[] = {"auto", "adaptive", "timeout", NULL};
 static const char *const cc_words[] = {[LBV_CC_NONE] = "none", [LBV_CC_DCQCN] = "dcqcn", NULL};
+static const char *const like_words[] = {[LBV_LIKE_NONE] = "none", [LBV_LIKE_MLX5] = "mlx5", NULL};
 static const char *const mtu_words[] = {"auto", "256", "512", "1024", "2048", "4096", NULL};
 
 static const char *
@@ -93,6 +94,9 @@ const struct app_option app_options[] = {
 	{GROUP_DEVICE, "devices", "N", OPTION_NUMBER, AT(devices),
 		"Play lbv0 to lbv(N-1), at 127.0.0.1, 127.0.0.2 and so on. Default: 1.",
 		1, LBV_MAX_DEVICES},
+	{GROUP_DEVICE, "like", "mlx5|none", OPTION_WORD, AT(like),
+		"Look like a ConnectX-5: mlx5_0, with the IPv4 address at GID 3. There is no mlx5dv.",
+		.words = like_words},
 	{GROUP_DEVICE, "stop-when-unused", NULL, OPTION_SWITCH, AT(stop_when_unused),
 		"Exit when the last client has left."},
 	{GROUP_DEVICE, "stats-period", "SECONDS", OPTION_REAL, AT(stats_period),

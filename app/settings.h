@@ -52,6 +52,7 @@ struct settings {
 
 	char *socket;
 	uint64_t devices;
+	uint64_t like; /**< enum lbv_like */
 	uint64_t idle; /**< enum idle_choice */
 	bool stop_when_unused;
 	char *stats_file;

@@ -131,19 +131,30 @@ endpoint_card(const struct endpoint *endpoint)
 {
 	json_t *links = json_array();
 	char address[INET6_ADDRSTRLEN];
-	union ibv_gid gid;
 
 	for (unsigned int i = 0; i < endpoint->load->qps; i++)
 		json_array_append_new(links,
 				      json_pack("[iI]", lbv_qp_num(endpoint->links[i].qp),
 						(json_int_t)(uintptr_t)endpoint->links[i].area));
-	lbv_query_gid(endpoint->device, 0, &gid);
-	inet_ntop(AF_INET6, gid.raw, address, sizeof(address));
+	inet_ntop(AF_INET6, lbv_device_get_config(endpoint->device)->gid.raw, address,
+		  sizeof(address));
 	return json_pack("{ss si sI so}", "gid", address, "mtu", active_mtu(endpoint->device),
 			 "rkey", (json_int_t)endpoint->rkey, "links", links);
 }
 
 /* One set of attributes serves all three steps to RTS, of all QPs. */
+static uint8_t
+own_gid_index(struct lbv_device *device)
+{
+	const union ibv_gid *own = &lbv_device_get_config(device)->gid;
+	union ibv_gid gid;
+	uint8_t index = 0;
+
+	while (lbv_query_gid(device, index, &gid) == 0 && memcmp(&gid, own, sizeof(gid)) != 0)
+		index++;
+	return index;
+}
+
 static struct ibv_qp_attr
 connection_attr(struct lbv_device *device)
 {
@@ -154,7 +165,10 @@ connection_attr(struct lbv_device *device)
 		.port_num = LBV_PORT,
 		.qp_access_flags = ACCESS,
 		.path_mtu = active_mtu(device),
-		.ah_attr = {.is_global = 1, .port_num = LBV_PORT, .grh.hop_limit = HOP_LIMIT},
+		.ah_attr = {.is_global = 1,
+			    .port_num = LBV_PORT,
+			    .grh.sgid_index = own_gid_index(device),
+			    .grh.hop_limit = HOP_LIMIT},
 		.max_dest_rd_atomic = limits.orig_attr.max_qp_rd_atom,
 		.max_rd_atomic = limits.orig_attr.max_qp_init_rd_atom,
 		.min_rnr_timer = RNR_WAIT_10_US,
@@ -222,7 +236,7 @@ endpoint_add_idle_qps(struct endpoint *endpoint, unsigned int count)
 {
 	struct ibv_qp_attr attr = connection_attr(endpoint->device);
 
-	lbv_query_gid(endpoint->device, 0, &attr.ah_attr.grh.dgid);
+	attr.ah_attr.grh.dgid = lbv_device_get_config(endpoint->device)->gid;
 	for (unsigned int i = 0; i < count; i++) {
 		struct lbv_qp_init_attr init = {.cap = {.max_send_wr = 1, .max_recv_wr = 1}};
 		struct lbv_qp *qp;

@@ -33,6 +33,9 @@
 /** Each QP has two work queue ids, and each SRQ one. */
 #define LBV_QUEUE_IDS (2 * LBV_QP_SLOTS + LBV_SRQ_SLOTS)
 
+/** The size of a device's or a net device's name, with its terminator. */
+#define LBV_NAME_SIZE 16
+
 /** The size of an explanation, with its terminator. */
 #define LBV_REASON_SIZE 240
 

@@ -30,7 +30,7 @@
 #include "wqe.h"
 
 /** Changes with any message, and with the shared memory's version. */
-#define LBV_PROTOCOL_VERSION (4U << 24 | LBV_SHARED_VERSION)
+#define LBV_PROTOCOL_VERSION (5U << 24 | LBV_SHARED_VERSION)
 
 /** The most that any message carries. */
 #define LBV_MESSAGE_MAX_SIZE 1024
@@ -46,7 +46,7 @@ enum lbv_request_code {
 	LBV_REQ_NOTE,		   /**< -; note; no reply. */
 	LBV_REQ_QUERY_DEVICE,	   /**< -; -; device */
 	LBV_REQ_QUERY_PORT,	   /**< -; index; port */
-	LBV_REQ_QUERY_GID,	   /**< -; index; gid */
+	LBV_REQ_QUERY_GID,	   /**< -; index; gid_entry */
 	LBV_REQ_DESTROY,	   /**< Any object; -; events_delivered */
 	LBV_REQ_ALLOC_PD,	   /**< -; -; created */
 	LBV_REQ_REG_MR,		   /**< PD; mr; created.key */
@@ -78,6 +78,7 @@ enum lbv_request_code {
 	LBV_REQ_REG_DM_MR,	   /**< PD; dm_mr; created.key */
 	LBV_REQ_WATCH_MR,	   /**< MR; watch, with a userfaultfd if one is due; - */
 	LBV_REQ_TESTING,	   /**< -; testing; testing. It needs no LBV_REQ_OPEN. */
+	LBV_REQ_OPEN_NETLINK,	   /**< -; -; the socket of netlink.h. It needs no LBV_REQ_OPEN. */
 	LBV_REQ_COUNT,
 
 	/**
@@ -244,9 +245,16 @@ struct lbv_hold_reply {
 	__be64 node_guid; /**< Of the device with the request's index. */
 	int32_t pid;	  /**< In the device's own pid namespace. */
 	uint32_t nb_devices;
-	union ibv_gid gid;	       /**< GID 0. */
+	union ibv_gid gid;	       /**< Its address. */
 	uint64_t network;	       /**< lbv_network_namespace() */
 	char port[LBV_PORT_NAME_SIZE]; /**< To other hosts, or empty. */
+	char name[LBV_NAME_SIZE];
+};
+
+struct lbv_gid_reply {
+	struct ibv_gid_entry entry;
+	/** By name, since the client may be in another network namespace. */
+	char netdev[LBV_NAME_SIZE];
 };
 
 struct lbv_command_reply {
@@ -280,7 +288,7 @@ struct lbv_reply {
 		struct lbv_context_layout open;
 		struct ibv_device_attr_ex device;
 		struct ibv_port_attr port;
-		union ibv_gid gid;
+		struct lbv_gid_reply gid_entry;
 		/** How many of the object's events the client has read, of all kinds. */
 		uint32_t events_delivered;
 		uint64_t address; /**< In the client. */

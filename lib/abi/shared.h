@@ -103,6 +103,7 @@ struct lbv_context_layout {
 	uint64_t nappers;
 	uint64_t doorbells; /**< One struct lbv_doorbell for each worker. */
 	uint64_t staging;   /**< LBV_STAGING_SIZE bytes; 0 for none. */
+	uint64_t like_mlx5; /**< Whether a post is to be refused as ConnectX's provider does. */
 };
 
 struct lbv_work_queue_layout {

@@ -22,6 +22,7 @@
 /** The directories under the root, and their entries, to which a device's index is added. */
 #define LBV_SYSFS_CLASS "/sys/class/infiniband"
 #define LBV_SYSFS_CLASS_ENTRY "lbv"
+#define LBV_SYSFS_MLX5_ENTRY "mlx5_" /**< In its place with --like mlx5. */
 #define LBV_SYSFS_VERBS "/sys/class/infiniband_verbs"
 #define LBV_SYSFS_NODES "/dev/infiniband"
 #define LBV_SYSFS_VERBS_ENTRY "uverbs_lbv"

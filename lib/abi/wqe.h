@@ -160,6 +160,12 @@ static const struct lbv_opcode_rule lbv_opcode_rules[LBV_OPCODE_COUNT] = {
 };
 
 static inline bool
+lbv_opcode_is_known(unsigned int opcode)
+{
+	return opcode < LBV_OPCODE_COUNT && lbv_opcode_rules[opcode].name != NULL;
+}
+
+static inline bool
 lbv_opcode_is_allowed(unsigned int opcode, enum ibv_qp_type type)
 {
 	return opcode < LBV_OPCODE_COUNT && (lbv_opcode_rules[opcode].qp_types >> type & 1) != 0;
@@ -175,9 +181,7 @@ lbv_opcode_is_local(unsigned int opcode)
 static inline const char *
 lbv_opcode_name(unsigned int opcode)
 {
-	if (opcode >= LBV_OPCODE_COUNT || lbv_opcode_rules[opcode].name == NULL)
-		return "unknown opcode";
-	return lbv_opcode_rules[opcode].name;
+	return lbv_opcode_is_known(opcode) ? lbv_opcode_rules[opcode].name : "unknown opcode";
 }
 
 /** The bytes between a WQE's head and its data. The opcode must be allowed. */

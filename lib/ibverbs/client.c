@@ -98,7 +98,7 @@ connect_device(void)
 }
 
 int
-lbv_client_probe(__be64 guids[LBV_MAX_DEVICES])
+lbv_client_probe(struct lbv_listing listings[LBV_MAX_DEVICES])
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	struct lbv_request request = LBV_REQUEST(LBV_REQ_HOLD, LBV_NO_HANDLE);
@@ -111,7 +111,8 @@ lbv_client_probe(__be64 guids[LBV_MAX_DEVICES])
 	if (fd < 0)
 		return fd;
 	while ((ret = lbv_call(fd, &request, NULL, &reply, NULL)) == 0) {
-		guids[request.index++] = reply.hold.node_guid;
+		memcpy(listings[request.index].name, reply.hold.name, LBV_NAME_SIZE);
+		listings[request.index++].guid = reply.hold.node_guid;
 		if (request.index >= RTE_MIN(reply.hold.nb_devices, (uint32_t)LBV_MAX_DEVICES))
 			break;
 	}

@@ -60,8 +60,14 @@ extern pthread_mutex_t lbv_objects_lock;
 /** Signalled when events are acknowledged or a client goes down. */
 extern pthread_cond_t lbv_objects_changed;
 
-/** Get the devices' GUIDs, and return how many. A failure is reported on stderr. Call it first. */
-int lbv_client_probe(__be64 guids[LBV_MAX_DEVICES]);
+/** What a list of devices says of each. */
+struct lbv_listing {
+	char name[LBV_NAME_SIZE];
+	__be64 guid;
+};
+
+/** List the devices, and return how many. A failure is reported on stderr. Call it first. */
+int lbv_client_probe(struct lbv_listing listings[LBV_MAX_DEVICES]);
 
 /** Open a client of a device, with one reference. Likewise reported. Under lbv_clients_lock. */
 int lbv_client_open(uint32_t device, struct lbv_client **client);

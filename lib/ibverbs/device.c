@@ -20,7 +20,7 @@ struct user_device {
 	__be64 guid; /* The latest listing; relaxed. */
 };
 
-/* Each is named when it is first listed, under lbv_clients_lock. */
+/* Each is named when it is listed under a new name, under lbv_clients_lock. */
 static struct user_device devices[LBV_MAX_DEVICES];
 
 /* LBV_MAX_DEVICES for a device that is not ours. */
@@ -35,17 +35,17 @@ index_of(const struct ibv_device *device)
 }
 
 static struct ibv_device *
-list_device(unsigned int index, __be64 guid)
+list_device(unsigned int index, const struct lbv_listing *listing)
 {
 	LBV_LOCKED(&lbv_clients_lock);
 	struct ibv_device *device = &devices[index].verbs;
 
-	__atomic_store_n(&devices[index].guid, guid, __ATOMIC_RELAXED);
-	if (device->name[0] != '\0')
+	__atomic_store_n(&devices[index].guid, listing->guid, __ATOMIC_RELAXED);
+	if (strncmp(device->name, listing->name, LBV_NAME_SIZE) == 0)
 		return device;
 	device->node_type = IBV_NODE_CA;
 	device->transport_type = IBV_TRANSPORT_IB;
-	snprintf(device->name, sizeof(device->name), LBV_SYSFS_CLASS_ENTRY "%u", index);
+	snprintf(device->name, sizeof(device->name), "%.*s", LBV_NAME_SIZE - 1, listing->name);
 	snprintf(device->dev_name, sizeof(device->dev_name), LBV_SYSFS_VERBS_ENTRY "%u", index);
 	snprintf(device->dev_path, sizeof(device->dev_path), LBV_SYSFS_VERBS "/%s",
 		 device->dev_name);
@@ -57,9 +57,9 @@ list_device(unsigned int index, __be64 guid)
 struct ibv_device **
 ibv_get_device_list(int *num_devices)
 {
-	__be64 guids[LBV_MAX_DEVICES];
+	struct lbv_listing listings[LBV_MAX_DEVICES];
 	struct ibv_device **list;
-	int count = lbv_client_probe(guids);
+	int count = lbv_client_probe(listings);
 
 	if (num_devices != NULL)
 		*num_devices = 0;
@@ -70,7 +70,7 @@ ibv_get_device_list(int *num_devices)
 	if (list == NULL)
 		return NULL;
 	for (int i = 0; i < count; i++)
-		list[i] = list_device(i, guids[i]);
+		list[i] = list_device(i, &listings[i]);
 	if (num_devices != NULL)
 		*num_devices = count;
 	return list;

@@ -107,26 +107,30 @@ ibv_query_port(struct ibv_context *context, uint8_t port, struct _compat_ibv_por
 }
 
 static int
-query_gid(struct ibv_context *context, uint32_t port, uint32_t index, union ibv_gid *gid)
+query_gid_entry(struct ibv_context *context, uint32_t port, uint32_t index,
+		struct ibv_gid_entry *entry)
 {
 	struct lbv_reply reply;
 	int ret = check_port(context, port);
 
 	if (ret == 0)
 		ret = query(context, LBV_REQ_QUERY_GID, index, &reply);
-	if (ret == 0)
-		*gid = reply.gid;
-	return ret;
+	if (ret < 0)
+		return ret;
+	*entry = reply.gid_entry.entry;
+	entry->ndev_ifindex = if_nametoindex(reply.gid_entry.netdev);
+	return 0;
 }
 
 int
 ibv_query_gid(struct ibv_context *context, uint8_t port, int index, union ibv_gid *gid)
 {
-	int ret = query_gid(context, port, index, gid);
+	struct ibv_gid_entry entry = {0};
+	int ret = query_gid_entry(context, port, index, &entry);
 
-	if (ret != -ENODATA)
+	if (ret < 0 && ret != -ENODATA)
 		return lbv_as_minus_one(ret);
-	memset(gid, 0, sizeof(*gid));
+	*gid = entry.gid;
 	return 0;
 }
 
@@ -134,10 +138,10 @@ int
 ibv_query_gid_type(struct ibv_context *context, uint8_t port, unsigned int index,
 		   enum sysfs_gid_type *type)
 {
-	union ibv_gid gid;
-	int ret = query_gid(context, port, index, &gid);
+	struct ibv_gid_entry entry = {0};
+	int ret = query_gid_entry(context, port, index, &entry);
 
-	*type = ret == 0 ? SYSFS_GID_ROCE_V2 : SYSFS_GID_ROCE_V1;
+	*type = entry.gid_type == IBV_GID_TYPE_ROCE_V2 ? SYSFS_GID_ROCE_V2 : SYSFS_GID_ROCE_V1;
 	return ret == -ENODATA ? 0 : lbv_as_minus_one(ret);
 }
 
@@ -150,19 +154,6 @@ check_entry_format(struct ibv_context *context, uint32_t flags, size_t entry_siz
 		context, EINVAL,
 		"query GID: flags %#x must be 0, and the entry size %zu at least %zu", flags,
 		entry_size, sizeof(struct ibv_gid_entry));
-}
-
-static int
-query_gid_entry(struct ibv_context *context, uint32_t port, uint32_t index,
-		struct ibv_gid_entry *entry)
-{
-	*entry = (struct ibv_gid_entry){
-		.gid_index = index,
-		.port_num = port,
-		.gid_type = IBV_GID_TYPE_ROCE_V2,
-		.ndev_ifindex = if_nametoindex("lo"),
-	};
-	return query_gid(context, port, index, &entry->gid);
 }
 
 int

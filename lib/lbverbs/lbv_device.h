@@ -36,12 +36,23 @@ enum lbv_idle_policy {
 	LBV_IDLE_POLL,	/**< Never sleep. For a core of its own. */
 };
 
+/** Which NIC the devices look like to programs. */
+enum lbv_like {
+	LBV_LIKE_NONE, /**< They are lbv0, lbv1 and so on. */
+	/**
+	 * A ConnectX-5, but for the vendor id and mlx5dv: they are mlx5_0, mlx5_1 and so on, and
+	 * have its part id, counter names and errnos, and its limits where those are lower. GIDs 0
+	 * and 1 are link-local. Each of the usual GIDs follows twice, as RoCE v1 and as v2.
+	 */
+	LBV_LIKE_MLX5,
+};
+
 /** Zero selects the default of each field, present and future. */
 struct lbv_device_config {
 	unsigned int workers;	   /**< 1 to 32. Default 1. */
 	enum lbv_idle_policy idle; /**< Default LBV_IDLE_SLEEP. */
 	enum ibv_mtu mtu;	   /**< The port's active MTU. Default 4096. */
-	union ibv_gid gid;	   /**< The first device's GID 0. Default 127.0.0.1, IPv4-mapped. */
+	union ibv_gid gid; /**< The first device's address. Default 127.0.0.1, IPv4-mapped. */
 	/** A clock in nanoseconds that never goes back. Default CLOCK_MONOTONIC. */
 	uint64_t (*clock)(void *arg);
 	void *clock_arg; /**< What the clock is called with, on any thread. */
@@ -54,6 +65,7 @@ struct lbv_device_config {
 	 * an equal share of the limits that lbv_query_device() gives for a single one.
 	 */
 	unsigned int devices;
+	enum lbv_like like; /**< Default LBV_LIKE_NONE. */
 };
 
 /** Why this thread's last failing call failed. Valid until its next call. */
@@ -81,10 +93,10 @@ void lbv_device_destroy(struct lbv_device *device);
 /** The device at @p index of the engine that has @p device, or NULL beyond its last. */
 struct lbv_device *lbv_device_at(const struct lbv_device *device, unsigned int index);
 
-/** "lbv0", "lbv1" and so on, as verbs programs see it. The string lasts as long as the device. */
+/** Such as "lbv0" or "mlx5_1", as verbs programs see it. It lasts as long as the device. */
 const char *lbv_device_name(const struct lbv_device *device);
 
-/** The configuration in force, with the defaults filled in, and the device's own GID 0. */
+/** The configuration in force, with the defaults filled in, and the device's own address. */
 const struct lbv_device_config *lbv_device_get_config(const struct lbv_device *device);
 
 /** The device's clock, on which timers run and completions are stamped. */
@@ -96,8 +108,15 @@ void lbv_query_device(const struct lbv_device *device, struct ibv_device_attr_ex
 /** As ibv_query_port(3). -EINVAL unless @p port is LBV_PORT. */
 int lbv_query_port(struct lbv_device *device, uint8_t port, struct ibv_port_attr *attr);
 
-/** Read a GID, always of type RoCE v2. -EINVAL beyond the table; -ENODATA for an empty slot. */
+/**
+ * Read a GID. -EINVAL beyond the table; -ENODATA for an empty slot. The device's address comes
+ * first, then its IPv6 loopback address. If the first is a loopback address too, the first device
+ * goes on with those that the host had when it was created.
+ */
 int lbv_query_gid(struct lbv_device *device, uint32_t index, union ibv_gid *gid);
+
+/** Likewise, with its type and net device, as ibv_query_gid_ex(3). Every type acts as RoCE v2. */
+int lbv_query_gid_entry(struct lbv_device *device, uint32_t index, struct ibv_gid_entry *entry);
 
 /**
  * Take the port down or up, and raise IBV_EVENT_PORT_ERR or IBV_EVENT_PORT_ACTIVE.

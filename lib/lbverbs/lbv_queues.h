@@ -88,8 +88,9 @@ void lbv_cq_notify(struct lbv_cq *cq, bool solicited_only);
  * Hold each event of the CQ back until @p count completions have come or @p period_us microseconds
  * have passed, both from the completion that called for it on. 0 leaves that condition out, and two
  * zeros end moderation. An event that is being held goes now. Worker 0 keeps the time.
+ * -EINVAL if the period exceeds the device's max_cq_period.
  */
-void lbv_cq_moderate(struct lbv_cq *cq, uint16_t count, uint16_t period_us);
+int lbv_cq_moderate(struct lbv_cq *cq, uint16_t count, uint16_t period_us);
 
 /**
  * Open an XRC domain. With @p fd -1 it is new; otherwise all who name the same file share it.

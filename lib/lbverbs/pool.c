@@ -98,6 +98,12 @@ lbv_pool_entry_put(struct lbv_pool_entry *entry)
 	__atomic_fetch_sub(&entry->references, 1, __ATOMIC_RELEASE);
 }
 
+uint32_t
+lbv_pool_entry_users(const struct lbv_pool_entry *entry)
+{
+	return __atomic_load_n(&entry->references, __ATOMIC_RELAXED) & ~CLOSED;
+}
+
 int
 lbv_pool_entry_close(struct lbv_pool_entry *entry)
 {

@@ -55,6 +55,9 @@ void lbv_pool_free(struct lbv_pool *pool, struct lbv_pool_entry *entry);
 bool lbv_pool_entry_get(struct lbv_pool_entry *entry);
 void lbv_pool_entry_put(struct lbv_pool_entry *entry);
 
+/** How many references are taken. */
+uint32_t lbv_pool_entry_users(const struct lbv_pool_entry *entry);
+
 /** Refuse new references. -EBUSY if there are any. */
 int lbv_pool_entry_close(struct lbv_pool_entry *entry);
 void lbv_pool_entry_reopen(struct lbv_pool_entry *entry);

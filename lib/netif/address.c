@@ -125,6 +125,28 @@ lbv_ip_from_sockaddr(const struct sockaddr *address, union ibv_gid *gid)
 	return true;
 }
 
+void
+lbv_ip_visit_own(lbv_ip_visit_fn *visit, void *arg)
+{
+	struct ifaddrs *list;
+	bool goes_on = true;
+
+	if (getifaddrs(&list) < 0)
+		return;
+	for (const struct ifaddrs *entry = list; goes_on && entry != NULL;
+	     entry = entry->ifa_next) {
+		char name[IF_NAMESIZE];
+		union ibv_gid gid;
+
+		/* An IPv4 address may have a label, such as eth0:1. */
+		snprintf(name, sizeof(name), "%.*s", (int)strcspn(entry->ifa_name, ":"),
+			 entry->ifa_name);
+		if ((entry->ifa_flags & IFF_UP) != 0 && lbv_ip_from_sockaddr(entry->ifa_addr, &gid))
+			goes_on = visit(&gid, name, arg);
+	}
+	freeifaddrs(list);
+}
+
 static struct matches
 search(const struct ifaddrs *list, const union ibv_gid *subnet, unsigned int prefix_length)
 {

@@ -54,6 +54,12 @@ socklen_t lbv_ip_to_sockaddr(const union ibv_gid *gid, uint16_t port, unsigned i
 /** Returns false if @p address is NULL or of another family. */
 bool lbv_ip_from_sockaddr(const struct sockaddr *address, union ibv_gid *gid);
 
+/** Takes an address of this host, and the name of its interface. Returns false to get no more. */
+typedef bool lbv_ip_visit_fn(const union ibv_gid *gid, const char *interface, void *arg);
+
+/** Give @p visit each address of the interfaces that are up; none if they cannot be listed. */
+void lbv_ip_visit_own(lbv_ip_visit_fn *visit, void *arg);
+
 /**
  * Find the address at which other hosts reach this one: @p wanted, or else the only one in its
  * subnet if @p prefix_length is not LBV_NO_PREFIX.

@@ -7,19 +7,15 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include <abi/sysfs.h>
-#include <ipc/message.h>
 #include <ipc/socket_path.h>
 
+#include "ask.h"
 #include "tree.h"
-
-/* A device that is stopped, in a debugger for one, must not hang ls. */
-#define PATIENCE_SECONDS 10
 
 /* Any resolved path with this in it lies in a tree. */
 #define TREE_MARK LBV_SYSFS_SUFFIX LBV_SYSFS_CLASS
@@ -28,10 +24,11 @@ struct branch {
 	const char *directory;
 	const char *entry; /* Other names in the directory are those of real devices. */
 	enum lbv_place place;
+	const char *alias; /* Such a name is a real device's unless the tree has it. Or NULL. */
 };
 
 static const struct branch branches[] = {
-	{LBV_SYSFS_CLASS, LBV_SYSFS_CLASS_ENTRY, LBV_PLACE_TREE},
+	{LBV_SYSFS_CLASS, LBV_SYSFS_CLASS_ENTRY, LBV_PLACE_TREE, LBV_SYSFS_MLX5_ENTRY},
 	{LBV_SYSFS_VERBS, LBV_SYSFS_VERBS_ENTRY, LBV_PLACE_TREE},
 	{LBV_SYSFS_NODES, LBV_SYSFS_VERBS_ENTRY, LBV_PLACE_NODE},
 };
@@ -94,19 +91,24 @@ after_entry(const char *path, const char *entry, uint32_t *index)
 	return &path[digits];
 }
 
-/* @p device is set if the path stays within one device's entry. */
+/*
+ * @p device is set if the path stays within one device's entry. If that has an alias for its name,
+ * @p alias_end is set to what follows it.
+ */
 static enum lbv_place
-place_of(const char *path, uint32_t *device)
+place_of(const char *path, uint32_t *device, const char **alias_end)
 {
-	const char *rest;
-	const struct branch *branch = find_branch(path, &rest);
+	const char *inside, *rest;
+	const struct branch *branch = find_branch(path, &inside);
 	uint32_t index;
 
 	if (branch == NULL)
 		return LBV_PLACE_ELSEWHERE;
-	if (*skip_separators(rest) == '\0' || after(rest, "/..") != NULL)
-		return strstr(rest, "../") == NULL ? LBV_PLACE_TREE : LBV_PLACE_ELSEWHERE;
-	rest = after_entry(rest, branch->entry, &index);
+	if (*skip_separators(inside) == '\0' || after(inside, "/..") != NULL)
+		return strstr(inside, "../") == NULL ? LBV_PLACE_TREE : LBV_PLACE_ELSEWHERE;
+	rest = after_entry(inside, branch->entry, &index);
+	if (rest == NULL && branch->alias != NULL)
+		rest = *alias_end = after_entry(inside, branch->alias, &index);
 	if (rest == NULL)
 		return LBV_PLACE_ELSEWHERE;
 	if (strstr(rest, "..") == NULL)
@@ -139,6 +141,19 @@ exists(const char *path)
 	bool found = syscall(SYS_faccessat, AT_FDCWD, path, F_OK) == 0;
 
 	errno = saved_errno;
+	return found;
+}
+
+/* Whether a path exists without its end, which is as long as @p rest. */
+static bool
+start_exists(char *path, const char *rest)
+{
+	char *end = strchr(path, '\0') - strlen(rest);
+	bool found;
+
+	*end = '\0';
+	found = exists(path);
+	*end = rest[0];
 	return found;
 }
 
@@ -182,27 +197,16 @@ keep_root(int fresh)
 static int
 request_update(const char *socket, uint32_t device, struct lbv_tree_path *room)
 {
-	struct lbv_message_fds root;
-	const struct timeval patience = {.tv_sec = PATIENCE_SECONDS};
 	struct lbv_request request = LBV_REQUEST(LBV_REQ_UPDATE_SYSFS, LBV_NO_HANDLE);
-	struct lbv_reply reply;
-	int fd = lbv_connect(socket);
+	struct lbv_message_fds root;
 	int ret;
 
-	if (fd < 0)
-		return fd;
-	setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
 	request.index = device;
-	ret = lbv_call(fd, &request, NULL, &reply, &root);
-	close(fd);
+	ret = lbv_ask_device(socket, "sysfs entries", &request, &root);
 	if (root.count == 1)
 		snprintf(room->text, sizeof(room->text), "/proc/self/fd/%d", keep_root(root.fd[0]));
 	else
 		snprintf(room->text, sizeof(room->text), "%s" LBV_SYSFS_SUFFIX, socket);
-	if (ret < 0 && ret != -EPIPE)
-		dprintf(STDERR_FILENO, "lbverbs: no sysfs entries: %s\n",
-			ret == -EAGAIN ? "the device does not answer; is it stopped?"
-				       : reply.reason);
 	return ret;
 }
 
@@ -230,6 +234,7 @@ enum lbv_place
 lbv_tree_lead(int directory, const char **path, struct lbv_tree_path *room)
 {
 	uint32_t device = LBV_SYSFS_ALL_DEVICES;
+	const char *alias_end = NULL;
 	enum lbv_place place;
 
 	if (*path == NULL || (*path)[0] == '\0')
@@ -237,9 +242,10 @@ lbv_tree_lead(int directory, const char **path, struct lbv_tree_path *room)
 	if ((*path)[0] != '/')
 		return is_inside(directory) && update("", device, room) ? LBV_PLACE_TREE
 									: LBV_PLACE_ELSEWHERE;
-	place = place_of(*path, &device);
+	place = place_of(*path, &device, &alias_end);
 	if (place == LBV_PLACE_ELSEWHERE || !update(*path, device, room) ||
-	    (place == LBV_PLACE_NODE && !exists(room->text)))
+	    (place == LBV_PLACE_NODE && !exists(room->text)) ||
+	    (alias_end != NULL && !start_exists(room->text, alias_end)))
 		return LBV_PLACE_ELSEWHERE;
 	__atomic_store_n(&entered, true, __ATOMIC_RELAXED);
 	*path = place == LBV_PLACE_NODE ? LBV_SYSFS_NODE_TARGET : room->text;

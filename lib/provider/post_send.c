@@ -24,6 +24,13 @@
 			      ##__VA_ARGS__),                                                \
 	 -(error))
 
+/* The errno for more SGEs or inline bytes than a slot holds. */
+static int
+too_large(const struct lbv_provider_qp *qp)
+{
+	return qp->send.provider->like_mlx5 ? ENOMEM : EINVAL;
+}
+
 static int
 check_inline(struct lbv_provider_qp *qp, const struct ibv_send_wr *wr, uint64_t length)
 {
@@ -32,7 +39,7 @@ check_inline(struct lbv_provider_qp *qp, const struct ibv_send_wr *wr, uint64_t 
 	if (!lbv_opcode_rules[wr->opcode].may_inline)
 		return REFUSE_SEND(qp, wr, EINVAL, "it returns data, so it cannot be inline");
 	if (length > limit)
-		return REFUSE_SEND(qp, wr, EINVAL,
+		return REFUSE_SEND(qp, wr, too_large(qp),
 				   "%" PRIu64 " inline bytes exceed the limit of %u", length,
 				   limit);
 	return 0;
@@ -48,7 +55,7 @@ write_length(struct lbv_provider_qp *qp, const struct ibv_send_wr *wr, struct lb
 	uint64_t length = 0;
 
 	if (!plain && unlikely((uint32_t)num_sge > qp->send.max_sge))
-		return REFUSE_SEND(qp, wr, EINVAL, "%d SGEs exceed max_send_sge %u", num_sge,
+		return REFUSE_SEND(qp, wr, too_large(qp), "%d SGEs exceed max_send_sge %u", num_sge,
 				   qp->send.max_sge);
 	for (int i = 0; i < num_sge; i++)
 		length += wr->sg_list[i].length;
@@ -181,6 +188,34 @@ check_can_send(struct lbv_provider_qp *qp, const struct ibv_send_wr *wr)
 			   lbv_qp_state_name(state));
 }
 
+static __rte_cold int
+refuse_full(struct lbv_provider_qp *qp, const struct ibv_send_wr *wr)
+{
+	return REFUSE_SEND(
+		qp, wr, ENOMEM,
+		"all %u send slots are in use; polling a signalled completion frees them",
+		qp->send.work.size);
+}
+
+/* ConnectX's provider posts any opcode that it knows, and leaves the device to fail the request. */
+static __rte_cold int
+add_misplaced(struct lbv_provider_qp *qp, const struct ibv_send_wr *wr, struct lbv_wqe *wqe,
+	      uint32_t index)
+{
+	if (!qp->send.provider->like_mlx5 || !lbv_opcode_is_known(wr->opcode))
+		return REFUSE_SEND(qp, wr, EINVAL, "a %s QP does not take opcode %u",
+				   lbv_qp_type_name(qp->type), wr->opcode);
+	if (lbv_work_ring_reserve(&qp->send.work, 1) == 0)
+		return refuse_full(qp, wr);
+	lbv_ring_mark_unpublished(wqe, index);
+	wqe->opcode = wr->opcode;
+	wqe->flags = 0;
+	wqe->num_sge = 0;
+	wqe->length = 0;
+	qp->send.wr_ids[index & qp->send.ring.mask] = wr->wr_id;
+	return 0;
+}
+
 static __rte_noinline int
 add_send(struct lbv_provider_qp *qp, const struct ibv_send_wr *wr, enum ibv_mw_type window_type)
 {
@@ -190,13 +225,9 @@ add_send(struct lbv_provider_qp *qp, const struct ibv_send_wr *wr, enum ibv_mw_t
 	int ret;
 
 	if (unlikely(!lbv_opcode_is_allowed(wr->opcode, qp->type)))
-		return REFUSE_SEND(qp, wr, EINVAL, "a %s QP does not take opcode %u",
-				   lbv_qp_type_name(qp->type), wr->opcode);
+		return add_misplaced(qp, wr, wqe, index);
 	if (unlikely(lbv_work_ring_reserve(&queue->work, 1) == 0))
-		return REFUSE_SEND(
-			qp, wr, ENOMEM,
-			"all %u send slots are in use; polling a signalled completion frees them",
-			queue->work.size);
+		return refuse_full(qp, wr);
 	ret = write_wqe(qp, wr, wqe, index, window_type, false);
 	if (unlikely(ret < 0)) {
 		lbv_work_ring_undo(&queue->work, 1);

@@ -55,6 +55,7 @@ lbv_provider_attach(struct lbv_provider *provider, struct lbv_arena *arena,
 	provider->arena = arena;
 	provider->board = board;
 	provider->orphaned = false;
+	provider->like_mlx5 = layout->like_mlx5 != 0;
 	provider->scatter_lock = LBV_PROVIDER_LOCK_INIT;
 	LIST_INIT(&provider->scatter_cqs);
 	provider->must_fence =

@@ -44,6 +44,7 @@ struct lbv_provider {
 	bool single_threaded; /**< The program serialises all calls, so none takes a lock. */
 
 	bool must_fence; /**< The device cannot fence this process. */
+	bool like_mlx5;	 /**< As in the context's layout. */
 	bool orphaned;	 /**< The device is gone. Any thread; relaxed. */
 	bool stages;	 /**< Some region can be staged from. Any thread; relaxed. */
 	struct lbv_staging *staging;

@@ -35,9 +35,6 @@ def suite(module_box):
     for file in copy.iterdir():
         if FOREIGN.match(file.name):
             file.unlink()
-    # Newer suites ask the kernel for its links, and look in /sys if it has none. The real
-    # command fails on a kernel without RDMA, so this one gives the empty list.
-    module_box.write("tests/rdma", "#!/bin/sh\necho '[]'\n").chmod(0o755)
     return copy
 
 
@@ -52,8 +49,7 @@ def outcomes(report):
 def test_suite(module_box, suite, path):
     device = module_box.device(*PATHS[path])
     result = device.run([PYTHON, "-W", "ignore", suite / "run_tests.py", "--dev", "lbv0",
-                         "--gid", 0, "-v"], status=None, deadline=240,
-                        env={"PATH": f"{suite}:{module_box.env['PATH']}"})
+                         "--gid", 0, "-v"], status=None, deadline=240)
     results = outcomes(result.stderr)
     failed = [name for name, outcome in results.items() if outcome in ("FAIL", "ERROR")]
     assert result.status == 0 and not failed, f"{failed}\n{result}"

@@ -74,8 +74,9 @@ def test_every_function_finds_the_device(device, tree):
     exports = device.box.run(["nm", "-D", "--defined-only", "--without-symbol-versions",
                               tree.build / "lib/preload/liblbverbs-preload.so"]).stdout
     rereading = {"read", "__read_chk", "pread", "pread64", "fseek", "rewind"}
+    sockets = {"socket", "bind", "getsockname", "__recvfrom_chk"}
     others = r"ibv_|_ibv_|\w+_to_ibv_|rdma_|r(?!e[aw])|rread|dl|exec|posix_spawn"
-    assert set(re.findall(rf" T (?!{others})(\w+)", exports)) == set(errors) | rereading
+    assert set(re.findall(rf" T (?!{others})(\w+)", exports)) == {*errors, *rereading, *sockets}
 
 
 def test_other_paths_behave_as_before(device, tree):

@@ -5,7 +5,7 @@
 #include "fuzz.h"
 
 const struct target *const targets[] = {
-	&command_target, &control_target, &frame_target, &list_target, &mad_target,
+	&command_target, &control_target, &frame_target, &list_target, &mad_target, &netlink_target,
 	&profile_target, &program_target, &rule_target,	 &wqe_target,  NULL};
 
 void

@@ -37,6 +37,7 @@ static const struct {
 	{"cq", test_cq, true},
 	{"objects", test_objects, true},
 	{"devices", test_devices, true},
+	{"like", test_like, true},
 	{"limits", test_limits, true},
 	{"paths", test_paths, true},
 	{"races", test_races, true},

@@ -124,6 +124,7 @@ int test_datagrams(void);
 int test_cq(void);
 int test_objects(void);
 int test_devices(void);
+int test_like(void);
 int test_limits(void);
 int test_paths(void);
 int test_races(void);

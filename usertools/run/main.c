@@ -38,6 +38,7 @@ static const char help[] =
 	"\n"
 	"Each of these implies --private:\n"
 	"  --devices N    give it lbv0 to lbv(N-1), at 127.0.0.1, 127.0.0.2 and so on\n"
+	"  --like mlx5    look like a ConnectX-5: mlx5_0, IPv4 at GID 3; there is no mlx5dv\n"
 	"  --stats FILE   at exit, write the device's counters as JSON\n"
 	"  --path PATH    direct, or wire to send all traffic as RoCEv2 frames\n"
 	"  --mtu N        the RoCE MTU, 256 to 4096\n"
@@ -62,6 +63,7 @@ static const char help[] =
 	"  lbverbs-run ib_write_bw -F 127.0.0.1 # in another\n"
 	"  lbverbs-run --port udp --ip 192.168.7.0/24 ib_write_bw -F # on each of two hosts\n"
 	"  lbverbs-run --strict make check\n"
+	"  lbverbs-run --like mlx5 rdma link\n"
 	"  lbverbs-run --explain --stats counters.json make check\n";
 
 enum option_id {
@@ -70,6 +72,7 @@ enum option_id {
 	OPTION_IP,
 	/* From here to OPTION_PRIVATE, they ask for a private one. */
 	OPTION_DEVICES,
+	OPTION_LIKE,
 	OPTION_STATS,
 	OPTION_PATH,
 	OPTION_MTU,
@@ -103,6 +106,7 @@ static const struct option options[OPTION_COUNT + 1] = {
 	[OPTION_PORT] = {"port", required_argument, NULL, OPTION_PORT},
 	[OPTION_IP] = {"ip", required_argument, NULL, OPTION_IP},
 	[OPTION_DEVICES] = {"devices", required_argument, NULL, OPTION_DEVICES},
+	[OPTION_LIKE] = {"like", required_argument, NULL, OPTION_LIKE},
 	[OPTION_STATS] = {"stats", required_argument, NULL, OPTION_STATS},
 	[OPTION_PATH] = {"path", required_argument, NULL, OPTION_PATH},
 	[OPTION_MTU] = {"mtu", required_argument, NULL, OPTION_MTU},

@@ -116,6 +116,9 @@ configure_device(const struct lbv_engine *engine, struct lbv_device_config *conf
 		config->mtu = IBV_MTU_4096;
 	if (lbv_gid_is_zero(&config->gid))
 		config->gid = lbv_loopback_gid(0, true);
+	if (lbv_model_like(config->like) == NULL)
+		return lbv_fail(EINVAL, "like %d is neither LBV_LIKE_NONE nor LBV_LIKE_MLX5",
+				config->like);
 	if (config->mtu > IBV_MTU_4096)
 		return lbv_fail(EINVAL, "MTU code %d is not one of IBV_MTU_256 to IBV_MTU_4096",
 				config->mtu);
@@ -123,11 +126,12 @@ configure_device(const struct lbv_engine *engine, struct lbv_device_config *conf
 		return lbv_fail(EINVAL, "%s is a multicast address, so it cannot be the device's",
 				lbv_gid_text(&config->gid).text);
 	for (unsigned int index = 1; index < config->devices; index++) {
+		const char *prefix = lbv_model_like(config->like)->name_prefix;
 		const union ibv_gid own = lbv_loopback_gid(index, lbv_gid_is_ipv4(&config->gid));
 
 		if (lbv_gid_equal(&own, &config->gid))
-			return lbv_fail(EINVAL, "%s belongs to lbv%u; give lbv0 another address",
-					lbv_gid_text(&own).text, index);
+			return lbv_fail(EINVAL, "%s belongs to %s%u; give %s0 another address",
+					lbv_gid_text(&own).text, prefix, index, prefix);
 	}
 	return 0;
 }

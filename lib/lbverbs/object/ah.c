@@ -86,7 +86,8 @@ lbv_ah_attr_from_wc(struct lbv_device *device, const struct ibv_wc *wc, const st
 	index = lbv_port_find_gid(&device->port, &local);
 	/* A multicast group, or a loopback address that is not in the table, has no index. */
 	for (uint32_t i = 0; index < 0 && i < lbv_port_gid_count(&device->port); i++)
-		if (lbv_gid_is_ipv4(&device->port.gids[i]) == lbv_gid_is_ipv4(&attr->grh.dgid))
+		if (!lbv_port_says_v1(&device->port, i) &&
+		    lbv_gid_is_ipv4(&device->port.gids[i]) == lbv_gid_is_ipv4(&attr->grh.dgid))
 			index = (int)i;
 	attr->grh.sgid_index = RTE_MAX(index, 0);
 	return 0;

@@ -89,6 +89,7 @@ build_context(struct lbv_context *context, unsigned int flags)
 		.version = LBV_SHARED_VERSION,
 		.doorbells = context->doorbell_block->offset,
 		.device_fences = device->engine->can_fence_clients,
+		.like_mlx5 = device->config.like == LBV_LIKE_MLX5,
 	};
 	if (device->engine->idle == LBV_IDLE_SLEEP) {
 		context->nappers = RTE_PTR_ADD(context->doorbells, doorbells_size);

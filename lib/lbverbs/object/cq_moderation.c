@@ -89,13 +89,20 @@ lbv_cq_expire_timers(struct lbv_engine *engine, uint64_t now_ns)
 	}
 }
 
-void
+int
 lbv_cq_moderate(struct lbv_cq *cq, uint16_t count, uint16_t period_us)
 {
+	struct lbv_device *device = cq->object.device;
+
+	if (period_us > device->model->max_cq_period)
+		return lbv_refuse(device, EINVAL,
+				  "modify CQ: cq_period %u exceeds max_cq_period, %u", period_us,
+				  device->model->max_cq_period);
 	lbv_lock(&cq->lock);
 	if (cq->moderation.holding)
 		release_event(cq);
 	cq->moderation.count = count;
 	cq->moderation.period_us = period_us;
 	lbv_unlock(&cq->lock);
+	return 0;
 }

@@ -8,7 +8,6 @@
 #include <rte_cycles.h>
 
 #include <abi/newer_verbs.h>
-#include <abi/sysfs.h>
 
 #include "context.h"
 
@@ -16,7 +15,6 @@
 #define FIRST_QPN 16
 /* A locally administered OUI, which can be no maker's. */
 #define VENDOR_ID 0x6e6276
-#define PART_ID 1
 #define ACK_DELAY_CODE 12
 
 static int
@@ -52,8 +50,9 @@ lbv_device_init(struct lbv_device *device, struct lbv_engine *engine,
 	device->engine = engine;
 	device->config = *config;
 	device->index = engine->nb_devices;
-	snprintf(device->name, sizeof(device->name), LBV_SYSFS_CLASS_ENTRY "%u",
-		 device->index % LBV_MAX_DEVICES);
+	device->model = lbv_model_like(config->like);
+	snprintf(device->name, sizeof(device->name), "%s%u", device->model->name_prefix,
+		 device->index);
 	device->error_log.clock = &engine->clock;
 	ret = create_tables(device);
 	if (ret < 0)
@@ -180,8 +179,9 @@ lbv_query_device(const struct lbv_device *device, struct ibv_device_attr_ex *att
 		.completion_timestamp_mask = UINT64_MAX,
 		.hca_core_clock = NS_PER_S / 1000,
 		.device_cap_flags_ex = flags,
-		.cq_mod_caps = {.max_cq_count = UINT16_MAX, .max_cq_period = UINT16_MAX},
-		.max_dm_size = LBV_MAX_DM_SIZE,
+		.cq_mod_caps = {.max_cq_count = UINT16_MAX,
+				.max_cq_period = device->model->max_cq_period},
+		.max_dm_size = device->model->max_dm_size,
 		.phys_port_cnt_ex = 1,
 	};
 	describe_paging(attr);
@@ -192,12 +192,12 @@ lbv_query_device(const struct lbv_device *device, struct ibv_device_attr_ex *att
 		.max_mr_size = UINT64_MAX,
 		.page_size_cap = ~((uint64_t)getpagesize() - 1),
 		.vendor_id = VENDOR_ID,
-		.vendor_part_id = PART_ID,
+		.vendor_part_id = device->model->part_id,
 		.max_qp = lbv_device_share(device, LBV_MAX_QP),
 		.max_qp_wr = LBV_MAX_WR,
 		.device_cap_flags = flags,
-		.max_sge = LBV_MAX_SGE,
-		.max_sge_rd = LBV_MAX_SGE,
+		.max_sge = device->model->max_sge,
+		.max_sge_rd = device->model->max_sge,
 		.max_cq = lbv_device_share(device, LBV_MAX_CQ),
 		.max_cqe = LBV_MAX_CQE,
 		.max_mr = lbv_device_share(device, LBV_MAX_MR),
@@ -212,8 +212,8 @@ lbv_query_device(const struct lbv_device *device, struct ibv_device_attr_ex *att
 		.max_total_mcast_qp_attach = LBV_MAX_GROUPS * LBV_MAX_GROUP_MEMBERS,
 		.max_ah = lbv_device_share(device, LBV_MAX_AH),
 		.max_srq = lbv_device_share(device, LBV_MAX_SRQ),
-		.max_srq_wr = LBV_MAX_WR,
-		.max_srq_sge = LBV_MAX_SGE,
+		.max_srq_wr = device->model->max_srq_wr,
+		.max_srq_sge = device->model->max_srq_sge,
 		.max_pkeys = 1,
 		.local_ca_ack_delay = ACK_DELAY_CODE,
 		.phys_port_cnt = 1,

@@ -17,14 +17,13 @@
 #include "engine.h"
 #include "error_log.h"
 #include "lbverbs.h"
+#include "model.h"
 #include "multicast.h"
 #include "port.h"
+#include "port_counters.h"
 #include "table.h"
 
 #define LBV_ATOMIC_LOCKS 16
-
-/** The device memory that each device has. */
-#define LBV_MAX_DM_SIZE (1U << 20)
 
 /** An rkey's low byte is a tag. */
 #define LBV_KEY_TAG_MASK UINT32_C(0xff)
@@ -47,7 +46,9 @@ struct lbv_wire_ops {
 struct lbv_device_worker {
 	struct lbv_wire_worker *wire; /**< NULL without an ethdev port. */
 	struct lbv_stats counters;    /**< The worker; relaxed. */
+	struct lbv_port_counters port;
 	struct lbv_stats counters_at_reset __rte_cache_aligned;
+	struct lbv_port_counters port_at_reset;
 };
 
 struct lbv_device {
@@ -64,7 +65,8 @@ struct lbv_device {
 
 	/** Holds the XRC receive QPs. */
 	struct lbv_context *own_context __rte_cache_aligned;
-	char name[sizeof("lbv63")];
+	const struct lbv_model *model;
+	char name[LBV_NAME_SIZE];
 	uint32_t nb_objects[LBV_OBJECT_TYPES]; /**< Without its own. */
 	uint32_t dm_taken;		       /**< Bytes of device memory. */
 	uint8_t next_tag;

@@ -37,20 +37,22 @@ const struct lbv_object_class lbv_dm_class = {
 static int
 check_request(struct lbv_device *device, size_t length, unsigned int log_align)
 {
-	if (length < 1 || length > LBV_MAX_DM_SIZE)
+	const uint32_t most = device->model->max_dm_size;
+
+	if (length < 1 || length > most)
 		return lbv_refuse(
 			device, EINVAL,
 			"create device memory: %zu bytes are not within 1 to max_dm_size, %u",
-			length, LBV_MAX_DM_SIZE);
+			length, most);
 	if (log_align > MAX_LOG_ALIGN)
 		return lbv_refuse(device, EINVAL,
 				  "create device memory: log_align_req %u is more than %d",
 				  log_align, MAX_LOG_ALIGN);
-	if (charge_for(length) > LBV_MAX_DM_SIZE - device->dm_taken)
+	if (charge_for(length) > most - device->dm_taken)
 		return lbv_refuse(device, ENOMEM,
 				  "create device memory: %zu bytes are more than the %u that are "
 				  "left; free some first",
-				  length, LBV_MAX_DM_SIZE - device->dm_taken);
+				  length, most - device->dm_taken);
 	return 0;
 }
 

@@ -13,11 +13,13 @@
 #include <arpa/inet.h>
 #include <string.h>
 
+#include <abi/caps.h>
 #include <abi/wqe.h>
 
 #include "lbv_device.h"
 
-#define LBV_GID_TABLE_SIZE 32
+/** An address names its source by one byte. */
+#define LBV_MAX_GIDS 256
 #define LBV_QPN_MASK UINT32_C(0xffffff)
 #define LBV_MULTICAST_QPN LBV_QPN_MASK
 #define LBV_GSI_QPN 1
@@ -28,10 +30,15 @@ struct lbv_port {
 	bool up; /**< It passes traffic. Control; relaxed. */
 	/** The link to other hosts is cut: the port shows as down, though local traffic goes on. */
 	bool lacks_carrier; /**< Control; relaxed. */
-	/** The table only grows. Control; released after the new entry, acquire load. */
+	/** 2 if each address has an entry that says RoCE v1 before the one that says v2; else 1. */
+	uint8_t entries_per_address;
+	/** The table only grows. Control; released after the new entries, acquire load. */
 	uint32_t nb_gids;
-	union ibv_gid gids[LBV_GID_TABLE_SIZE];
-	uint32_t qkey_violations; /**< Any worker; relaxed increment. */
+	union ibv_gid gids[LBV_MAX_GIDS];
+	char netdevs[LBV_MAX_GIDS][LBV_NAME_SIZE]; /**< Of each GID. */
+	uint32_t table_length;			   /**< With the empty slots. */
+	uint32_t times_down;			   /**< Control. */
+	uint32_t qkey_violations;		   /**< Any worker; relaxed increment. */
 };
 
 /** A GID as text, for explanations. */
@@ -44,10 +51,13 @@ void lbv_port_init(struct lbv_device *device);
 /** Note the state of the link to other hosts, and raise the event for a change. Control only. */
 void lbv_port_set_carrier(struct lbv_device *device, bool carrier);
 
-/** The index of a GID, which is added if it is new; or -ENOSPC. Control only. */
+/** As lbv_port_find_gid(), but a new GID is added; or -ENOSPC. Control only. */
 int lbv_port_add_gid(struct lbv_device *device, const union ibv_gid *gid);
 
-/** The index of a GID, or -ENOENT. Thread-safe. */
+/** The net device that has the device's own address. Thread-safe. */
+const char *lbv_port_netdev(const struct lbv_device *device);
+
+/** The index of a GID's entry that says RoCE v2, or -ENOENT. Thread-safe. */
 int lbv_port_find_gid(const struct lbv_port *port, const union ibv_gid *gid);
 
 /** The IPv4 or IPv6 loopback address that is the own of the device at @p index. */
@@ -86,6 +96,12 @@ static inline uint32_t
 lbv_port_gid_count(const struct lbv_port *port)
 {
 	return __atomic_load_n(&port->nb_gids, __ATOMIC_ACQUIRE);
+}
+
+static inline bool
+lbv_port_says_v1(const struct lbv_port *port, uint32_t index)
+{
+	return index % port->entries_per_address != port->entries_per_address - 1U;
 }
 
 /** The base-2 logarithm of an MTU's bytes. */

@@ -61,10 +61,11 @@ check_caps(struct lbv_device *device, const struct lbv_qp_init_attr *attr)
 		uint32_t limit;
 	} caps[] = {
 		{"max_send_wr", attr->cap.max_send_wr, LBV_MAX_WR},
-		{"max_send_sge", attr->cap.max_send_sge, LBV_MAX_SGE},
-		{"max_inline_data", attr->cap.max_inline_data, LBV_MAX_INLINE},
+		{"max_send_sge", attr->cap.max_send_sge, device->model->max_sge},
+		{"max_inline_data", attr->cap.max_inline_data,
+		 lbv_model_max_inline(device->model, attr->type)},
 		{"max_recv_wr", receives ? attr->cap.max_recv_wr : 0, LBV_MAX_WR},
-		{"max_recv_sge", receives ? attr->cap.max_recv_sge : 0, LBV_MAX_SGE},
+		{"max_recv_sge", receives ? attr->cap.max_recv_sge : 0, device->model->max_sge},
 	};
 
 	for (size_t i = 0; i < RTE_DIM(caps); i++)
@@ -143,9 +144,10 @@ plan_queues(struct lbv_qp *qp, const struct lbv_qp_init_attr *attr)
 	};
 	send->ring.stride = send_stride(qp->type, send);
 	/* What the slot has room for comes free. */
-	send->max_inline = RTE_MIN(send->ring.stride - sizeof(struct lbv_wqe) -
-					   lbv_wqe_operand_size(IBV_WR_SEND, qp->type),
-				   (size_t)LBV_MAX_INLINE);
+	send->max_inline =
+		RTE_MIN(send->ring.stride - sizeof(struct lbv_wqe) -
+				lbv_wqe_operand_size(IBV_WR_SEND, qp->type),
+			(size_t)lbv_model_max_inline(qp->object.device->model, qp->type));
 	if (!has_own_receives(attr))
 		return;
 	qp->layout.recv = (struct lbv_work_queue_layout){

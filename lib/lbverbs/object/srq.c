@@ -31,10 +31,10 @@ const struct lbv_object_class lbv_srq_class = {
 static int
 check_depth(struct lbv_device *device, const char *verb, uint32_t depth)
 {
-	if (depth < 1 || depth > LBV_MAX_WR)
+	if (depth < 1 || depth > device->model->max_srq_wr)
 		return lbv_refuse(device, EINVAL,
-				  "%s SRQ: max_wr %u is not within 1 to max_srq_wr, %d", verb,
-				  depth, LBV_MAX_WR);
+				  "%s SRQ: max_wr %u is not within 1 to max_srq_wr, %u", verb,
+				  depth, device->model->max_srq_wr);
 	return 0;
 }
 
@@ -44,9 +44,9 @@ check_init_attr(const struct lbv_pd *pd, const struct lbv_srq_init_attr *attr)
 	const struct lbv_context *context = pd->object.context;
 	struct lbv_device *device = pd->object.device;
 
-	if (attr->attr.max_sge > LBV_MAX_SGE)
-		return lbv_refuse(device, EINVAL, "create SRQ: max_sge %u exceeds max_srq_sge, %d",
-				  attr->attr.max_sge, LBV_MAX_SGE);
+	if (attr->attr.max_sge > device->model->max_srq_sge)
+		return lbv_refuse(device, EINVAL, "create SRQ: max_sge %u exceeds max_srq_sge, %u",
+				  attr->attr.max_sge, device->model->max_srq_sge);
 	if (attr->xrcd != NULL && (attr->cq == NULL || attr->cq->object.context != context ||
 				   attr->xrcd->object.context != context))
 		return lbv_refuse(

@@ -4,6 +4,7 @@
 
 /* Only a worker writes its counters, so a reset remembers them instead of clearing them. */
 
+#include "stats.h"
 #include "sized.h"
 #include "worker.h"
 
@@ -73,6 +74,20 @@ lbv_stats_get_sized(struct lbv_device *device, struct lbv_stats *result, size_t 
 	LBV_COPY_OUT(result, 0, size, stats);
 }
 
+static void
+add_port_counters(struct lbv_port_counters *sums, const struct lbv_device_worker *worker)
+{
+	ADD_SINCE(sums, &worker->port, &worker->port_at_reset);
+}
+
+void
+lbv_port_counters_sum(const struct lbv_device *device, struct lbv_port_counters *sums)
+{
+	*sums = (struct lbv_port_counters){0};
+	for (unsigned int id = 0; id < device->engine->nb_workers; id++)
+		add_port_counters(sums, &device->workers[id]);
+}
+
 void
 lbv_stats_reset(struct lbv_device *device)
 {
@@ -82,6 +97,7 @@ lbv_stats_reset(struct lbv_device *device)
 		struct lbv_worker *worker = &device->engine->workers[id];
 
 		add_counters(&device->workers[id].counters_at_reset, &device->workers[id]);
+		add_port_counters(&device->workers[id].port_at_reset, &device->workers[id]);
 		worker->load_at_reset = load_of(worker);
 	}
 }

@@ -104,6 +104,7 @@ hold(struct call *call)
 		return ret;
 	snprintf(reply->release, sizeof(reply->release), "%s", lbv_version());
 	reply->node_guid = lbv_device_guid(device);
+	memcpy(reply->name, device->name, sizeof(reply->name));
 	reply->nb_devices = device->engine->nb_devices;
 	reply->pid = getpid();
 	reply->gid = device->config.gid;
@@ -369,6 +370,26 @@ update_sysfs(struct call *call)
 }
 
 static int
+open_netlink(struct call *call)
+{
+	struct lbv_server *server = call->session->device->engine->server;
+
+	return server != NULL
+		       ? lbv_session_attach(call->session, call->out, lbv_netlink_open(server))
+		       : lbv_fail(ENOENT, "the device has no socket, so none for netlink either");
+}
+
+static int
+query_gid(struct lbv_device *device, uint32_t index, struct lbv_gid_reply *reply)
+{
+	int ret = lbv_query_gid_entry(device, index, &reply->entry);
+
+	if (ret == 0)
+		memcpy(reply->netdev, device->port.netdevs[index], sizeof(reply->netdev));
+	return ret;
+}
+
+static int
 pass_command(struct call *call)
 {
 	struct lbv_session *session = call->session;
@@ -409,7 +430,7 @@ serve(struct call *call)
 	case LBV_REQ_QUERY_PORT:
 		return lbv_query_port(device, RTE_MIN(request->index, 255U), &reply->port);
 	case LBV_REQ_QUERY_GID:
-		return lbv_query_gid(device, request->index, &reply->gid);
+		return query_gid(device, request->index, &reply->gid_entry);
 	case LBV_REQ_DESTROY:
 		return lbv_object_destroy_begin(call->object, &call->session->event_counts);
 	case LBV_REQ_ALLOC_PD:
@@ -444,9 +465,8 @@ serve(struct call *call)
 		lbv_cq_notify_of_waiting(call->object);
 		return 0;
 	case LBV_REQ_MODERATE_CQ:
-		lbv_cq_moderate(call->object, request->moderate.cq_count,
-				request->moderate.cq_period);
-		return 0;
+		return lbv_cq_moderate(call->object, request->moderate.cq_count,
+				       request->moderate.cq_period);
 	case LBV_REQ_OPEN_XRCD:
 		return open_xrcd(call);
 	case LBV_REQ_CREATE_SRQ:
@@ -478,6 +498,8 @@ serve(struct call *call)
 					   &reply->ah_attr);
 	case LBV_REQ_UPDATE_SYSFS:
 		return update_sysfs(call);
+	case LBV_REQ_OPEN_NETLINK:
+		return open_netlink(call);
 	case LBV_REQ_COMMAND:
 		return pass_command(call);
 	default:

@@ -154,6 +154,8 @@ lbv_server_destroy(struct lbv_engine *engine)
 	stop_listening(server);
 	while (!LIST_EMPTY(&server->connections))
 		lbv_connection_end(LIST_FIRST(&server->connections));
+	while (!LIST_EMPTY(&server->netlinks))
+		lbv_netlink_close(LIST_FIRST(&server->netlinks));
 	lbv_control_close(&engine->control, &server->patience);
 	if (server->spare_fd >= 0)
 		close(server->spare_fd);

@@ -38,6 +38,7 @@ struct lbv_server {
 	lbv_command_fn *take_command; /**< Or NULL. */
 	void *command_arg;
 	LIST_HEAD(, lbv_connection) connections;
+	LIST_HEAD(, lbv_netlink) netlinks;
 };
 
 /** As lbv_device_listen() describes. On failure there is nothing to close. */
@@ -60,6 +61,10 @@ void lbv_server_destroy(struct lbv_engine *engine);
 
 /** Stop the device if it was asked to when unused, and is. */
 void lbv_server_check_use(struct lbv_server *server);
+
+/** Open a socket of abi/netlink.h. Returns the program's end, or a negative errno. */
+int lbv_netlink_open(struct lbv_server *server);
+void lbv_netlink_close(struct lbv_netlink *netlink);
 
 /** Create the tree of abi/sysfs.h, or update it for the request's @p index. 0 or a refusal. */
 int lbv_sysfs_update(struct lbv_server *server, uint32_t index);

@@ -24,8 +24,9 @@ lbv_session_find_device(const struct lbv_session *session, uint32_t index,
 	*device = lbv_device_at(session->device, index);
 	if (*device == NULL)
 		return lbv_refuse(session->device, ENODEV,
-				  "there is no lbv%u, since the engine runs with --devices %u",
-				  index, session->device->engine->nb_devices);
+				  "there is no %s%u, since the engine runs with --devices %u",
+				  session->device->model->name_prefix, index,
+				  session->device->engine->nb_devices);
 	return 0;
 }
 
@@ -119,7 +120,8 @@ lbv_session_serve(struct lbv_session *session, const void *message, size_t size,
 	if (session->reply_is_due && code != LBV_REQ_NOTE)
 		return reject(session, out, "a request came before the last was answered");
 	if (session->context == NULL && code != LBV_REQ_HOLD && code != LBV_REQ_OPEN &&
-	    code != LBV_REQ_UPDATE_SYSFS && code != LBV_REQ_COMMAND && code != LBV_REQ_TESTING)
+	    code != LBV_REQ_UPDATE_SYSFS && code != LBV_REQ_COMMAND && code != LBV_REQ_TESTING &&
+	    code != LBV_REQ_OPEN_NETLINK)
 		return reject(session, out, "a request came before a context was opened");
 	return dispatch(session, &request, fds, out);
 }

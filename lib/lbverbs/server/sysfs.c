@@ -14,14 +14,16 @@
 
 #include <abi/sysfs.h>
 
+#include "counter_names.h"
 #include "server.h"
 
 #define PORT "ports/" RTE_STR(LBV_PORT) "/"
-#define NET_DEVICE "lo"
+/* A device's entry for verbs, which also holds what stands for its PCI device. */
+#define VERBS_ENTRY "/" LBV_SYSFS_VERBS_ENTRY "%u"
 
 #define PATH_SIZE 128
 #define TEXT_SIZE 48
-#define MAX_FILES (32 + 3 * LBV_GID_TABLE_SIZE + sizeof(struct lbv_stats) / sizeof(uint64_t))
+#define MAX_FILES (32 + 3 * LBV_MAX_GIDS + 2 * LBV_MAX_NAMED_COUNTERS)
 
 struct lbv_sysfs {
 	int root;
@@ -144,9 +146,11 @@ put_device(struct lbv_sysfs *tree, const struct lbv_device *device)
 	put(tree, "node_guid", format_groups(&attr->node_guid, sizeof(__be64)).text);
 	put(tree, "sys_image_guid", format_groups(&attr->sys_image_guid, sizeof(__be64)).text);
 	put(tree, "fw_ver", attr->fw_ver);
+	put(tree, "hca_type", device->model->hca_type);
+	put(tree, "hw_rev", format("0x%x", attr->hw_ver).text);
+	put(tree, "board_id", "lbverbs");
 	put(tree, "device/numa_node", "-1");
-	put(tree, format(LBV_SYSFS_VERBS "/" LBV_SYSFS_VERBS_ENTRY "%u/ibdev", device->index).text,
-	    device->name);
+	put(tree, format(LBV_SYSFS_VERBS VERBS_ENTRY "/ibdev", device->index).text, device->name);
 }
 
 static void
@@ -171,31 +175,55 @@ put_port(struct lbv_sysfs *tree, struct lbv_device *device)
 }
 
 static void
-put_gids(struct lbv_sysfs *tree, struct lbv_device *device)
+put_gids(struct lbv_sysfs *tree, const struct lbv_port *port)
 {
-	for (uint32_t i = 0; i < LBV_GID_TABLE_SIZE; i++) {
-		union ibv_gid gid = {0};
-		bool used = lbv_query_gid(device, i, &gid) == 0;
+	for (uint32_t i = 0; i < port->table_length; i++) {
+		const char *type = lbv_port_says_v1(port, i) ? "IB/RoCE v1" : "RoCE v2";
+		const bool used = i < port->nb_gids;
 
-		put(tree, format(PORT "gids/%u", i).text, format_groups(&gid, sizeof(gid)).text);
-		put(tree, format(PORT "gid_attrs/types/%u", i).text, used ? "RoCE v2" : NULL);
-		put(tree, format(PORT "gid_attrs/ndevs/%u", i).text, used ? NET_DEVICE : NULL);
+		put(tree, format(PORT "gids/%u", i).text,
+		    format_groups(&port->gids[i], sizeof(port->gids[i])).text);
+		put(tree, format(PORT "gid_attrs/types/%u", i).text, used ? type : NULL);
+		put(tree, format(PORT "gid_attrs/ndevs/%u", i).text,
+		    used ? port->netdevs[i] : NULL);
 	}
+}
+
+static void
+put_named(struct lbv_sysfs *tree, const char *directory, const struct lbv_named_counters *counters)
+{
+	for (unsigned int i = 0; i < counters->count; i++)
+		put_number(tree, format(PORT "%s/%s", directory, counters->items[i].name).text,
+			   counters->items[i].value);
 }
 
 static void
 put_counters(struct lbv_sysfs *tree, struct lbv_device *device)
 {
-	struct lbv_stats stats;
+	struct lbv_named_counters counters;
 
-	lbv_stats_get(device, &stats);
-#define PUT_COUNTER(name, meaning) put_number(tree, PORT "hw_counters/" #name, stats.name);
-	LBV_COUNTERS(PUT_COUNTER)
-	put_number(tree, PORT "counters/port_xmit_data", stats.bytes / sizeof(uint32_t));
-	put_number(tree, PORT "counters/port_xmit_packets", stats.tx_packets);
-	put_number(tree, PORT "counters/port_rcv_packets", stats.rx_packets);
-	put_number(tree, PORT "counters/port_rcv_errors",
-		   stats.icrc_errors + stats.rx_short + stats.rx_malformed);
+	lbv_standard_counters(device, &counters);
+	put_named(tree, "counters", &counters);
+	lbv_hardware_counters(device, &counters);
+	put_named(tree, "hw_counters", &counters);
+}
+
+/* hwloc shows a device only if "device" is a link, and Open MPI tells a NIC by its driver's. */
+static void
+put_links(struct lbv_sysfs *tree, const struct lbv_device *device)
+{
+	const struct text parent = format(LBV_SYSFS_VERBS VERBS_ENTRY "/device", device->index);
+	const char *netdev = lbv_port_netdev(device), *driver = device->model->driver;
+
+	tree->device = device;
+	put_link(tree, format("%s/net/%s", parent.text, netdev).text,
+		 format("/sys/class/net/%s", netdev).text);
+	if (driver != NULL)
+		put_link(tree, format("%s/driver", parent.text).text,
+			 format("/sys/bus/pci/drivers/%s", driver).text);
+	put_link(tree, "device", format("../..%s", parent.text + strlen("/sys/class")).text);
+	put_link(tree, format(LBV_SYSFS_NODES VERBS_ENTRY, device->index).text,
+		 LBV_SYSFS_NODE_TARGET);
 }
 
 static int
@@ -263,12 +291,8 @@ create_tree(struct lbv_server *server)
 			     : open_directory(parent, root_name(server).text);
 	if (tree->root < 0)
 		return errno;
-	for (unsigned int i = 0; i < engine->nb_devices; i++) {
-		tree->device = engine->devices[i];
-		put_link(tree, "device/net/" NET_DEVICE, "/sys/class/net/" NET_DEVICE);
-		put_link(tree, format(LBV_SYSFS_NODES "/" LBV_SYSFS_VERBS_ENTRY "%u", i).text,
-			 LBV_SYSFS_NODE_TARGET);
-	}
+	for (unsigned int i = 0; i < engine->nb_devices; i++)
+		put_links(tree, engine->devices[i]);
 	return tree->error;
 }
 
@@ -280,18 +304,17 @@ fill_tree(struct lbv_sysfs *tree, struct lbv_device *device)
 	tree->next = 0;
 	put_device(tree, device);
 	put_port(tree, device);
-	put_gids(tree, device);
+	put_gids(tree, &device->port);
 	put_counters(tree, device);
 	return tree->error;
 }
 
 /* Cleaners of /tmp remove old files, and this one is as old as any. */
 static bool
-is_intact(const struct lbv_sysfs *tree)
+is_intact(const struct lbv_sysfs *tree, const struct lbv_device *first)
 {
-	const char *path = LBV_SYSFS_CLASS "/" LBV_DEVICE_NAME "/node_type";
-
-	return tree != NULL && faccessat(tree->root, &path[1], F_OK, 0) == 0;
+	return tree != NULL &&
+	       faccessat(tree->root, &whole_path(first, "node_type").text[1], F_OK, 0) == 0;
 }
 
 int
@@ -299,7 +322,7 @@ lbv_sysfs_update(struct lbv_server *server, uint32_t index)
 {
 	const struct lbv_engine *engine = server->device->engine;
 	struct rlimit limit = lbv_file_limit_lift();
-	const bool is_new = !is_intact(server->sysfs);
+	const bool is_new = !is_intact(server->sysfs, engine->devices[0]);
 	int error = is_new ? create_tree(server) : 0;
 
 	for (unsigned int i = 0; error == 0 && i < engine->nb_devices; i++)

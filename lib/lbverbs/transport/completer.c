@@ -106,6 +106,7 @@ retry(struct lbv_transport *transport, struct lbv_qp *qp)
 		fail_oldest(transport, qp, IBV_WC_RETRY_EXC_ERR);
 		return;
 	}
+	LBV_COUNT_PORT(transport, retries, 1);
 	requester->retries_used++;
 	requester->deadline_ns = 0;
 	lbv_completer_go_back(transport, qp);
@@ -113,10 +114,15 @@ retry(struct lbv_transport *transport, struct lbv_qp *qp)
 
 /* What was in flight behind a gap shows the same gap again and again. */
 static void
-retry_for_gap(struct lbv_transport *transport, struct lbv_qp *qp)
+retry_for_gap(struct lbv_transport *transport, struct lbv_qp *qp, enum lbv_syndrome syndrome)
 {
-	if (!qp->requester.went_back && !qp->requester.awaits_rnr_delay)
-		retry(transport, qp);
+	if (qp->requester.went_back || qp->requester.awaits_rnr_delay)
+		return;
+	if (syndrome == LBV_NAK_SEQUENCE)
+		LBV_COUNT_PORT(transport, sequence_naks, 1);
+	else
+		LBV_COUNT_PORT(transport, implied_naks, 1);
+	retry(transport, qp);
 }
 
 unsigned int
@@ -128,10 +134,12 @@ lbv_completer_check_deadline(struct lbv_transport *transport, struct lbv_qp *qp)
 	    lbv_qp_state(qp) == IBV_QPS_ERR)
 		return 0;
 	requester->deadline_ns = 0;
-	if (requester->awaits_rnr_delay)
+	if (requester->awaits_rnr_delay) {
 		requester->awaits_rnr_delay = false;
-	else if (requester->fifo.head != requester->started)
+	} else if (requester->fifo.head != requester->started) {
+		LBV_COUNT_PORT(transport, ack_timeouts, 1);
 		retry(transport, qp);
+	}
 	return 1;
 }
 
@@ -142,6 +150,7 @@ wait_for_receiver(struct lbv_transport *transport, struct lbv_qp *qp, unsigned i
 
 	if (requester->awaits_rnr_delay)
 		return;
+	LBV_COUNT_PORT(transport, rnr_naks, 1);
 	if (qp->attr.rnr_retry != RNR_RETRY_FOR_EVER &&
 	    requester->rnr_retries_used++ >= qp->attr.rnr_retry) {
 		lbv_because(transport,
@@ -269,6 +278,8 @@ take_data(struct lbv_transport *transport, struct lbv_qp *qp, const struct lbv_r
 	if (packets_done + packets >= oldest.packets) {
 		requester->oldest_psn = requester->acked_psn;
 		requester->reads_in_flight -= requester->reads_in_flight != 0;
+		if (oldest.operation == LBV_OP_READ)
+			LBV_COUNT_PORT(transport, read_bytes, oldest.bytes);
 		lbv_requester_complete(transport, qp, 1, oldest.bytes, oldest.signalled);
 	}
 	settle(transport, qp);
@@ -323,7 +334,7 @@ lbv_completer_take(struct lbv_transport *transport, struct lbv_qp *qp,
 	if (!acknowledge(transport, qp, lbv_psn_add(response->psn, syndrome == LBV_ACK)) ||
 	    syndrome == LBV_NAK_SEQUENCE) {
 		if (requester->fifo.head != requester->started)
-			retry_for_gap(transport, qp);
+			retry_for_gap(transport, qp, syndrome);
 		return;
 	}
 	if (syndrome == LBV_ACK || requester->fifo.head == requester->started)

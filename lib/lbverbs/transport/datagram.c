@@ -130,6 +130,8 @@ lbv_datagram_deliver(struct lbv_transport *transport, struct lbv_burst *burst)
 	struct lbv_segment *segment = burst->segments;
 	struct ibv_grh grh;
 
+	if (segment->remote_queue != LBV_GSI_QPN)
+		LBV_COUNT_PORT(transport, served[LBV_OP_SEND].bytes, segment->length);
 	burst->datagram.service_level = build_grh(burst, &grh);
 	memmove(&burst->spans[1], burst->spans, burst->nb_spans * sizeof(*burst->spans));
 	burst->spans[0] = lbv_span_at(&grh, sizeof(grh));

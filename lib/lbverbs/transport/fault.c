@@ -54,6 +54,8 @@ fail(struct lbv_transport *transport, struct lbv_qp *qp, enum lbv_fault fault,
 		lbv_because(transport, "its program has ended");
 		return lbv_responder_drop(transport, qp->num);
 	}
+	LBV_COUNT_PORT(transport, short_receives, fault == LBV_FAULT_RECEIVE_SHORT);
+	LBV_COUNT_PORT(transport, refused_keys, fault == LBV_FAULT_KEY);
 	qp->responder.in_message = false;
 	if (!reliable && status == IBV_WC_SUCCESS)
 		return lbv_responder_drop(transport, qp->num);
@@ -128,6 +130,7 @@ lbv_responder_lacks_srq(struct lbv_transport *transport, struct lbv_qp *qp, uint
 enum lbv_syndrome
 lbv_responder_not_ready(struct lbv_transport *transport, struct lbv_qp *qp)
 {
+	LBV_COUNT_PORT(transport, lacked_receive, 1);
 	if (!lbv_service_is_reliable(qp->service)) {
 		qp->responder.in_message = false;
 		lbv_because(transport, "no receive is posted");

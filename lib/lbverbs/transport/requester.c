@@ -4,6 +4,8 @@
 
 #include <rte_bitops.h>
 
+#include <abi/names.h>
+
 #include "access.h"
 #include "requester.h"
 #include "testing.h"
@@ -50,7 +52,21 @@ malformed(struct lbv_transport *transport, uint32_t control, uint32_t length)
 	return IBV_WC_LOC_QP_OP_ERR;
 }
 
-/* Returns false if no provider can have written this control word. */
+/* A provider that is like ConnectX's leaves it to the device to match opcode and QP type. */
+static __rte_cold enum ibv_wc_status
+not_admitted(struct lbv_transport *transport, const struct lbv_qp *qp, uint32_t control,
+	     uint32_t length)
+{
+	const struct lbv_wqe wqe = {.control = control};
+
+	if (qp->object.device->config.like != LBV_LIKE_MLX5 || !lbv_opcode_is_known(wqe.opcode) ||
+	    lbv_opcode_is_allowed(wqe.opcode, qp->type))
+		return malformed(transport, control, length);
+	lbv_because(transport, "a %s QP does not take this opcode", lbv_qp_type_name(qp->type));
+	return IBV_WC_LOC_QP_OP_ERR;
+}
+
+/* Returns false if the QP takes no request with this control word. */
 static inline bool
 admit(struct lbv_transport *transport, const struct lbv_qp *qp, const struct lbv_wqe *wqe,
       struct run *run)
@@ -186,7 +202,7 @@ start_burst(struct lbv_transport *transport, const struct lbv_qp *qp, uint32_t p
 	enum ibv_wc_status status;
 
 	if (unlikely(!admit(transport, qp, wqe, run)))
-		return malformed(transport, wqe->control, length);
+		return not_admitted(transport, qp, wqe->control, length);
 	memset(burst, 0, offsetof(struct lbv_burst, operands));
 	status = resolve(transport, qp, run, &run->access, slot, length, burst->segments,
 			 burst->spans, &burst->nb_spans);
@@ -539,6 +555,8 @@ lbv_requester_delivered(struct lbv_transport *transport, struct lbv_qp *qp,
 		return;
 	requester->oldest_psn = requester->psn;
 	requester->reads_in_flight = 0;
+	if (burst->operation == LBV_OP_READ)
+		LBV_COUNT_PORT(transport, read_bytes, burst->offset + bytes);
 	lbv_requester_complete(transport, qp, requester->next - head, burst->offset + bytes,
 			       burst->signalled >> (head - burst->position));
 }
@@ -550,6 +568,7 @@ lbv_requester_flush(struct lbv_transport *transport, struct lbv_qp *qp)
 	uint32_t count = lbv_fifo_count(&requester->fifo);
 
 	LBV_COUNT(transport, flushes, count);
+	LBV_COUNT_PORT(transport, failed[IBV_WC_WR_FLUSH_ERR], count);
 	for (uint32_t i = 0; i < count; i++)
 		add_completion(transport, qp, requester->fifo.head++, IBV_WC_WR_FLUSH_ERR);
 	requester->next = requester->fifo.head;
@@ -568,6 +587,7 @@ lbv_requester_fail(struct lbv_transport *transport, struct lbv_qp *qp, uint32_t 
 	lbv_note_send_failure(transport, qp,
 			      LBV_READ_ONCE(lbv_requester_slot(qp, position)->opcode));
 	LBV_COUNT(transport, errors, 1);
+	LBV_COUNT_PORT(transport, failed[status % LBV_WC_STATUSES], 1);
 	lbv_qp_enter_error(qp, lbv_service_is_reliable(qp->service) ? IBV_QPS_ERR : IBV_QPS_SQE);
 	add_completion(transport, qp, qp->requester.fifo.head++, status);
 	lbv_requester_flush(transport, qp);

@@ -356,8 +356,10 @@ commit(const struct run *run)
 {
 	struct lbv_responder *responder = &run->qp->responder;
 	struct lbv_burst *burst = run->burst;
+	const uint32_t operation = burst->operation, bytes = burst->bytes;
 
 	lbv_burst_advance(burst, run->count);
+	LBV_COUNT_PORT(run->transport, served[operation].bytes, bytes - burst->bytes);
 	responder->psn = burst->psn;
 	responder->nak_sent = false;
 	responder->in_message = (burst->flags & LBV_SEGMENT_LAST) == 0;
@@ -366,6 +368,7 @@ commit(const struct run *run)
 		responder->received = run->offset + run->segment->length;
 	} else {
 		responder->msn += run->count;
+		LBV_COUNT_PORT(run->transport, served[operation].requests, run->count);
 	}
 }
 
@@ -376,6 +379,7 @@ take_duplicate(struct run *run, struct lbv_response *response)
 	const struct lbv_burst *burst = run->burst;
 	enum lbv_syndrome syndrome;
 
+	LBV_COUNT_PORT(run->transport, duplicates, 1);
 	if (!lbv_operation_returns_data(burst->operation))
 		return LBV_ACK;
 	if (burst->operation == LBV_OP_ATOMIC_WRITE)
@@ -405,6 +409,7 @@ take_out_of_sequence(struct run *run, struct lbv_response *response)
 	if (responder->nak_sent)
 		return LBV_SILENCE;
 	responder->nak_sent = true;
+	LBV_COUNT_PORT(run->transport, gaps, 1);
 	return LBV_NAK_SEQUENCE;
 }
 

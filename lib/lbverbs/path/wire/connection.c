@@ -72,6 +72,7 @@ route_outside(struct lbv_wire_worker *worker, const struct lbv_address *address,
 	      struct lbv_roce_route *route)
 {
 	const union ibv_gid *source = &worker->device->port.gids[address->source_gid_index];
+	const union ibv_gid *own = &worker->device->config.gid;
 	const bool is_group = lbv_gid_is_multicast(&address->gid);
 	enum lbv_neighbour_state state;
 	struct lbv_link_address next_hop;
@@ -82,10 +83,10 @@ route_outside(struct lbv_wire_worker *worker, const struct lbv_address *address,
 	/* A socket has one address and one port, and the kernel finds the way. */
 	if (worker->ends[LBV_LINK_EXTERNAL].link->udp != NULL) {
 		route->udp_source_port = LBV_ROCE_UDP_PORT;
-		return is_group || address->source_gid_index != 0 ? LBV_NEIGHBOUR_SILENT
-								  : LBV_NEIGHBOUR_KNOWN;
+		return is_group || !lbv_gid_equal(source, own) ? LBV_NEIGHBOUR_SILENT
+							       : LBV_NEIGHBOUR_KNOWN;
 	}
-	if (lbv_gid_is_loopback(source))
+	if (lbv_gid_is_loopback(source) || lbv_gid_is_ipv4(source) != lbv_gid_is_ipv4(own))
 		return LBV_NEIGHBOUR_SILENT;
 	state = resolve(worker, &address->gid, &next_hop);
 	route->dest_mac = next_hop.mac;

@@ -259,6 +259,7 @@ start_burst(struct lbv_burst *burst, const struct lbv_roce_frame *frame, unsigne
 	add_segment(burst, frame);
 	if (burst->operation == LBV_OP_READ) {
 		burst->segments[0].length = packet->dma_length;
+		burst->bytes = packet->dma_length;
 		burst->packets = lbv_packets_for(mtu_shift, packet->dma_length);
 	} else if (lbv_operation_is_atomic(burst->operation)) {
 		burst->operands.atomic = (struct lbv_atomic_operands){
@@ -408,6 +409,7 @@ take_datagram(struct run *run, const struct lbv_roce_frame *frame)
 	lbv_roce_source_gid(frame, datagram->source.raw);
 	lbv_roce_dest_gid(frame, destination->raw);
 	if (lbv_gid_is_multicast(destination)) {
+		LBV_COUNT_PORT(worker, multicast_rx_packets, 1);
 		/* The sender has served the local members already. */
 		if (lbv_device_of(worker->device->engine, &datagram->source) != NULL)
 			return;

@@ -251,6 +251,7 @@ send_datagram(struct lbv_wire_worker *worker, const struct lbv_qp *qp, struct lb
 	if (burst->done != 0 && lbv_gid_is_multicast(&destination->gid)) {
 		struct lbv_burst local = *burst;
 
+		LBV_COUNT_PORT(worker, multicast_tx_packets, path.end != NULL);
 		local.done = 0;
 		local.bytes = length;
 		burst->done = lbv_direct_send_datagram(worker->transport, &local);
