@@ -14,6 +14,31 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+/* qemu leaves out the whole of a vector that has a bad page, where Linux goes up to that page. */
+static ssize_t
+transfer(int file, const struct iovec *vectors, int count, bool writes)
+{
+	ssize_t done = (writes ? pwritev : preadv)(file, vectors, count, 0), start = 0;
+
+	if (done < 0)
+		done = 0;
+	for (int i = 0; i < count; start += (ssize_t)vectors[i++].iov_len) {
+		for (ssize_t left; (left = start + (ssize_t)vectors[i].iov_len - done) > 0;) {
+			char *at = (char *)vectors[i].iov_base + (done - start);
+			const ssize_t in_page =
+				getpagesize() - (ssize_t)((uintptr_t)at % getpagesize());
+			const size_t length = left < in_page ? left : in_page;
+			const ssize_t more = writes ? pwrite(file, at, length, done)
+						    : pread(file, at, length, done);
+
+			if (more <= 0)
+				return done != 0 ? done : more;
+			done += more;
+		}
+	}
+	return done;
+}
+
 /* By way of a file, so that a bad address ends the copy and not the process. */
 static ssize_t
 copy_within_process(pid_t pid, const struct iovec *to, int to_count, const struct iovec *from,
@@ -27,9 +52,9 @@ copy_within_process(pid_t pid, const struct iovec *to, int to_count, const struc
 		return -1;
 	}
 	file = memfd_create("copy", MFD_CLOEXEC);
-	copied = pwritev(file, from, from_count, 0);
+	copied = transfer(file, from, from_count, true);
 	if (copied > 0)
-		copied = preadv(file, to, to_count, 0);
+		copied = transfer(file, to, to_count, false);
 	close(file);
 	return copied;
 }
