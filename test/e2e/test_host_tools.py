@@ -95,7 +95,7 @@ def test_rdma_lists_a_programs_objects(device):
 def test_rdma_lists_a_listener(device):
     server = device.start(["rping", "-s", "-a", "127.0.0.2", "-p", 7471])
     server.wait_until(lambda: device.resources()["cm_listener"], "it to listen")
-    assert re.search(r"link lbv1/1 .*state LISTEN ps TCP pid \d+ comm rping src-addr 127.0.0.2:7471",
+    assert re.search(r"lbv1/1 .*state LISTEN ps TCP pid \d+ comm rping src-addr 127.0.0.2:7471",
                      device.run(["rdma", "resource", "show", "cm_id"]).stdout)
     server.close()
     device.wait_until_unused()
