@@ -11,8 +11,8 @@ foreach folder : ['../ibverbs', '../rdmacm', '.']
 endforeach
 
 shared_library('lbverbs-preload',
-        files('ask.c', 'dynamic.c', 'exec.c', 'libc.c', 'loader.c', 'netlink.c', 'rebind.c',
-                'tree.c'),
+        files('ask.c', 'dynamic.c', 'exec.c', 'libc.c', 'loader.c', 'mlx5dv.c', 'netlink.c',
+                'rebind.c', 'tree.c'),
         objects: [ibverbs_lib.extract_all_objects(recursive: false),
                 rdmacm_lib.extract_all_objects(recursive: false)],
         # In any kind of build, loader.c needs tail calls, and runs before a sanitizer has started.

@@ -142,6 +142,9 @@ def test_cmtime(device):
     if "controller_address" in usage:
         both += ["-b", "127.0.0.1", "-C", "127.0.0.1"]
         ends = [["-L"], []]
+    # Without QPs it invents their numbers, which two ends on one device must not share.
+    if "base_qpn" in usage:
+        ends[1] += ["-q", 100000]
     server = device.start(both + ends[0])
     meets_over_tcp = "socket baseline" in usage
     server.wait_until(lambda: is_listening(port) if meets_over_tcp else has_listener(device),

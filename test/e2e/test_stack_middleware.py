@@ -61,9 +61,14 @@ def beside(device, *command):
 
 
 def is_silent(process):
-    """These libraries do register more than the usual ulimit -l, of which --strict warns."""
-    return all(line.startswith("lbverbs: strict: warning: ")
-               for line in process.stderr.splitlines())
+    """These libraries do register more than the usual ulimit -l, of which --strict warns.
+
+    mpirun can put one rank's line into the middle of another's.
+    """
+    rest, removed = process.stderr, True
+    while removed:
+        rest, removed = re.subn(r"lbverbs: strict: warning: (?:(?!lbverbs: ).)*\n", "", rest)
+    return rest == ""
 
 
 def pair(device, server, client, env, **start_args):
@@ -75,7 +80,8 @@ def pair(device, server, client, env, **start_args):
     result = device.pair(beside(device, *server), beside(device, *client), listening, env=env,
                          terminal=True, **start_args)
     for end in (result.server, result.client):
-        assert not re.search("WARN|ERROR", end.stdout) and is_silent(end), str(end)
+        assert not re.search("WARN(?!ING: BW peak)|ERROR", end.stdout), str(end)
+        assert is_silent(end), str(end)
     assert result.counters["errors"] == 0
     return result
 

@@ -77,7 +77,8 @@ def test_every_exported_call_can_be_failed(engine, tree):
 
 
 def test_inline_calls_and_counting(engine, tree):
-    assert "4 test(s)" in engine.run([tree.build / "test/dropin/injected"]).stderr
+    result = engine.run([tree.build / "test/dropin/injected"])
+    assert "4 test(s)" in result.stdout + result.stderr
 
 
 @pytest.mark.parametrize("path", ["direct", "wire"])
