@@ -6,6 +6,7 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <sys/single_threaded.h>
 
 #include <rte_atomic.h>
 
@@ -304,8 +305,8 @@ lbv_provider_batch_add(struct lbv_provider_qp *qp, const struct ibv_send_wr *wr)
 	return ret < 0 ? ret : add_send(qp, wr, IBV_MW_TYPE_2);
 }
 
-void
-lbv_provider_batch_commit(struct lbv_provider_qp *qp)
+static __rte_always_inline void
+commit(struct lbv_provider_qp *qp, bool locked)
 {
 	struct lbv_work_queue *queue = &qp->send;
 	uint32_t end = lbv_work_ring_next(&queue->work);
@@ -314,11 +315,18 @@ lbv_provider_batch_commit(struct lbv_provider_qp *qp)
 	if (__atomic_load_n(&queue->provider->stages, __ATOMIC_RELAXED) && end != queue->published)
 		lbv_staging_stage(qp, end);
 	posted = provider_publish(queue);
-	provider_unlock(queue->provider, &queue->lock);
+	if (locked)
+		provider_unlock(queue->provider, &queue->lock);
 	rte_compiler_barrier();
 	if (posted && (__atomic_load_n(&qp->status->bell, __ATOMIC_RELAXED) != LBV_BELL_POLLED ||
 		       queue->provider->must_fence))
 		lbv_provider_ring_if_parked(qp);
+}
+
+void
+lbv_provider_batch_commit(struct lbv_provider_qp *qp)
+{
+	commit(qp, true);
 }
 
 void
@@ -333,18 +341,21 @@ lbv_provider_batch_abort(struct lbv_provider_qp *qp)
 int
 lbv_provider_send(struct lbv_provider_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr)
 {
+	/* A program with one thread cannot start another during this call. */
+	const bool locked = !__libc_single_threaded;
 	int ret;
 
 	if (unlikely(wr == NULL))
 		return 0;
-	lbv_provider_batch_begin(qp);
+	if (locked)
+		lbv_provider_batch_begin(qp);
 	ret = check_can_send(qp, wr);
 	while (likely(ret == 0) && (wr = add_plain_sends(qp, wr)) != NULL) {
 		ret = add_send(qp, wr, IBV_MW_TYPE_2);
 		if (likely(ret == 0))
 			wr = wr->next;
 	}
-	lbv_provider_batch_commit(qp);
+	commit(qp, locked);
 	if (unlikely(ret < 0) && bad_wr != NULL)
 		*bad_wr = wr;
 	return ret;
