@@ -75,7 +75,7 @@ def test_every_function_finds_the_device(device, tree):
                               tree.build / "lib/preload/liblbverbs-preload.so"]).stdout
     rereading = {"read", "__read_chk", "pread", "pread64", "fseek", "rewind"}
     sockets = {"socket", "bind", "getsockname", "__recvfrom_chk"}
-    others = r"ibv_|_ibv_|\w+_to_ibv_|rdma_|r(?!e[aw])|rread|dl|exec|posix_spawn"
+    others = r"ibv_|_ibv_|\w+_to_ibv_|rdma_|r(?!e[aw])|rread|dl|exec|posix_spawn|mlx5dv_"
     assert set(re.findall(rf" T (?!{others})(\w+)", exports)) == {*errors, *rereading, *sockets}
 
 
