@@ -79,13 +79,19 @@ def require_verbs_in_ucx():
 
 def query_telemetry(path, command):
     """Return the value with which the telemetry socket at `path` answers `command`."""
-    with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as connection:
-        connection.settimeout(DEADLINE)
-        connection.connect(str(path))
-        size = json.loads(connection.recv(1024))["max_output_len"]
-        connection.send(command.encode())
-        (value,) = json.loads(connection.recv(size)).values()
-        return value
+    def ask():
+        with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as connection:
+            connection.settimeout(DEADLINE)
+            connection.connect(str(path))
+            # DPDK hangs up while it counts ten clients, which includes those that have just left.
+            greeting = connection.recv(1024)
+            if not greeting:
+                return None
+            connection.send(command.encode())
+            return connection.recv(json.loads(greeting)["max_output_len"])
+
+    (value,) = json.loads(wait_for(ask, "telemetry to take a client")).values()
+    return value
 
 
 class Tree:
