@@ -32,34 +32,6 @@ check(int ret)
 }
 
 static void
-connect_qp(struct lbv_device *device, struct lbv_qp *qp, const struct lbv_qp *peer)
-{
-	struct ibv_qp_attr attr = {
-		.path_mtu = IBV_MTU_4096,
-		.dest_qp_num = lbv_qp_num(peer),
-		.qp_access_flags = ACCESS,
-		.ah_attr = {.is_global = 1, .port_num = LBV_PORT},
-		.port_num = LBV_PORT,
-		.timeout = 14,
-		.retry_cnt = 7,
-	};
-
-	check(lbv_query_gid(device, 0, &attr.ah_attr.grh.dgid));
-	attr.qp_state = IBV_QPS_INIT;
-	check(lbv_qp_modify(qp, &attr,
-			    IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS));
-	attr.qp_state = IBV_QPS_RTR;
-	check(lbv_qp_modify(qp, &attr,
-			    IBV_QP_STATE | IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN |
-				    IBV_QP_RQ_PSN | IBV_QP_MAX_DEST_RD_ATOMIC |
-				    IBV_QP_MIN_RNR_TIMER));
-	attr.qp_state = IBV_QPS_RTS;
-	check(lbv_qp_modify(qp, &attr,
-			    IBV_QP_STATE | IBV_QP_SQ_PSN | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT |
-				    IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC));
-}
-
-static void
 write_and_wait(struct lbv_device *device, struct lbv_qp *qp, struct lbv_cq *cq,
 	       const struct ibv_mr *mr)
 {
@@ -77,7 +49,8 @@ write_and_wait(struct lbv_device *device, struct lbv_qp *qp, struct lbv_cq *cq,
 	/* This lcore is the worker too. Another could run lbv_worker_run() instead. */
 	while (lbv_cq_poll(cq, 1, &wc) == 0)
 		lbv_worker_step(device, 0);
-	check(wc.status == IBV_WC_SUCCESS ? 0 : -1);
+	if (wc.status != IBV_WC_SUCCESS)
+		rte_exit(EXIT_FAILURE, "the write failed: %s\n", lbv_wc_status_str(wc.status));
 }
 
 int
@@ -102,8 +75,7 @@ main(int argc, char **argv)
 	qp_attr.recv_cq = cq;
 	check(lbv_qp_create(pd, &qp_attr, &qps[0]));
 	check(lbv_qp_create(pd, &qp_attr, &qps[1]));
-	connect_qp(device, qps[0], qps[1]);
-	connect_qp(device, qps[1], qps[0]);
+	check(lbv_qp_connect(qps[0], qps[1]));
 
 	write_and_wait(device, qps[0], cq, lbv_mr_verbs(mr));
 	printf("the target holds \"%s\"\n", memory.target);

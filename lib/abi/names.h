@@ -50,4 +50,23 @@ lbv_qp_type_name(unsigned int type)
 	}
 }
 
+static inline const char *
+lbv_wc_status_name(unsigned int status)
+{
+	/* clang-format off */
+#define S(name) [IBV_WC_##name] = #name
+	static const char *const names[] = {
+		S(SUCCESS), S(LOC_LEN_ERR), S(LOC_QP_OP_ERR), S(LOC_EEC_OP_ERR), S(LOC_PROT_ERR),
+		S(WR_FLUSH_ERR), S(MW_BIND_ERR), S(BAD_RESP_ERR), S(LOC_ACCESS_ERR),
+		S(REM_INV_REQ_ERR), S(REM_ACCESS_ERR), S(REM_OP_ERR), S(RETRY_EXC_ERR),
+		S(RNR_RETRY_EXC_ERR), S(LOC_RDD_VIOL_ERR), S(REM_INV_RD_REQ_ERR), S(REM_ABORT_ERR),
+		S(INV_EECN_ERR), S(INV_EEC_STATE_ERR), S(FATAL_ERR), S(RESP_TIMEOUT_ERR),
+		S(GENERAL_ERR), S(TM_ERR), S(TM_RNDV_INCOMPLETE),
+	};
+#undef S
+	/* clang-format on */
+
+	return status < RTE_DIM(names) ? names[status] : "an unknown status";
+}
+
 #endif /* LBV_ABI_NAMES_H */

@@ -121,6 +121,9 @@ const char *lbv_qp_state_str(enum ibv_qp_state state);
 /** "RC", "XRC_SEND" and so on. The string is static. */
 const char *lbv_qp_type_str(enum ibv_qp_type type);
 
+/** "SUCCESS", "RETRY_EXC_ERR" and so on. The string is static. */
+const char *lbv_wc_status_str(enum ibv_wc_status status);
+
 /**
  * Put a QP in ERR and raise IBV_EVENT_QP_FATAL, as a fault in hardware would.
  * -ENOENT if there is no such QP; -EINVAL if it is in RESET or ERR.

@@ -129,14 +129,34 @@ struct ibv_mw *lbv_mw_verbs(struct lbv_mw *mw);
 int lbv_buffers_create(struct lbv_pd *pd, unsigned int count, size_t size, unsigned int access,
 		       int socket_id, struct lbv_buffers **buffers);
 
-/** Deregister the region, and free the mempool with all its buffers. */
+/**
+ * Register a mempool that exists, such as an mbuf pool, with a region for each contiguous piece of
+ * it. The pool stays the caller's, and must outlive the registration. Remote rights reach its
+ * headers too. -EINVAL if it is not populated. Free the registration before its context is closed.
+ */
+int lbv_buffers_register(struct lbv_pd *pd, struct rte_mempool *mempool, unsigned int access,
+			 struct lbv_buffers **buffers);
+
+/**
+ * Deregister the regions, and free a mempool of lbv_buffers_create() with all its buffers.
+ * After -EBUSY, some regions may be gone; call it again.
+ */
 int lbv_buffers_free(struct lbv_buffers *buffers);
 
 /** The mempool, valid until lbv_buffers_free(). */
 struct rte_mempool *lbv_buffers_mempool(const struct lbv_buffers *buffers);
 
-/** The region that holds every buffer. Only lbv_buffers_free() may deregister it. */
+/**
+ * The region that holds every buffer, or NULL if a registered mempool needed several.
+ * Only lbv_buffers_free() may deregister it.
+ */
 struct lbv_mr *lbv_buffers_mr(const struct lbv_buffers *buffers);
+
+/**
+ * The region that holds @p address, as from rte_pktmbuf_mtod(). NULL if that is outside the
+ * mempool, as an mbuf's external buffer is. It takes no lock.
+ */
+struct lbv_mr *lbv_buffers_mr_at(const struct lbv_buffers *buffers, const void *address);
 
 #ifdef __cplusplus
 }

@@ -161,6 +161,14 @@ int lbv_qp_destroy(struct lbv_qp *qp);
 /** As ibv_modify_qp(3). -ENETUNREACH if the peer has no route. On failure nothing has changed. */
 int lbv_qp_modify(struct lbv_qp *qp, const struct ibv_qp_attr *attr, unsigned int mask);
 
+/**
+ * Take two QPs of one engine from RESET to RTS, each aimed at the other: two of RC, two of UC, or
+ * the halves of XRC. A QP may be its own peer. They get GID 0, the port's MTU, every remote right
+ * and the most reads in flight. Reliable ones time out after 67 ms, retry 7 times, and wait for a
+ * receive without end. -EINVAL for other QPs. If a step fails, both are reset.
+ */
+int lbv_qp_connect(struct lbv_qp *qp, struct lbv_qp *peer);
+
 /** All the attributes, with the present state and PSNs. */
 void lbv_qp_query(struct lbv_qp *qp, struct ibv_qp_attr *attr);
 
@@ -183,7 +191,7 @@ int lbv_xrc_target_open(struct lbv_xrcd *xrcd, uint32_t qp_num, uint64_t cookie,
 /** Close a handle. The QP lives until its last one is closed. */
 int lbv_xrc_target_close(struct lbv_xrc_target *target);
 
-/** The QP behind a handle, only for lbv_qp_modify(), lbv_qp_query() and lbv_qp_num(). */
+/** The QP behind a handle, only to modify, connect and query it, and for lbv_qp_num(). */
 struct lbv_qp *lbv_xrc_target_qp(const struct lbv_xrc_target *target);
 
 /** Create an address handle. The address must be global. -ENETUNREACH without a route to it. */

@@ -41,6 +41,7 @@ lbverbs_sources = files(
         'object/port.c',
         'object/post.c',
         'object/qp.c',
+        'object/qp_connect.c',
         'object/qp_modify.c',
         'object/qp_rules.c',
         'object/srq.c',
@@ -127,8 +128,13 @@ lbverbs = declare_dependency(link_with: lbverbs_libs.get_static_lib(),
         dependencies: lbverbs_deps)
 
 install_headers(lbverbs_headers, subdir: 'lbverbs')
+# Given the library as a target, Meson would list the private ones inside it too.
 import('pkgconfig').generate(name: 'lbverbs',
         description: 'An RDMA (RoCEv2) device made of software',
         subdirs: 'lbverbs',
         requires: ['libdpdk'],
-        libraries: ['-L${libdir}', '-llbverbs'])
+        unescaped_variables: {'headers': '${includedir}/lbverbs', 'search': '-L${libdir}'},
+        unescaped_uninstalled_variables: {'headers': '${srcdir}/lib/lbverbs',
+                'search': '-L${prefix}/lib/lbverbs -Wl,-rpath,${prefix}/lib/lbverbs'},
+        extra_cflags: '-I${headers}',
+        libraries: ['${search}', '-llbverbs'])

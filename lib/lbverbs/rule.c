@@ -12,6 +12,7 @@
 
 #include <rte_string_fns.h>
 
+#include <abi/names.h>
 #include <switch/list.h>
 
 #include "error_log.h"
@@ -49,16 +50,6 @@ static const struct lbv_list_key keys[] = {
 	NUMBER("seed", seed, "a whole number", 0, NOT_GIVEN - 1),
 	WORD("device", rule.device, "a device's name, such as lbv1"),
 	NUMBER("qp", qp_num, "a QP's number", 2, MAX_QP_NUM),
-};
-
-#define STATUS(name) [IBV_WC_##name] = #name
-static const char *const status_names[] = {
-	STATUS(LOC_LEN_ERR), STATUS(LOC_QP_OP_ERR), STATUS(LOC_EEC_OP_ERR), STATUS(LOC_PROT_ERR),
-	STATUS(WR_FLUSH_ERR), STATUS(MW_BIND_ERR), STATUS(BAD_RESP_ERR), STATUS(LOC_ACCESS_ERR),
-	STATUS(REM_INV_REQ_ERR), STATUS(REM_ACCESS_ERR), STATUS(REM_OP_ERR), STATUS(RETRY_EXC_ERR),
-	STATUS(RNR_RETRY_EXC_ERR), STATUS(LOC_RDD_VIOL_ERR), STATUS(REM_INV_RD_REQ_ERR),
-	STATUS(REM_ABORT_ERR), STATUS(INV_EECN_ERR), STATUS(INV_EEC_STATE_ERR), STATUS(FATAL_ERR),
-	STATUS(RESP_TIMEOUT_ERR), STATUS(GENERAL_ERR), STATUS(TM_ERR), STATUS(TM_RNDV_INCOMPLETE),
 };
 /* clang-format on */
 
@@ -134,8 +125,8 @@ read_status(const char *word, struct lbv_rule *rule, struct lbv_list_error error
 	const size_t prefix = strlen("IBV_WC_");
 	const char *name = strncasecmp(word, "IBV_WC_", prefix) == 0 ? word + prefix : word;
 
-	for (rule->outcome = 1; rule->outcome < RTE_DIM(status_names); rule->outcome++)
-		if (stands_for(name, rule->outcome, status_names[rule->outcome]))
+	for (rule->outcome = 1; rule->outcome <= IBV_WC_TM_RNDV_INCOMPLETE; rule->outcome++)
+		if (stands_for(name, rule->outcome, lbv_wc_status_name(rule->outcome)))
 			return 0;
 	return lbv_list_refuse(error,
 			       "status takes a failure of enum ibv_wc_status, such as "

@@ -3,6 +3,7 @@
 
 """liblbverbs.so: what it exports, and programs of release 0.1 on it, also once its structs grow."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -89,6 +90,15 @@ def test_it_exports_the_public_calls_alone():
     assert {name for name, _, _ in exported} == calls(*HEADERS.glob("lbv_*.h")) | driver
     released = {name for name, _, version in exported if version == "LBVERBS_0.1"}
     assert released == calls(RELEASE / "calls.h") | driver
+
+
+def test_the_example_builds_against_the_checkout_and_runs(tmp_path):
+    env = {**os.environ, "PKG_CONFIG_PATH": BUILD_DIR / "meson-uninstalled",
+           "RUNTIME_DIRECTORY": tmp_path}
+    run("cc", SOURCE_DIR / "examples/rdma_write.c", "-o", tmp_path / "example",
+        *run("pkg-config", "--cflags", "--libs", "lbverbs", env=env).split())
+    assert "hello, RDMA" in run(tmp_path / "example", "--no-pci", "--no-huge", "--no-shconf",
+                                "--no-telemetry", "-m", "256", env=env)
 
 
 def test_released_fields_keep_their_places(tmp_path):

@@ -320,6 +320,52 @@ TEST(a_port_that_goes_down_stops_only_what_passes_through_it)
 #test " on " #type, test, set_up, tear_down, (void *)type \
 	}
 
+TEST(one_call_connects_two_qps)
+{
+	for (unsigned int to = 0; to < 2; to++) {
+		struct end *end = open_between(1, to);
+
+		assert_ok(lbv_qp_connect(end->qp, end->peer->qp));
+		send_and_check(end, 1, 100000);
+		if (transport == UC)
+			continue;
+		end_post(end, IBV_WR_RDMA_READ, 2, 0, 100);
+		end_post(end, IBV_WR_ATOMIC_FETCH_AND_ADD, 3, 128, 8);
+		expect_send(end, 2, IBV_WC_SUCCESS);
+		expect_send(end, 3, IBV_WC_SUCCESS);
+		assert_memory_equal(end->buffer, end->peer->buffer, 100);
+	}
+}
+
+TEST(one_call_connects_a_qp_to_itself)
+{
+	struct end *end = end_open(lbv[0], NULL);
+
+	end->peer = end;
+	assert_ok(lbv_qp_connect(end->qp, end->qp));
+	send_and_check(end, 1, 0);
+}
+
+TEST(qps_that_cannot_be_connected_stay_in_reset)
+{
+	struct end *end = open_between(0, 1), *started = connect_between(0, 0);
+	struct end *datagram = end_open(lbv[0], &(struct end_options){UD});
+
+	assert_refused(lbv_qp_connect(end->qp, datagram->qp), EINVAL, "two of RC");
+	assert_refused(lbv_qp_connect(datagram->qp, datagram->qp), EINVAL, "two of RC");
+	assert_refused(lbv_qp_connect(end->qp, started->qp), EINVAL, "in RESET");
+	assert_refused(lbv_qp_connect(end->qp, end_open(rig, NULL)->qp), EINVAL, "engines");
+	assert_int_equal(end_state(started), IBV_QPS_RTS);
+
+	assert_ok(lbv_inject_add(lbv[0]->device, "verb=ibv_modify_qp,nth=5,errno=ENOMEM"));
+	assert_int_equal(lbv_qp_connect(end->qp, end->peer->qp), -ENOMEM);
+	assert_int_equal(end_state(end), IBV_QPS_RESET);
+	assert_int_equal(end_state(end->peer), IBV_QPS_RESET);
+	assert_ok(lbv_qp_connect(end->qp, end->peer->qp));
+	send_and_check(end, 1, 100);
+	rig_clear(rig);
+}
+
 int
 test_devices(void)
 {
@@ -338,6 +384,11 @@ test_devices(void)
 		AMONG(XRC, a_send_crosses_and_each_device_counts_its_part),
 		AMONG(UC, a_send_crosses_and_each_device_counts_its_part),
 		AMONG(UD, a_send_crosses_and_each_device_counts_its_part),
+		AMONG(RC, one_call_connects_two_qps),
+		AMONG(XRC, one_call_connects_two_qps),
+		AMONG(UC, one_call_connects_two_qps),
+		AMONG(RC, one_call_connects_a_qp_to_itself),
+		AMONG(RC, qps_that_cannot_be_connected_stay_in_reset),
 		AMONG(RC, writes_reads_and_atomics_cross),
 		AMONG(XRC, writes_reads_and_atomics_cross),
 		AMONG(RC, a_key_means_nothing_on_another_device),

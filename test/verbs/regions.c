@@ -6,6 +6,7 @@
 
 #include "suite.h"
 
+#include <rte_mbuf.h>
 #include <rte_mempool.h>
 
 static struct lbv_mr *
@@ -223,6 +224,67 @@ TEST(every_buffer_of_a_mempool_is_registered)
 	assert_ok(lbv_buffers_free(buffers));
 }
 
+TEST(an_mbuf_pool_sends_and_receives)
+{
+	struct rte_mempool *pool = rte_pktmbuf_pool_create("mbufs", 63, 0, 0, 2048, SOCKET_ID_ANY);
+	struct lbv_buffers *from, *to;
+	struct rte_mbuf *mbufs[63];
+	struct request request;
+	struct ibv_sge sge;
+
+	connect_pair(NULL);
+	assert_refused(lbv_buffers_register(responder->pd, pool, IBV_ACCESS_REMOTE_WRITE, &to),
+		       EINVAL, "LOCAL_WRITE");
+	assert_ok(lbv_buffers_register(requester->pd, pool, 0, &from));
+	assert_ok(lbv_buffers_register(responder->pd, pool, IBV_ACCESS_LOCAL_WRITE, &to));
+	assert_ok(rte_pktmbuf_alloc_bulk(pool, mbufs, RTE_DIM(mbufs)));
+	rig_fill(rte_pktmbuf_mtod(mbufs[0], void *), 1000, 7);
+	for (size_t i = 1; i < RTE_DIM(mbufs); i++) {
+		void *source = rte_pktmbuf_mtod(mbufs[i - 1], void *);
+		void *target = rte_pktmbuf_mtod(mbufs[i], void *);
+
+		sge = (struct ibv_sge){(uintptr_t)target, 1000,
+				       key_of(lbv_buffers_mr_at(to, target))};
+		assert_ok(end_post_receives(
+			responder, &(struct ibv_recv_wr){.sg_list = &sge, .num_sge = 1}, NULL));
+		end_request(requester, &request, IBV_WR_SEND, i, 0, 0);
+		request.sge = (struct ibv_sge){(uintptr_t)source, 1000,
+					       key_of(lbv_buffers_mr_at(from, source))};
+		assert_ok(lbv_post_send(requester->qp, &request.wr, NULL));
+		expect_send(requester, i, IBV_WC_SUCCESS);
+		expect_recv(responder, 0, IBV_WC_SUCCESS);
+		assert_memory_equal(target, rte_pktmbuf_mtod(mbufs[0], void *), 1000);
+	}
+	assert_ok(lbv_buffers_free(from));
+	assert_ok(lbv_buffers_free(to));
+	assert_ptr_equal(rte_mempool_lookup("mbufs"), pool);
+	rte_mempool_free(pool);
+}
+
+TEST(the_gap_in_a_mempool_is_not_registered)
+{
+	static uint8_t pages[4][4096] __rte_cache_aligned;
+	struct rte_mempool *pool = rte_mempool_create_empty("gap", 1000, 64, 0, 0, SOCKET_ID_ANY,
+							    RTE_MEMPOOL_F_NO_IOVA_CONTIG);
+	struct lbv_buffers *buffers;
+
+	connect_pair(NULL);
+	assert_refused(lbv_buffers_register(responder->pd, pool, END_ACCESS, &buffers), EINVAL,
+		       "populate");
+	for (size_t i = 0; i < RTE_DIM(pages); i += i == 1 ? 2 : 1)
+		assert_true(rte_mempool_populate_iova(pool, (char *)pages[i], RTE_BAD_IOVA,
+						      sizeof(pages[i]), NULL, NULL) > 0);
+	assert_ok(lbv_buffers_register(responder->pd, pool, END_ACCESS, &buffers));
+	assert_null(lbv_buffers_mr(buffers));
+	assert_ptr_equal(lbv_buffers_mr_at(buffers, pages[0]),
+			 lbv_buffers_mr_at(buffers, &pages[1][4095]));
+	assert_null(lbv_buffers_mr_at(buffers, pages[2]));
+	assert_not_writable((uintptr_t)pages[2], key_of(lbv_buffers_mr_at(buffers, pages[1])));
+	assert_writable((uintptr_t)&pages[3][4088], key_of(lbv_buffers_mr_at(buffers, pages[3])));
+	assert_ok(lbv_buffers_free(buffers));
+	rte_mempool_free(pool);
+}
+
 int
 test_regions(void)
 {
@@ -238,6 +300,8 @@ test_regions(void)
 		ONCE(no_byte_moves_after_a_deregistration_in_mid_message),
 		ON_CONNECTED(a_long_request_with_a_bad_last_piece_sends_nothing),
 		ONCE(every_buffer_of_a_mempool_is_registered),
+		ONCE(an_mbuf_pool_sends_and_receives),
+		ONCE(the_gap_in_a_mempool_is_not_registered),
 	};
 
 	return cmocka_run_group_tests(regions, NULL, NULL);

@@ -407,6 +407,15 @@ TEST(a_responder_without_resources_refuses_reads)
 	assert_logged(rig, "max_dest_rd_atomic is 0");
 }
 
+TEST(each_status_has_a_name)
+{
+	assert_string_equal(lbv_wc_status_str(IBV_WC_SUCCESS), "SUCCESS");
+	assert_string_equal(lbv_wc_status_str(IBV_WC_RETRY_EXC_ERR), "RETRY_EXC_ERR");
+	assert_string_equal(lbv_wc_status_str(-1), "an unknown status");
+	for (int status = 0; status <= IBV_WC_TM_RNDV_INCOMPLETE; status++)
+		assert_non_null(lbv_wc_status_str(status));
+}
+
 #define ON_TWO_WAY(test) ON(RC, test), ON(UC, test), ON(UD, test)
 
 int
@@ -417,6 +426,7 @@ test_states(void)
 		ON(XRC, xrc_halves_take_the_masks_of_rc),
 		ONCE(a_wrong_value_is_named_and_changes_nothing),
 		ONCE(no_path_can_be_armed),
+		ONCE(each_status_has_a_name),
 		ONCE(access_flags_that_mean_nothing_to_a_qp_grant_nothing),
 		ONCE(a_query_returns_what_was_set),
 		ON_TWO_WAY(posting_waits_for_its_state),

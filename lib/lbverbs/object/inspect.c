@@ -195,6 +195,12 @@ lbv_qp_type_str(enum ibv_qp_type type)
 	return lbv_qp_type_name(type);
 }
 
+const char *
+lbv_wc_status_str(enum ibv_wc_status status)
+{
+	return lbv_wc_status_name(status);
+}
+
 int
 lbv_qp_force_error(struct lbv_device *device, uint32_t qp_num)
 {

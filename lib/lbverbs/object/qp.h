@@ -152,6 +152,9 @@ int lbv_qp_check_modify(const struct lbv_qp *qp, enum ibv_qp_state from,
 			const struct ibv_qp_attr *attr, unsigned int *mask,
 			struct lbv_address *address);
 
+/** What a QP needs for the step to INIT, RTR or RTS from the state before. */
+unsigned int lbv_qp_required_mask(enum ibv_qp_type type, enum ibv_qp_state to);
+
 /** Hold off every worker, or let them go on. Control only. */
 void lbv_qp_lock(struct lbv_qp *qp);
 void lbv_qp_unlock(struct lbv_qp *qp);

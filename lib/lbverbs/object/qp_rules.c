@@ -63,6 +63,12 @@ attributes_of(enum ibv_qp_type type)
 	return ~(ignored_by(type) | IBV_QP_QKEY);
 }
 
+unsigned int
+lbv_qp_required_mask(enum ibv_qp_type type, enum ibv_qp_state to)
+{
+	return IBV_QP_STATE | (transitions[to - 1][to].required & attributes_of(type));
+}
+
 struct mask_text {
 	char text[160];
 };
