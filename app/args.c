@@ -19,6 +19,7 @@
 
 static const struct settings defaults = {
 	.sizes = {3, {64, 4 * KIB, 64 * KIB}},
+	.ack_timeout = SETTING_AUTO,
 	.duration = 1,
 	.warmup = -1,
 };

@@ -211,6 +211,8 @@ option_get(const struct app_option *option, const struct settings *settings)
 			json_array_append_new(array, get_item(option, list->values[i]));
 		return array;
 	default:
+		if (*(const uint64_t *)field == SETTING_AUTO)
+			return json_null();
 		if (*(const uint64_t *)field == 0 && (option->min > 0 || option->words != NULL))
 			return json_null();
 		return get_item(option, *(const uint64_t *)field);

@@ -20,6 +20,8 @@
 #include <strings.h>
 
 #define LIST_MAX 64
+/** Stands for 0's "left to the program" in a number of which 0 is a value. */
+#define SETTING_AUTO UINT64_MAX
 
 struct list {
 	unsigned int count;
@@ -76,6 +78,12 @@ struct settings {
 	struct list sizes;
 	char *mix;
 	uint64_t pattern; /**< enum pattern_kind */
+	bool bidirectional;
+	uint64_t qp_type; /**< enum load_qp_type */
+	bool srq;
+	uint64_t max_inline;
+	uint64_t sge;
+	uint64_t ack_timeout; /**< Or SETTING_AUTO. */
 	uint64_t qps;
 	uint64_t depth;
 	uint64_t batch;

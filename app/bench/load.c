@@ -24,6 +24,12 @@
 /* What the two mempools of each further route take beside their buffers. */
 #define ROUTE_BYTES (MIB / 2)
 
+/* In the encoding of ibv_modify_qp(3). Another host may be held up while this one runs on. */
+#define ACK_TIMEOUT_67_MS 14
+#define ACK_TIMEOUT_268_MS 16
+
+const char *const load_qp_type_names[LOAD_QP_TYPES + 1] = {"rc", "uc", "ud"};
+
 static uint32_t
 default_depth(const struct settings *settings, const struct load *load)
 {
@@ -103,6 +109,19 @@ choose_memory(const struct settings *settings, struct load *load)
 }
 
 static void
+choose_shape(const struct settings *settings, struct load *load)
+{
+	load->bidirectional = settings->bidirectional;
+	load->qp_type = settings->qp_type;
+	load->srq = settings->srq;
+	load->max_inline = settings->max_inline;
+	load->sge = settings->sge ?: 1;
+	load->ack_timeout = load->remote ? ACK_TIMEOUT_268_MS : ACK_TIMEOUT_67_MS;
+	if (settings->ack_timeout != SETTING_AUTO)
+		load->ack_timeout = settings->ack_timeout;
+}
+
+static void
 make_load(const struct settings *settings, const struct mix *mix, struct load *load)
 {
 	*load = (struct load){
@@ -119,6 +138,7 @@ make_load(const struct settings *settings, const struct mix *mix, struct load *l
 		.damage = settings->damage,
 		.remote = settings->peer != NULL,
 	};
+	choose_shape(settings, load);
 	choose_queueing(settings, load);
 	choose_memory(settings, load);
 }

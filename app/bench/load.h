@@ -20,6 +20,17 @@
 /** A responder keeps up to three times as many receives posted, and those must fit a queue. */
 #define LOAD_MAX_DEPTH 8192
 #define LOAD_MAX_REPEAT 1000
+#define LOAD_MAX_ACK_TIMEOUT 31
+
+enum load_qp_type {
+	LOAD_RC,
+	LOAD_UC,
+	LOAD_UD,
+	LOAD_QP_TYPES
+};
+
+/** Ends with NULL. */
+extern const char *const load_qp_type_names[LOAD_QP_TYPES + 1];
 
 enum load_end {
 	LOAD_REQUESTER,
@@ -31,7 +42,13 @@ struct load {
 	enum load_op op; /**< Of a mix, the first. */
 	uint32_t size;	 /**< Of a mix, the largest. */
 	struct traffic_pattern pattern;
-	uint32_t qps; /**< On each of its routes. */
+	bool bidirectional;
+	enum load_qp_type qp_type;
+	bool srq;	     /**< Its receives come from an SRQ; false if it needs none. */
+	uint32_t max_inline; /**< Writes and sends up to this size are inline; 0 if none is. */
+	uint32_t sge;	     /**< The pieces of a message that has as many bytes. */
+	uint8_t ack_timeout; /**< As ibv_modify_qp(3) encodes it. Only RC has one. */
+	uint32_t qps;	     /**< On each of its routes. */
 	uint32_t depth;
 	uint32_t batch;
 	uint32_t signal_every;

@@ -30,7 +30,8 @@ struct traffic {
 
 /** What happened between traffic_begin() and the end of traffic_end(). */
 struct sample {
-	uint64_t messages;
+	uint64_t messages; /**< Those that arrived. */
+	uint64_t lost;	   /**< Those that UC or UD sent and did not deliver. */
 	uint64_t errors;
 	uint64_t unsent;
 	uint64_t retransmits;
