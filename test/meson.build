@@ -10,6 +10,9 @@ endif
 cmocka = declare_dependency(dependencies: cmocka,
         compile_args: '-DCMOCKA_DISABLE_DEPRECATION_WARNINGS')
 
+# The part of a built checkout that lbverbs-soak needs is installed here, in the same shape.
+soak_dir = get_option('libexecdir') / 'lbverbs'
+
 subdir('support')
 subdir('unit')
 subdir('roce')
@@ -24,3 +27,6 @@ subdir('ports')
 subdir('fuzz')
 subdir('interop')
 subdir('instructions')
+if seccomp.found()
+    subdir('e2e')
+endif

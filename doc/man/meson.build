@@ -20,6 +20,10 @@ pages = {
     'lbverbs-top': [files(tools / 'lbverbs-top'), 'watch a running lbverbs device'],
 }
 
+if is_variable('seccomp') and seccomp.found()
+    pages += {'lbverbs-soak': [files(tools / 'lbverbs-soak'), 'run the long reliability tests']}
+endif
+
 foreach name, page : pages
     custom_target(name + '.1',
             input: [page[0], 'common.h2m'],

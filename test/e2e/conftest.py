@@ -21,7 +21,8 @@ def pytest_configure(config):
 @pytest.fixture(scope="session")
 def tree():
     """The Tree: a copy of the checkout and the build that every user can read."""
-    with contextlib.closing(harness.Tree()) as staged:
+    in_checkout = (harness.SOURCE_DIR / "meson.build").exists()
+    with contextlib.closing(harness.Tree() if in_checkout else harness.InstalledTree()) as staged:
         yield staged
 
 

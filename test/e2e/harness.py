@@ -121,6 +121,17 @@ class Tree:
         shutil.rmtree(self.root)
 
 
+class InstalledTree:
+    """Like a Tree, for the tests that are installed with lbverbs-soak."""
+
+    root, build = SOURCE_DIR, BUILD_DIR
+    app = (build / "app/dpdk-lbverbs").resolve()
+    run = (build / "usertools/lbverbs-run").resolve()
+
+    def close(self):
+        pass
+
+
 class Process:
     """A command in a process session of its own. Sandbox.start() makes it.
 

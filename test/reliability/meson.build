@@ -13,4 +13,6 @@ executable('trial',
                 'main.c', 'memory.c', 'neglect.c', 'orphan.c', 'shared.c', 'staging.c',
                 'stream.c', 'trials.c'),
         include_directories: lib_includes,
-        dependencies: [test_client, seccomp, threads])
+        dependencies: [test_client, seccomp, threads],
+        install: true,
+        install_dir: soak_dir / 'build/test/reliability')

@@ -34,7 +34,9 @@ verbs_tests = executable('test_verbs',
         link_args: '-Wl,--wrap=usleep,--wrap=sched_yield',
         # Optimising these costs more time than it saves.
         override_options: ['optimization=g'],
-        dependencies: [test_support, test_bursts, tsan_order])
+        dependencies: [test_support, test_bursts, tsan_order],
+        install: true,
+        install_dir: soak_dir / 'build/test/verbs')
 
 foreach path: ['direct', 'wire']
     foreach memory: ['native', 'on-demand', 'staged', 'unstaged', 'proc-mem', 'moved',
