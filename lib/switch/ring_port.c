@@ -3,10 +3,10 @@
  */
 
 /*
- * ethdev calls back before a driver sends and after it receives, so the switch lies between a
- * queue's two rings. The transmit callback hands frames to the switch at once, where their
- * receivers can see them. net_ring then counts them into a ring that nobody reads. The receive
- * callback fills the other ring from the switch, and has net_ring take the frames from there.
+ * ethdev calls back before a driver sends and after it receives, so the burst functions lie between
+ * a queue's two rings. The transmit callback hands frames on at once, where their receivers can see
+ * them. net_ring then counts them into a ring that nobody reads. The receive callback fills the
+ * other ring, and has net_ring take the frames from there, so that it counts those too.
  */
 
 #include <errno.h>
@@ -18,7 +18,6 @@
 #include "ring_port.h"
 
 #define MAX_QUEUES RTE_PMD_RING_MAX_RX_RINGS
-#define MAX_BURST 511
 
 static uint16_t
 before_sending(uint16_t port_id __rte_unused, uint16_t queue __rte_unused, struct rte_mbuf **frames,
@@ -27,7 +26,7 @@ before_sending(uint16_t port_id __rte_unused, uint16_t queue __rte_unused, struc
 	const struct lbv_ring_port_end *end = arg;
 
 	rte_ring_reset(end->ring);
-	return lbv_switch_tx_burst(end->switch_queue, frames, RTE_MIN(count, MAX_BURST));
+	return end->burst(end->queue, frames, RTE_MIN(count, LBV_RING_PORT_BURST));
 }
 
 static uint16_t
@@ -38,7 +37,7 @@ after_receiving(uint16_t port_id, uint16_t queue, struct rte_mbuf **frames, uint
 
 	if (count > 0) /* From the burst below. */
 		return count;
-	count = lbv_switch_rx_burst(end->switch_queue, frames, RTE_MIN(room, MAX_BURST));
+	count = end->burst(end->queue, frames, RTE_MIN(room, LBV_RING_PORT_BURST));
 	if (count == 0)
 		return 0;
 	rte_ring_sp_enqueue_bulk(end->ring, (void **)frames, count, NULL);
@@ -46,37 +45,50 @@ after_receiving(uint16_t port_id, uint16_t queue, struct rte_mbuf **frames, uint
 }
 
 static int
-probe(struct lbv_ring_port *port, const char *name)
+probe(struct lbv_ring_port *port, const char *name, uint16_t nb_queues)
 {
 	struct rte_ring *rx[MAX_QUEUES], *tx[MAX_QUEUES];
 
-	for (uint16_t i = 0; i < MAX_QUEUES; i++) {
+	for (uint16_t i = 0; i < nb_queues; i++) {
 		rx[i] = port->rx[i].ring =
-			lbv_frame_ring_create(MAX_BURST, RING_F_SP_ENQ, SOCKET_ID_ANY);
+			lbv_frame_ring_create(LBV_RING_PORT_BURST, RING_F_SP_ENQ, SOCKET_ID_ANY);
 		tx[i] = port->tx[i].ring =
-			lbv_frame_ring_create(MAX_BURST, RING_F_SP_ENQ, SOCKET_ID_ANY);
+			lbv_frame_ring_create(LBV_RING_PORT_BURST, RING_F_SP_ENQ, SOCKET_ID_ANY);
 		if (rx[i] == NULL || tx[i] == NULL)
 			return -1;
 	}
-	return rte_eth_from_rings(name, rx, MAX_QUEUES, tx, MAX_QUEUES, SOCKET_ID_ANY);
+	return rte_eth_from_rings(name, rx, nb_queues, tx, nb_queues, SOCKET_ID_ANY);
 }
 
 struct lbv_ring_port *
-lbv_ring_port_create(const char *name, const struct lbv_switch_args *args)
+lbv_ring_port_open(const char *name, uint16_t nb_queues)
 {
 	struct lbv_ring_port *port = rte_zmalloc("lbv_ring_port", sizeof(*port), 0);
 	int id;
 
 	if (port == NULL)
 		return NULL;
-	id = probe(port, name);
+	id = probe(port, name, nb_queues);
 	port->id = id >= 0 ? id : RTE_MAX_ETHPORTS;
 	if (id >= 0)
-		port->sw = lbv_switch_create(port->id, args);
-	if (port->sw != NULL)
 		return port;
 	lbv_ring_port_destroy(port);
 	return NULL;
+}
+
+int
+lbv_ring_port_connect_queue(struct lbv_ring_port *port, uint16_t index, lbv_burst_fn *receive,
+			    void *rx_queue, lbv_burst_fn *send, void *tx_queue)
+{
+	struct lbv_ring_port_end *rx = &port->rx[index], *tx = &port->tx[index];
+
+	rx->burst = receive;
+	rx->queue = rx_queue;
+	tx->burst = send;
+	tx->queue = tx_queue;
+	rx->callback = rte_eth_add_rx_callback(port->id, index, after_receiving, rx);
+	tx->callback = rte_eth_add_tx_callback(port->id, index, before_sending, tx);
+	return rx->callback != NULL && tx->callback != NULL ? 0 : -rte_errno;
 }
 
 /* ethdev leaves it to the caller to free a callback. */
@@ -110,19 +122,31 @@ lbv_ring_port_destroy(struct lbv_ring_port *port)
 	rte_free(port);
 }
 
-static int
-connect_queue(struct lbv_ring_port *port, uint16_t index, uint16_t descriptors,
-	      struct rte_mempool *pool)
+struct lbv_ring_port *
+lbv_ring_port_create(const char *name, const struct lbv_switch_args *args)
 {
-	struct lbv_ring_port_end *rx = &port->rx[index], *tx = &port->tx[index];
+	struct lbv_ring_port *port = lbv_ring_port_open(name, MAX_QUEUES);
 
-	rx->switch_queue = lbv_switch_rx_setup(port->sw, index, descriptors, SOCKET_ID_ANY, pool);
-	tx->switch_queue = lbv_switch_tx_setup(port->sw, index, SOCKET_ID_ANY);
-	if (rx->switch_queue == NULL || tx->switch_queue == NULL)
+	if (port == NULL)
+		return NULL;
+	port->sw = lbv_switch_create(port->id, args);
+	if (port->sw != NULL)
+		return port;
+	lbv_ring_port_destroy(port);
+	return NULL;
+}
+
+static int
+connect_to_switch(struct lbv_ring_port *port, uint16_t index, uint16_t descriptors,
+		  struct rte_mempool *pool)
+{
+	void *rx = lbv_switch_rx_setup(port->sw, index, descriptors, SOCKET_ID_ANY, pool);
+	void *tx = lbv_switch_tx_setup(port->sw, index, SOCKET_ID_ANY);
+
+	if (rx == NULL || tx == NULL)
 		return -ENOMEM;
-	rx->callback = rte_eth_add_rx_callback(port->id, index, after_receiving, rx);
-	tx->callback = rte_eth_add_tx_callback(port->id, index, before_sending, tx);
-	return rx->callback != NULL && tx->callback != NULL ? 0 : -rte_errno;
+	return lbv_ring_port_connect_queue(port, index, lbv_switch_rx_burst, rx,
+					   lbv_switch_tx_burst, tx);
 }
 
 int
@@ -132,7 +156,7 @@ lbv_ring_port_connect(struct lbv_ring_port *port, uint16_t descriptors, struct r
 	int ret = rte_eth_dev_info_get(port->id, &info);
 
 	for (uint16_t i = 0; ret == 0 && i < info.nb_rx_queues; i++)
-		ret = connect_queue(port, i, descriptors, pool);
+		ret = connect_to_switch(port, i, descriptors, pool);
 	if (ret == 0)
 		ret = lbv_switch_start(port->sw, info.nb_rx_queues, info.nb_tx_queues);
 	lbv_switch_set_link(port->sw, ret == 0);

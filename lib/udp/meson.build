@@ -3,7 +3,7 @@
 
 lbv_udp = declare_dependency(
         link_with: static_library('lbv_udp', files('port.c', 'rx.c', 'socket.c', 'tx.c'),
-                dependencies: [switch_deps, lbv_netif],
+                dependencies: [lbv_switch, lbv_netif],
                 gnu_symbol_visibility: 'hidden',
                 pic: true),
-        dependencies: [switch_deps, lbv_netif])
+        dependencies: [lbv_switch, lbv_netif])

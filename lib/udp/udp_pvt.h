@@ -7,10 +7,9 @@
 
 #include <netinet/udp.h>
 
-#include <rte_ethdev.h>
-
 #include <netif/address.h>
 #include <roce/build.h>
+#include <switch/ring_port.h>
 
 #include "udp.h"
 
@@ -49,21 +48,13 @@ struct lbv_udp_rx {
 	} slots[LBV_UDP_RX_MESSAGES];
 };
 
-/** One direction of the net_ring port. */
-struct lbv_udp_queue {
-	struct rte_ring *ring;
-	const struct rte_eth_rxtx_callback *callback;
-};
-
 struct lbv_udp_port {
 	/* Fixed while the port runs. */
 	int fd;
 	union ibv_gid address;
 	unsigned int interface;
-	uint16_t id;
+	struct lbv_ring_port *ethdev;
 	struct rte_ether_addr mac;
-	struct lbv_udp_queue rx_queue;
-	struct lbv_udp_queue tx_queue;
 
 	bool segments;	   /**< The kernel does GSO. The sending thread. */
 	uint32_t refusals; /**< The sending thread adds, anyone takes; relaxed. */

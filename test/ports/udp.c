@@ -37,11 +37,12 @@ start_port(const char *name, uint8_t host, struct rte_mempool *pool)
 	struct lbv_udp_port *port;
 
 	assert_int_equal(lbv_udp_port_create(name, &gid, 0, &port), 0);
-	assert_int_equal(rte_eth_dev_configure(port->id, 1, 1, &(struct rte_eth_conf){0}), 0);
-	assert_int_equal(rte_eth_rx_queue_setup(port->id, 0, 512, 0, NULL, pool), 0);
-	assert_int_equal(rte_eth_tx_queue_setup(port->id, 0, 512, 0, NULL), 0);
+	assert_int_equal(
+		rte_eth_dev_configure(lbv_udp_port_id(port), 1, 1, &(struct rte_eth_conf){0}), 0);
+	assert_int_equal(rte_eth_rx_queue_setup(lbv_udp_port_id(port), 0, 512, 0, NULL, pool), 0);
+	assert_int_equal(rte_eth_tx_queue_setup(lbv_udp_port_id(port), 0, 512, 0, NULL), 0);
 	assert_int_equal(lbv_udp_port_connect(port, pool), 0);
-	assert_int_equal(rte_eth_dev_start(port->id), 0);
+	assert_int_equal(rte_eth_dev_start(lbv_udp_port_id(port)), 0);
 	return port;
 }
 
@@ -63,8 +64,8 @@ tear_down(void **state)
 {
 	struct pair *pair = *state;
 
-	rte_eth_dev_stop(pair->from->id);
-	rte_eth_dev_stop(pair->to->id);
+	rte_eth_dev_stop(lbv_udp_port_id(pair->from));
+	rte_eth_dev_stop(lbv_udp_port_id(pair->to));
 	lbv_udp_port_destroy(pair->from);
 	lbv_udp_port_destroy(pair->to);
 	assert_true(rte_mempool_full(pair->pool));
@@ -109,7 +110,7 @@ receive(struct lbv_udp_port *port)
 	struct rte_mbuf *frame;
 
 	assert_true(lbv_udp_port_holds_frames(port) || poll(&socket, 1, DEADLINE_MS) == 1);
-	assert_int_equal(rte_eth_rx_burst(port->id, 0, &frame, 1), 1);
+	assert_int_equal(rte_eth_rx_burst(lbv_udp_port_id(port), 0, &frame, 1), 1);
 	return frame;
 }
 
@@ -122,7 +123,7 @@ pass_stream(struct pair *pair)
 
 	for (unsigned int i = 0; i < RTE_DIM(frames); i++)
 		frames[i] = build(pair, i);
-	assert_int_equal(rte_eth_tx_burst(pair->from->id, 0, frames, RTE_DIM(frames)),
+	assert_int_equal(rte_eth_tx_burst(lbv_udp_port_id(pair->from), 0, frames, RTE_DIM(frames)),
 			 RTE_DIM(frames));
 	for (unsigned int i = 0; i < RTE_DIM(frames); i++) {
 		struct rte_mbuf *got = receive(i == 105 ? pair->from : pair->to);
@@ -148,7 +149,7 @@ frames_arrive_as_they_were_built_in_few_messages(void **state)
 
 	/* Under an emulator the socket may have no GSO. */
 	assert_int_equal(pass_stream(pair), pair->from->segments ? 62 : 1);
-	assert_int_equal(rte_eth_stats_get(pair->from->id, &stats), 0);
+	assert_int_equal(rte_eth_stats_get(lbv_udp_port_id(pair->from), &stats), 0);
 	assert_int_equal(stats.opackets, 120);
 	assert_int_equal(stats.ipackets, 1);
 }
@@ -175,7 +176,7 @@ a_frame_of_another_protocol_is_counted_and_holds_up_none(void **state)
 
 	rte_pktmbuf_mtod(frames[1], struct rte_ether_hdr *)->ether_type =
 		RTE_BE16(RTE_ETHER_TYPE_ARP);
-	assert_int_equal(rte_eth_tx_burst(pair->from->id, 0, frames, 3), 3);
+	assert_int_equal(rte_eth_tx_burst(lbv_udp_port_id(pair->from), 0, frames, 3), 3);
 	rte_pktmbuf_free(receive(pair->to));
 	rte_pktmbuf_free(receive(pair->to));
 	assert_int_equal(lbv_udp_port_take_refusals(pair->from, &error), 1);
