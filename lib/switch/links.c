@@ -429,6 +429,12 @@ lbv_switch_add_links(struct lbv_switch *sw, unsigned int count,
 	return ret;
 }
 
+bool
+lbv_switch_has_links(const struct lbv_switch *sw)
+{
+	return sw->links != NULL;
+}
+
 void
 lbv_links_free(struct links *links)
 {

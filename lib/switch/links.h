@@ -34,6 +34,9 @@ int lbv_switch_add_links(struct lbv_switch *sw, unsigned int count,
 			 const struct lbv_switch_link *config,
 			 const struct lbv_switch_hooks *hooks);
 
+/** If so, only the process that added them may do bursts: their buffers and hooks are its own. */
+bool lbv_switch_has_links(const struct lbv_switch *sw);
+
 /**
  * The bytes that a transmit queue should still give to a link, to keep it busy. A burst takes some
  * more, so that acknowledgements find room. Any thread may call it.

@@ -89,6 +89,15 @@ lbv_switch_rx_queue(const struct lbv_switch *sw, uint16_t index)
 	return sw->rx_queues[index];
 }
 
+struct rte_mempool *
+lbv_switch_rx_describe(const void *rx_queue, uint16_t *descriptors)
+{
+	const struct rx_queue *queue = rx_queue;
+
+	*descriptors = queue->lane_size;
+	return queue->injector.pool;
+}
+
 void
 lbv_switch_rx_release(struct lbv_switch *sw, uint16_t index)
 {

@@ -12,6 +12,9 @@
  *
  * The calls follow ethdev's, and so do the rules: one control thread sets up, starts and stops,
  * and between start and stop each queue is used by one thread at a time.
+ *
+ * A switch lies in the EAL's memory and holds no function pointer, so a secondary process can read
+ * its counters and use its queues. Links are the exception: see links.h.
  */
 
 #include <rte_ether.h>
@@ -75,6 +78,9 @@ void *lbv_switch_tx_setup(struct lbv_switch *sw, uint16_t index, int socket);
 /** The queue that was set up under a number. */
 void *lbv_switch_tx_queue(const struct lbv_switch *sw, uint16_t index);
 void *lbv_switch_rx_queue(const struct lbv_switch *sw, uint16_t index);
+
+/** What a receive queue was set up with. Returns its pool. */
+struct rte_mempool *lbv_switch_rx_describe(const void *rx_queue, uint16_t *descriptors);
 
 /** Free a stopped switch's queue, if it has one of this number. */
 void lbv_switch_rx_release(struct lbv_switch *sw, uint16_t index);

@@ -5,6 +5,7 @@
 /* net_loopback_roce: a switch from lib/switch as an ethdev port. */
 
 #include <errno.h>
+#include <inttypes.h>
 #include <string.h>
 
 #include <bus_vdev_driver.h>
@@ -13,6 +14,7 @@
 #include <rte_malloc.h>
 
 #include <compat/dpdk.h>
+#include <switch/links.h>
 
 #include "faults.h"
 #include "port.h"
@@ -21,6 +23,7 @@
 #define MAX_DESCRIPTORS 32768
 #define DEFAULT_DESCRIPTORS 1024
 
+/* Secondary processes share it. */
 struct port {
 	struct lbv_switch *sw;
 	bool unplugged; /* The link was set down. The control thread's alone. */
@@ -28,11 +31,8 @@ struct port {
 
 RTE_LOG_REGISTER(lbv_loopback_logtype, pmd.net.loopback_roce, NOTICE);
 
-static void
-log_error(const char *device, const char *message)
-{
-	rte_log(RTE_LOG_ERR, lbv_loopback_logtype, "%s: %s\n", device, message);
-}
+#define PORT_LOG(level, name, format, ...) \
+	rte_log(RTE_LOG_##level, lbv_loopback_logtype, "%s: " format "\n", name, ##__VA_ARGS__)
 
 static struct lbv_switch *
 switch_of(const struct rte_eth_dev *dev)
@@ -92,6 +92,7 @@ publish_link(struct rte_eth_dev *dev, bool started)
 		.link_status = up ? RTE_ETH_LINK_UP : RTE_ETH_LINK_DOWN,
 	};
 
+	PORT_LOG(DEBUG, dev->data->name, "link %s", up ? "up" : "down");
 	lbv_switch_set_link(port->sw, up);
 	rte_eth_linkstatus_set(dev, &link);
 }
@@ -161,6 +162,12 @@ release_tx_queue(struct rte_eth_dev *dev, uint16_t index)
 	lbv_switch_tx_release(switch_of(dev), index);
 }
 
+static void
+get_rx_queue_info(struct rte_eth_dev *dev, uint16_t index, struct rte_eth_rxq_info *info)
+{
+	info->mp = lbv_switch_rx_describe(dev->data->rx_queues[index], &info->nb_desc);
+}
+
 static lbv_eth_queue_count_t
 count_rx_queue(void *queue)
 {
@@ -183,13 +190,17 @@ start(struct rte_eth_dev *dev)
 	struct rte_eth_dev_data *data = dev->data;
 	int ret = lbv_switch_start(switch_of(dev), data->nb_rx_queues, data->nb_tx_queues);
 
-	if (ret == -EINVAL)
-		log_error(data->name, "set up every queue, at least one each way, before starting");
-	else if (ret < 0)
-		log_error(data->name, "out of memory: use fewer queues or receive descriptors");
-	else
-		publish_started(dev, true);
-	return ret;
+	if (ret < 0) {
+		PORT_LOG(ERR, data->name, "%s",
+			 ret == -EINVAL
+				 ? "set up every queue, at least one each way, before starting"
+				 : "out of memory: use fewer queues or receive descriptors");
+		return ret;
+	}
+	PORT_LOG(INFO, data->name, "started with %u receive and %u transmit queues, MTU %u",
+		 data->nb_rx_queues, data->nb_tx_queues, data->mtu);
+	publish_started(dev, true);
+	return 0;
 }
 
 static int
@@ -204,6 +215,8 @@ stop(struct rte_eth_dev *dev)
 static int
 close_port(struct rte_eth_dev *dev)
 {
+	if (rte_eal_process_type() != RTE_PROC_PRIMARY)
+		return 0;
 	if (dev->data->dev_started)
 		stop(dev);
 	lbv_switch_destroy(switch_of(dev));
@@ -274,27 +287,62 @@ get_xstat_names(struct rte_eth_dev *dev __rte_unused, struct rte_eth_xstat_name 
 	return (int)id;
 }
 
+/* What any process may do. ethdev refuses a secondary process the rest, with ENOTSUP. */
+#define COMMON_OPERATIONS                                                                      \
+	.dev_infos_get = get_info, .dev_close = close_port, .link_update = update_link,        \
+	.rxq_info_get = get_rx_queue_info, .stats_get = stats_get, .stats_reset = reset_stats, \
+	.xstats_get = get_xstats, .xstats_get_names = get_xstat_names, .xstats_reset = reset_stats
+
+static const struct eth_dev_ops secondary_operations = {COMMON_OPERATIONS};
+
 static const struct eth_dev_ops operations = {
-	.dev_infos_get = get_info,
+	COMMON_OPERATIONS,
 	.dev_configure = configure,
 	.dev_start = start,
 	.dev_stop = stop,
-	.dev_close = close_port,
 	.dev_set_link_up = set_link_up,
 	.dev_set_link_down = set_link_down,
-	.link_update = update_link,
 	.mtu_set = set_mtu,
 	.mac_addr_set = set_mac,
 	.rx_queue_setup = set_up_rx_queue,
 	.rx_queue_release = release_rx_queue,
 	.tx_queue_setup = set_up_tx_queue,
 	.tx_queue_release = release_tx_queue,
-	.stats_get = stats_get,
-	.stats_reset = reset_stats,
-	.xstats_get = get_xstats,
-	.xstats_get_names = get_xstat_names,
-	.xstats_reset = reset_stats,
 };
+
+static void
+offer_bursts(struct rte_eth_dev *dev)
+{
+	dev->rx_pkt_burst = lbv_switch_rx_burst;
+	dev->tx_pkt_burst = lbv_switch_tx_burst;
+}
+
+static uint16_t
+no_burst(void *queue __rte_unused, struct rte_mbuf **frames __rte_unused,
+	 uint16_t count __rte_unused)
+{
+	return 0;
+}
+
+static int
+attach_secondary(struct rte_vdev_device *vdev)
+{
+	struct rte_eth_dev *dev = rte_eth_dev_attach_secondary(rte_vdev_device_name(vdev));
+
+	if (dev == NULL)
+		return -ENODEV;
+	dev->device = &vdev->device;
+	dev->dev_ops = &secondary_operations;
+	dev->rx_queue_count = count_rx_queue;
+	if (lbv_switch_has_links(switch_of(dev)))
+		dev->rx_pkt_burst = dev->tx_pkt_burst = no_burst;
+	else
+		offer_bursts(dev);
+	PORT_LOG(INFO, dev->data->name, "attached to port %u of the primary process",
+		 dev->data->port_id);
+	rte_eth_dev_probing_finish(dev);
+	return 0;
+}
 
 static int
 init_port(struct rte_eth_dev *dev, const struct lbv_switch_args *args)
@@ -314,9 +362,8 @@ init_port(struct rte_eth_dev *dev, const struct lbv_switch_args *args)
 	data->all_multicast = 1;
 	data->dev_flags |= RTE_ETH_DEV_AUTOFILL_QUEUE_XSTATS;
 	dev->dev_ops = &operations;
-	dev->rx_pkt_burst = lbv_switch_rx_burst;
-	dev->tx_pkt_burst = lbv_switch_tx_burst;
 	dev->rx_queue_count = count_rx_queue;
+	offer_bursts(dev);
 	publish_link(dev, false);
 	return 0;
 }
@@ -329,12 +376,10 @@ probe(struct rte_vdev_device *vdev)
 	struct lbv_switch_args args;
 	struct rte_eth_dev *dev;
 
-	if (rte_eal_process_type() != RTE_PROC_PRIMARY) {
-		log_error(name, "only the primary process can use this port");
-		return -ENOTSUP;
-	}
+	if (rte_eal_process_type() != RTE_PROC_PRIMARY)
+		return attach_secondary(vdev);
 	if (lbv_switch_parse_devargs(rte_vdev_device_args(vdev), &args, error, sizeof(error))) {
-		log_error(name, error);
+		PORT_LOG(ERR, name, "%s", error);
 		return -EINVAL;
 	}
 	dev = rte_eth_vdev_allocate(vdev, sizeof(struct port));
@@ -344,6 +389,9 @@ probe(struct rte_vdev_device *vdev)
 		rte_eth_dev_release_port(dev);
 		return -ENOMEM;
 	}
+	PORT_LOG(DEBUG, name, "port %u: drop=%g dup=%g reorder=%g corrupt=%g delay_us=%" PRIu64,
+		 dev->data->port_id, args.faults.drop, args.faults.duplicate, args.faults.reorder,
+		 args.faults.corrupt, args.faults.delay_us);
 	rte_eth_dev_probing_finish(dev);
 	return 0;
 }
