@@ -137,6 +137,15 @@ check_combination(const struct settings *s)
 	return load_check(s);
 }
 
+static void
+warn_of_idle_options(const struct settings *s)
+{
+	if (s->recovery != RECOVERY_AUTO && !settings_want_wire(s) && s->port == NULL)
+		log_line("warning: --recovery has no effect on the direct path; add --path wire");
+	if (s->dcqcn != NULL && s->cc != LBV_CC_DCQCN)
+		log_line("warning: --dcqcn has no effect; add --cc dcqcn");
+}
+
 int
 args_parse(int argc, char **argv, struct settings *settings, struct eal_args *eal)
 {
@@ -153,7 +162,10 @@ args_parse(int argc, char **argv, struct settings *settings, struct eal_args *ea
 	if (settings->config != NULL && (profile_load(settings->config, settings, eal) < 0 ||
 					 parse_options(argc - first, argv + first, settings) < 0))
 		return -EINVAL;
-	return check_combination(settings);
+	if (check_combination(settings) < 0)
+		return -EINVAL;
+	warn_of_idle_options(settings);
+	return 0;
 }
 
 bool

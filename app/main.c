@@ -15,7 +15,6 @@
 
 #include "args.h"
 #include "bench/bench.h"
-#include "bench/load.h"
 #include "bench/peer.h"
 #include "check.h"
 #include "eal.h"
@@ -53,7 +52,7 @@ fill_closed_streams(void)
 
 /* With a benchmark to follow, a file's commands only prepare it. */
 static int
-run_console(struct console *console, bool bench)
+run_console(struct console *console, struct node *node, bool bench)
 {
 	const struct settings *settings = console->settings;
 	int ret = prompt_run(console);
@@ -66,12 +65,12 @@ run_console(struct console *console, bool bench)
 		return ret;
 	console->benchmarks = true;
 	if (bench)
-		return load_check(settings) ?: bench_run(console->node, settings);
-	return settings->respond != NULL ? peer_respond(console->node, settings->respond) : 0;
+		return bench_run(node, settings);
+	return settings->respond != NULL ? peer_respond(node, settings->respond) : 0;
 }
 
 static int
-do_job(const struct node *node, struct settings *settings)
+do_job(struct node *node, struct settings *settings)
 {
 	/* A command may name a load, which does not make a benchmark. */
 	const bool bench = settings_want_bench(settings);
@@ -84,7 +83,7 @@ do_job(const struct node *node, struct settings *settings)
 		return ret;
 	if (node->socket[0] != '\0')
 		fputs(LBV_DEVICE_NAME " ready\n", bench ? stderr : stdout);
-	ret = run_console(&console, bench);
+	ret = run_console(&console, node, bench);
 	remote_stop();
 	return ret;
 }
@@ -111,7 +110,7 @@ run_node(struct node *node, struct settings *settings)
 static uint64_t
 buffer_bytes(const struct settings *settings, const struct eal_args *eal)
 {
-	return load_buffer_bytes(settings) * (settings->colocate ? eal_args_count_lcores(eal) : 1);
+	return bench_buffer_bytes(settings) * (settings->colocate ? eal_args_count_lcores(eal) : 1);
 }
 
 /* A profile that came through a pipe cannot be read again. */

@@ -118,12 +118,13 @@ idle_policy(const struct node *node, const struct settings *settings)
 	return node->eal->chosen[EAL_LCORES] && !node->shares_cpus ? LBV_IDLE_POLL : LBV_IDLE_SLEEP;
 }
 
-/* A worker also returns when the device stops itself, for want of clients. */
+/* A worker also returns when a device with a socket stops itself, for want of clients. */
 static void
 run_worker(struct node *node, unsigned int worker)
 {
 	lbv_worker_run(node->device, worker);
-	loop_quit();
+	if (node->socket[0] != '\0')
+		loop_quit();
 }
 
 static int
@@ -203,15 +204,11 @@ create_device(struct node *node, const struct settings *settings)
 		.dcqcn = settings->cc == LBV_CC_DCQCN ? settings->dcqcn : NULL,
 	};
 
-	if (settings->recovery != RECOVERY_AUTO && !node->wire && settings->port == NULL)
-		log_line("warning: --recovery has no effect on the direct path; add --path wire");
-	if (settings->dcqcn != NULL && settings->cc != LBV_CC_DCQCN)
-		log_line("warning: --dcqcn has no effect; add --cc dcqcn");
 	if (settings->gateway != NULL)
 		lbv_ip_parse(settings->gateway, &wire.gateway);
 	if (lbv_device_create(&config, &node->device) < 0)
 		return explain_failure("cannot create the device: ");
-	node->start_ns = lbv_device_time_ns(node->device);
+	node->start_ns = node->start_ns ?: lbv_device_time_ns(node->device);
 	if ((node->wire || settings->port != NULL) && lbv_wire_attach(node->device, &wire) < 0)
 		return explain_failure("");
 	return 0;
@@ -240,6 +237,8 @@ node_report_idle_rules(const struct node *node)
 	char rule[LBV_RULE_TEXT_SIZE];
 	uint64_t fired;
 
+	if (node->device == NULL)
+		return;
 	for (unsigned int i = 0; lbv_inject_get(node->device, i, rule, sizeof(rule), &fired) == 0;
 	     i++)
 		if (fired == 0)
@@ -257,6 +256,17 @@ node_stop(struct node *node)
 	if (node->has_lone_worker)
 		pthread_join(node->lone_worker, NULL);
 	lbv_device_destroy(node->device);
+}
+
+int
+node_restart(struct node *node, const struct settings *settings)
+{
+	node_stop(node);
+	node->device = NULL;
+	node->has_lone_worker = false;
+	node->nb_workers = 0;
+	node->wire = settings_want_wire(settings);
+	return node_start(node, settings);
 }
 
 struct lbv_device *

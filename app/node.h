@@ -20,7 +20,7 @@
 #include "eal_args.h"
 #include "settings.h"
 
-/** Written by node_prepare() and node_start(), and constant from then on. */
+/** Written by node_prepare(), node_start() and node_restart(), while no other thread reads it. */
 struct node {
 	struct lbv_device *device; /**< The first, which also stands for the engine. */
 	const struct eal_args *eal;
@@ -51,6 +51,9 @@ int node_start(struct node *node, const struct settings *settings);
 
 /** Also undoes a start that failed. */
 void node_stop(struct node *node);
+
+/** Replace the engine of a node without a socket. After a failure its device may be NULL. */
+int node_restart(struct node *node, const struct settings *settings);
 
 /** Name each rule of --fail that has not fired. */
 void node_report_idle_rules(const struct node *node);

@@ -18,6 +18,8 @@
 #define SHORTEST_PERIOD_NS 1000000
 
 static FILE *file;
+/* The counters of the engines that have been replaced. */
+static struct lbv_stats carried;
 
 static struct {
 	int timer;
@@ -49,12 +51,27 @@ stats_of(const struct node *node, struct lbv_device *only)
 	return sums;
 }
 
+static struct lbv_stats
+stats_since_start(const struct node *node)
+{
+	struct lbv_stats sums = stats_of(node, NULL);
+
+	stats_add(&sums, &carried);
+	return sums;
+}
+
+void
+stats_carry_over(const struct node *node)
+{
+	carried = stats_since_start(node);
+}
+
 void
 stats_print_rates(const struct node *node, FILE *stream)
 {
 	uint64_t now = lbv_device_time_ns(node->device);
 	double seconds = (double)(now - last.time_ns) / NS_PER_S;
-	const struct lbv_stats stats = stats_of(node, NULL);
+	const struct lbv_stats stats = stats_since_start(node);
 
 #define RATE(name) ((double)(stats.name - last.stats.name) / seconds)
 	log_clear_progress();
@@ -136,7 +153,7 @@ stats_finish(const struct node *node, const struct settings *settings)
 	}
 	if (file == NULL)
 		return 0;
-	stats = stats_of(node, NULL);
+	stats = stats_since_start(node);
 	counters = describe_counters(&stats);
 	written = json_dumpf(counters, file, JSON_INDENT(2)) == 0 && fputc('\n', file) != EOF;
 	json_decref(counters);

@@ -25,6 +25,9 @@ int stats_start(const struct node *node, const struct settings *settings);
 /** Stop the timer and write the file. */
 int stats_finish(const struct node *node, const struct settings *settings);
 
+/** Keep the engine's counters for the rates and the file. Call it before node_restart(). */
+void stats_carry_over(const struct node *node);
+
 /** Print one line of rates since the last such line. */
 void stats_print_rates(const struct node *node, FILE *stream);
 

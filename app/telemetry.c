@@ -118,7 +118,12 @@ say_where(const struct node *node)
 void
 telemetry_start(const struct node *node)
 {
+	static bool registered;
+
 	serve(node);
+	if (registered)
+		return;
+	registered = true;
 	for (const struct topic *topic = topics; topic->path != NULL; topic++) {
 		char command[RTE_TEL_MAX_STRING_LEN], help[RTE_TEL_MAX_STRING_LEN];
 

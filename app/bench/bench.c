@@ -108,14 +108,23 @@ run_row(struct bench *bench, const struct load *load)
 	return 0;
 }
 
+uint64_t
+bench_buffer_bytes(const struct settings *settings)
+{
+	return load_buffer_bytes(settings);
+}
+
 int
-bench_run(const struct node *node, const struct settings *settings)
+bench_run(struct node *node, const struct settings *settings)
 {
 	struct bench bench = {.node = node, .settings = settings};
 	struct channel peer;
 	struct load load;
 	int ret = 0;
 
+	/* A file's commands may have changed the load. */
+	if (settings->cmdline_file != NULL && load_check(settings) < 0)
+		return -EINVAL;
 	if (settings->peer != NULL) {
 		if (peer_begin(&peer, node, settings->peer) < 0)
 			return -EIO;

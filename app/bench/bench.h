@@ -11,6 +11,9 @@
  * Measure each of the settings' loads and print the results, also those so far after a signal.
  * Fails if a load could not run or met an error.
  */
-int bench_run(const struct node *node, const struct settings *settings);
+int bench_run(struct node *node, const struct settings *settings);
+
+/** The most memory that one generator needs for any row. */
+uint64_t bench_buffer_bytes(const struct settings *settings);
 
 #endif /* APP_BENCH_BENCH_H */
