@@ -426,6 +426,21 @@ TEST(a_port_that_was_just_vacated_is_given_time_to_be_taken_again)
 	assert_int_equal(peer_gets(LBV_CM_REJ).status, LBV_CM_REJECT_NO_LISTENER);
 }
 
+TEST(a_port_that_was_just_bound_is_given_time_to_listen)
+{
+	lbv_cm_id_destroy(f.listener);
+	wait_for_timeouts(2);
+	assert_ok(lbv_cm_id_create(f.channel, RDMA_PS_IB, &f.listener));
+	assert_ok(lbv_cm_bind(f.listener, &f.server, 0));
+	peer_sends(request(LBV_CM_REQ));
+	expect_quiet();
+	wait_for_timeouts(2);
+	peer_sends(request(LBV_CM_REQ));
+	assert_int_equal(peer_gets(LBV_CM_REJ).status, LBV_CM_REJECT_NO_LISTENER);
+	assert_ok(lbv_cm_listen(f.listener, 0));
+	accept_peer();
+}
+
 TEST(qp1_survives_any_datagram)
 {
 	for (uint32_t size = 0; size <= sizeof(f.memory.out); size += 4) {
@@ -515,6 +530,7 @@ main(void)
 		CASE(a_second_request_from_one_qp_ends_both_connections),
 		CASE(a_reply_from_a_qp_that_has_a_connection_is_stale),
 		CASE(a_port_that_was_just_vacated_is_given_time_to_be_taken_again),
+		CASE(a_port_that_was_just_bound_is_given_time_to_listen),
 		CASE(qp1_survives_any_datagram),
 		CASE(a_lost_request_is_repeated_and_given_up),
 		CASE(slow_programs_get_time_and_a_lost_rtu_is_repaired),

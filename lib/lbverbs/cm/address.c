@@ -68,20 +68,36 @@ covers(const struct lbv_cm_id *id, const union ibv_gid *ip)
 	       (lbv_gid_is_zero(own) && (id->flags & LBV_CM_IPV6_ONLY) == 0);
 }
 
-/* perftest -R ends a listener and starts another, with nothing to make its client wait for that. */
+/* Until when a listener may be late: the peer asks twice more meanwhile. */
+static uint64_t
+grace_from_now(const struct lbv_cm *cm)
+{
+	return lbv_device_time_ns(cm->first) + 2 * lbv_cm_timeout_ns(LBV_CM_RESPONSE_TIMEOUT);
+}
+
 static void
 vacate(struct lbv_cm *cm, uint16_t port)
 {
 	cm->vacated[port % LBV_CM_VACATED_PORTS].port = port;
-	cm->vacated[port % LBV_CM_VACATED_PORTS].until_ns =
-		lbv_device_time_ns(cm->first) + 2 * lbv_cm_timeout_ns(LBV_CM_RESPONSE_TIMEOUT);
+	cm->vacated[port % LBV_CM_VACATED_PORTS].until_ns = grace_from_now(cm);
 }
 
+/*
+ * perftest -R ends a listener and starts another, and qperf tells its client the port before it
+ * listens. Nothing makes either client wait.
+ */
 bool
-lbv_cm_port_was_just_vacated(const struct lbv_cm *cm, uint16_t port)
+lbv_cm_port_awaits_listener(const struct lbv_cm *cm, uint16_t port)
 {
+	const uint64_t now_ns = lbv_device_time_ns(cm->first);
+	const struct lbv_cm_id *id;
+
+	LIST_FOREACH(id, &cm->by_port[port % LBV_CM_BUCKETS], by_port)
+		if (id->stage == LBV_CM_BOUND && id->route.source.port == port &&
+		    now_ns < id->listen_by_ns)
+			return true;
 	return cm->vacated[port % LBV_CM_VACATED_PORTS].port == port &&
-	       lbv_device_time_ns(cm->first) < cm->vacated[port % LBV_CM_VACATED_PORTS].until_ns;
+	       now_ns < cm->vacated[port % LBV_CM_VACATED_PORTS].until_ns;
 }
 
 static bool
@@ -191,6 +207,7 @@ lbv_cm_bind(struct lbv_cm_id *id, const struct lbv_cm_endpoint *source, uint32_t
 		return ret;
 	LIST_INSERT_HEAD(&id->cm->by_port[id->route.source.port % LBV_CM_BUCKETS], id, by_port);
 	id->holds_port = true;
+	id->listen_by_ns = grace_from_now(id->cm);
 	id->stage = LBV_CM_BOUND;
 	return 0;
 }

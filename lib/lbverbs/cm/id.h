@@ -56,7 +56,8 @@ struct lbv_cm_id {
 	uint32_t handle;
 	enum rdma_port_space port_space;
 	enum lbv_cm_stage stage;
-	uint32_t flags; /**< LBV_CM_REUSE_ADDRESS and LBV_CM_IPV6_ONLY. */
+	uint32_t flags;	       /**< LBV_CM_REUSE_ADDRESS and LBV_CM_IPV6_ONLY. */
+	uint64_t listen_by_ns; /**< See lbv_cm_port_awaits_listener(). */
 	bool holds_port;
 	struct lbv_cm_route route;
 	struct lbv_cm_connection *connection;
@@ -128,8 +129,8 @@ int lbv_cm_bind(struct lbv_cm_id *id, const struct lbv_cm_endpoint *source, uint
 void lbv_cm_unbind(struct lbv_cm_id *id);
 int lbv_cm_listen(struct lbv_cm_id *id, uint32_t flags);
 
-/** Whether a listener on the port ended so lately that its program may be about to listen again. */
-bool lbv_cm_port_was_just_vacated(const struct lbv_cm *cm, uint16_t port);
+/** Whether the port was bound, or lost its listener, so lately that one may be about to come. */
+bool lbv_cm_port_awaits_listener(const struct lbv_cm *cm, uint16_t port);
 
 /** The listener for a request that came by @p route, seen from this side; or NULL. */
 struct lbv_cm_id *lbv_cm_find_listener(const struct lbv_cm *cm, uint64_t service,

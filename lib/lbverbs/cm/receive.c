@@ -164,7 +164,7 @@ receive_request(const struct arrival *arrival)
 	if (request->has_ip_header)
 		listener = lbv_cm_find_listener(arrival->cm, request->service, &route);
 	if (listener == NULL &&
-	    lbv_cm_port_was_just_vacated(arrival->cm, (uint16_t)request->service))
+	    lbv_cm_port_awaits_listener(arrival->cm, (uint16_t)request->service))
 		return; /* The peer will ask again. */
 	if (listener == NULL)
 		refuse_request(arrival, LBV_CM_REJECT_NO_LISTENER, "nothing listens there");
