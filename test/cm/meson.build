@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: BSD-3-Clause
 # Copyright(c) 2026 The lbverbs authors
 
-executable('api', 'api.c', include_directories: lib_includes,
+# The end-to-end tests run it under lbverbs-run.
+executable('api', 'fixture.c', 'handshakes.c', 'ids.c', include_directories: lib_includes,
         dependencies: [test_common, cmocka, verbs, rdmacm, threads])
 
 test('cm_mad',

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 # Copyright(c) 2026 The lbverbs authors
 
-"""Real programs on the drop-in librdmacm. test/cm/api.c tries the calls one by one."""
+"""Real programs on the drop-in librdmacm. test/cm tries the calls one by one."""
 
 import re
 import signal

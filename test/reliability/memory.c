@@ -229,10 +229,7 @@ use_constant(struct client *client)
 void
 trial_memory_kind(char **args)
 {
-	static const struct {
-		const char *name;
-		void (*use)(struct client *client);
-	} kinds[] = {
+	static const struct memory_use kinds[] = {
 		{"fields", use_fields},
 		{"unaligned_heap", use_unaligned_heap},
 		{"aligned_heap", use_aligned_heap},
@@ -247,12 +244,9 @@ trial_memory_kind(char **args)
 		{"constant", use_constant},
 	};
 	struct client client;
-	size_t i = 0;
 
-	while (strcmp(kinds[i].name, args[0]) != 0)
-		REQUIRE(++i < RTE_DIM(kinds));
 	client_open(&client);
-	kinds[i].use(&client);
+	use_memory(&client, args[0], kinds, RTE_DIM(kinds));
 	client_close(&client);
 }
 

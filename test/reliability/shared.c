@@ -230,10 +230,7 @@ use_input(struct client *client)
 void
 trial_shared_kind(char **args)
 {
-	static const struct {
-		const char *name;
-		void (*use)(struct client *client);
-	} kinds[] = {
+	static const struct memory_use kinds[] = {
 		{"memfd", use_memfd},
 		{"closed_file", use_closed_file},
 		{"lost_file", use_lost_file},
@@ -249,12 +246,9 @@ trial_shared_kind(char **args)
 		{"input", use_input},
 	};
 	struct client client;
-	size_t i = 0;
 
-	while (strcmp(kinds[i].name, args[0]) != 0)
-		REQUIRE(++i < RTE_DIM(kinds));
 	client_open(&client);
-	kinds[i].use(&client);
+	use_memory(&client, args[0], kinds, RTE_DIM(kinds));
 }
 
 void

@@ -56,3 +56,13 @@ device_socket(void)
 	}
 	fail_at(__FILE__, __LINE__, "no socket leads to the device");
 }
+
+void
+use_memory(struct client *client, const char *kind, const struct memory_use *uses, size_t count)
+{
+	size_t i = 0;
+
+	while (strcmp(uses[i].kind, kind) != 0)
+		REQUIRE(++i < count);
+	uses[i].use(client);
+}

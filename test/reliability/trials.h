@@ -63,6 +63,15 @@ number(const char *text)
 	return strtoul(text, NULL, 0);
 }
 
+struct memory_use {
+	const char *kind;
+	void (*use)(struct client *client);
+};
+
+/** Call the use of that @p kind, which must be among them. */
+void use_memory(struct client *client, const char *kind, const struct memory_use *uses,
+		size_t count);
+
 bool is_zero(const uint8_t *bytes, size_t length);
 
 /** Register an area's halves, move data between them and deregister. No other byte may change. */

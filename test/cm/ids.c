@@ -2,7 +2,7 @@
  * Copyright(c) 2026 The lbverbs authors
  */
 
-/* librdmacm's calls as a program sees them. Run it under lbverbs-run. */
+/* librdmacm's ids, addresses and event channels, among threads, signals and forks. */
 
 #include <arpa/inet.h>
 #include <dlfcn.h>
@@ -12,333 +12,13 @@
 #include <sys/time.h>
 #include <sys/wait.h>
 
-#include <rdma/rdma_verbs.h>
 #include <rdma/rsocket.h>
 
 #include <abi/newer_verbs.h>
-#include <support/common.h>
+
+#include "fixture.h"
 
 #define THREADS 4
-
-#define assert_done(call) assert_return_code(call, errno)
-#define assert_fails(call, error)               \
-	do {                                    \
-		assert_int_equal(call, -1);     \
-		assert_int_equal(errno, error); \
-	} while (0)
-
-static struct rdma_event_channel *server_channel, *client_channel;
-static struct rdma_cm_id *listener, *client, *server;
-
-static struct sockaddr *
-address(const char *text, __be16 port)
-{
-	static __thread union {
-		struct sockaddr any;
-		struct sockaddr_in ipv4;
-		struct sockaddr_in6 ipv6;
-	} result;
-
-	result.ipv6 = (struct sockaddr_in6){AF_INET6, port};
-	if (inet_pton(AF_INET, text, &result.ipv4.sin_addr) == 1)
-		result.any.sa_family = AF_INET;
-	else
-		assert_int_equal(inet_pton(AF_INET6, text, &result.ipv6.sin6_addr), 1);
-	return &result.any;
-}
-
-static struct rdma_cm_event *
-take(struct rdma_event_channel *channel, enum rdma_cm_event_type type)
-{
-	struct rdma_cm_event *event;
-
-	assert_true(is_readable(channel->fd, DEADLINE_MS));
-	assert_done(rdma_get_cm_event(channel, &event));
-	assert_string_equal(rdma_event_str(event->event), rdma_event_str(type));
-	return event;
-}
-
-/* Returns the status. */
-static int
-expect(struct rdma_event_channel *channel, enum rdma_cm_event_type type)
-{
-	struct rdma_cm_event *event = take(channel, type);
-	int status = event->status;
-
-	if (type == RDMA_CM_EVENT_CONNECT_REQUEST)
-		server = event->id;
-	assert_done(rdma_ack_cm_event(event));
-	return status;
-}
-
-static struct rdma_cm_id *
-new_id(struct rdma_event_channel *channel, enum rdma_port_space space)
-{
-	struct rdma_cm_id *id;
-
-	assert_done(rdma_create_id(channel, &id, NULL, space));
-	return id;
-}
-
-static void
-add_qp(struct rdma_cm_id *id, enum ibv_qp_type type)
-{
-	struct ibv_qp_init_attr attr = {.cap = {4, 4, 1, 1}, .qp_type = type, .sq_sig_all = 1};
-
-	assert_done(rdma_create_qp(id, NULL, &attr));
-}
-
-static void
-resolve(void)
-{
-	assert_done(rdma_resolve_addr(client, NULL,
-				      address("127.0.0.1", rdma_get_src_port(listener)), 1000));
-	expect(client_channel, RDMA_CM_EVENT_ADDR_RESOLVED);
-	assert_done(rdma_resolve_route(client, 1000));
-	expect(client_channel, RDMA_CM_EVENT_ROUTE_RESOLVED);
-}
-
-static int
-set_up(void **state __rte_unused)
-{
-	server_channel = rdma_create_event_channel();
-	client_channel = rdma_create_event_channel();
-	assert_true(server_channel != NULL && client_channel != NULL);
-	listener = new_id(server_channel, RDMA_PS_TCP);
-	client = new_id(client_channel, RDMA_PS_TCP);
-	server = NULL;
-	assert_done(rdma_listen(listener, 0));
-	return 0;
-}
-
-static int
-tear_down(void **state __rte_unused)
-{
-	if (server != NULL)
-		rdma_destroy_ep(server);
-	if (listener != NULL)
-		rdma_destroy_ep(listener);
-	rdma_destroy_ep(client);
-	rdma_destroy_event_channel(client_channel);
-	rdma_destroy_event_channel(server_channel);
-	return 0;
-}
-
-static void
-establish(enum ibv_qp_type type)
-{
-	resolve();
-	add_qp(client, type);
-	assert_done(rdma_connect(client, NULL));
-	expect(server_channel, RDMA_CM_EVENT_CONNECT_REQUEST);
-	add_qp(server, server->qp_type);
-	assert_done(rdma_accept(server, NULL));
-	expect(client_channel, RDMA_CM_EVENT_ESTABLISHED);
-	expect(server_channel, RDMA_CM_EVENT_ESTABLISHED);
-}
-
-static void
-send_text(void)
-{
-	char buffers[2][8] = {"hello"};
-	struct ibv_mr *mr = rdma_reg_msgs(client, buffers, sizeof(buffers));
-	struct ibv_wc wc;
-
-	assert_done(rdma_post_recv(server, NULL, buffers[1], sizeof(buffers[1]), mr));
-	assert_done(rdma_post_send(client, NULL, buffers[0], sizeof(buffers[0]), mr, 0));
-	assert_int_equal(rdma_get_send_comp(client, &wc), 1);
-	assert_int_equal(rdma_get_recv_comp(server, &wc), 1);
-	assert_string_equal(buffers[1], "hello");
-	assert_done(rdma_dereg_mr(mr));
-}
-
-static struct ibv_qp_attr
-attributes_of(const struct rdma_cm_id *id)
-{
-	struct ibv_qp_init_attr init;
-	struct ibv_qp_attr attr;
-
-	assert_int_equal(ibv_query_qp(id->qp, &attr, IBV_QP_STATE, &init), 0);
-	return attr;
-}
-
-TEST(parameters_and_private_data_reach_the_peer)
-{
-	char data[197];
-	struct rdma_conn_param param = {data, 57, 2, 3, .retry_count = 15, .rnr_retry_count = 4};
-	struct rdma_cm_event *event;
-	uint8_t tos = 0x20, timeout = 21;
-
-	memset(data, 'x', sizeof(data));
-	assert_done(rdma_set_option(client, RDMA_OPTION_ID, RDMA_OPTION_ID_TOS, &tos, 1));
-	assert_done(
-		rdma_set_option(client, RDMA_OPTION_ID, RDMA_OPTION_ID_ACK_TIMEOUT, &timeout, 1));
-	resolve();
-	add_qp(client, IBV_QPT_RC);
-	assert_fails(rdma_connect(client, &param), EINVAL);
-	param.private_data_len = 56;
-	assert_done(rdma_connect(client, &param));
-
-	event = take(server_channel, RDMA_CM_EVENT_CONNECT_REQUEST);
-	server = event->id;
-	assert_ptr_equal(event->listen_id, listener);
-	assert_int_equal(event->param.conn.private_data_len, 56);
-	assert_memory_equal(event->param.conn.private_data, data, 56);
-	assert_int_equal(event->param.conn.responder_resources, 3);
-	assert_int_equal(event->param.conn.initiator_depth, 2);
-	assert_memory_equal(rdma_get_peer_addr(server), rdma_get_local_addr(client),
-			    sizeof(struct sockaddr_in));
-	assert_done(rdma_ack_cm_event(event));
-
-	add_qp(server, IBV_QPT_RC);
-	param = (struct rdma_conn_param){data, 196, 3, 1, .rnr_retry_count = 5};
-	assert_done(rdma_accept(server, &param));
-	event = take(client_channel, RDMA_CM_EVENT_ESTABLISHED);
-	assert_memory_equal(event->param.conn.private_data, data, 196);
-	assert_done(rdma_ack_cm_event(event));
-
-	assert_int_equal(attributes_of(client).rnr_retry, 5);
-	assert_int_equal(attributes_of(client).max_rd_atomic, 3);
-	assert_int_equal(attributes_of(client).max_dest_rd_atomic, 1);
-	assert_int_equal(attributes_of(server).rnr_retry, 4);
-	assert_int_equal(attributes_of(server).retry_cnt, 7);
-	assert_int_equal(attributes_of(server).timeout, timeout);
-	assert_int_equal(attributes_of(server).ah_attr.grh.traffic_class, tos);
-	send_text();
-}
-
-TEST(both_sides_learn_of_a_disconnect)
-{
-	establish(IBV_QPT_UC);
-	send_text();
-	assert_fails(rdma_notify(server, IBV_EVENT_COMM_EST), EISCONN);
-	assert_done(rdma_disconnect(server));
-	assert_int_equal(attributes_of(server).qp_state, IBV_QPS_ERR);
-	assert_int_equal(expect(client_channel, RDMA_CM_EVENT_DISCONNECTED), 0);
-	assert_int_equal(expect(server_channel, RDMA_CM_EVENT_DISCONNECTED), 0);
-	assert_done(rdma_disconnect(client));
-}
-
-TEST(a_rejection_carries_its_data)
-{
-	struct rdma_cm_event *event;
-
-	resolve();
-	add_qp(client, IBV_QPT_RC);
-	assert_done(rdma_connect(client, NULL));
-	expect(server_channel, RDMA_CM_EVENT_CONNECT_REQUEST);
-	assert_done(rdma_reject(server, "busy", 5));
-	event = take(client_channel, RDMA_CM_EVENT_REJECTED);
-	assert_int_equal(event->status, 28);
-	assert_string_equal(event->param.conn.private_data, "busy");
-	assert_done(rdma_ack_cm_event(event));
-	assert_fails(rdma_accept(server, &(struct rdma_conn_param){0}), EINVAL);
-}
-
-/* The server's id then has a QP, and has yet to accept. */
-static void
-call(enum ibv_qp_type type, struct rdma_conn_param *param)
-{
-	resolve();
-	add_qp(client, type);
-	assert_done(rdma_connect(client, param));
-	expect(server_channel, RDMA_CM_EVENT_CONNECT_REQUEST);
-	add_qp(server, type);
-}
-
-static void
-use_datagrams(struct rdma_event_channel *channel)
-{
-	assert_done(rdma_destroy_id(listener));
-	assert_done(rdma_destroy_id(client));
-	listener = new_id(server_channel, RDMA_PS_UDP);
-	client = new_id(channel, RDMA_PS_UDP);
-	assert_done(rdma_listen(listener, 0));
-}
-
-TEST(a_failed_accept_rejects_the_caller)
-{
-	const char data[197] = "";
-
-	call(IBV_QPT_RC, NULL);
-	assert_fails(rdma_accept(server, &(struct rdma_conn_param){data, 197}), EINVAL);
-	assert_int_equal(attributes_of(server).qp_state, IBV_QPS_ERR);
-	assert_int_equal(expect(client_channel, RDMA_CM_EVENT_REJECTED), 28);
-	assert_fails(rdma_accept(server, NULL), EINVAL);
-}
-
-TEST(a_failed_accept_of_datagrams_rejects_the_caller)
-{
-	const char data[137] = "";
-
-	use_datagrams(client_channel);
-	call(IBV_QPT_UD, NULL);
-	assert_fails(rdma_accept(server, &(struct rdma_conn_param){data, 137}), EINVAL);
-	assert_int_equal(expect(client_channel, RDMA_CM_EVENT_UNREACHABLE), 2);
-}
-
-TEST(a_second_accept_leaves_the_connection_alone)
-{
-	establish(IBV_QPT_RC);
-	assert_fails(rdma_accept(server, NULL), EINVAL);
-	send_text();
-}
-
-TEST(an_ids_qp_must_still_be_in_init_when_it_accepts)
-{
-	struct ibv_qp_attr attr = {.qp_state = IBV_QPS_RTR};
-	int mask;
-
-	call(IBV_QPT_RC, NULL);
-	assert_done(rdma_init_qp_attr(server, &attr, &mask));
-	assert_int_equal(ibv_modify_qp(server->qp, &attr, mask), 0);
-	assert_fails(rdma_accept(server, NULL), EINVAL);
-}
-
-TEST(a_read_depth_beyond_the_devices_is_refused_and_harms_nothing)
-{
-	struct rdma_conn_param too_deep[] = {{.responder_resources = 17}, {.initiator_depth = 254}};
-	struct rdma_conn_param most = {.responder_resources = 16, .initiator_depth = 0xff};
-
-	resolve();
-	assert_fails(rdma_connect(client, NULL), EINVAL);
-	add_qp(client, IBV_QPT_RC);
-	for (int i = 0; i < 2; i++)
-		assert_fails(rdma_connect(client, &too_deep[i]), EINVAL);
-	assert_done(rdma_connect(client, &most));
-	expect(server_channel, RDMA_CM_EVENT_CONNECT_REQUEST);
-	assert_fails(rdma_accept(server, NULL), EINVAL);
-	add_qp(server, IBV_QPT_RC);
-	for (int i = 0; i < 2; i++)
-		assert_fails(rdma_accept(server, &too_deep[i]), EINVAL);
-	assert_done(rdma_accept(server, &most));
-	expect(client_channel, RDMA_CM_EVENT_ESTABLISHED);
-	assert_int_equal(attributes_of(server).max_rd_atomic, 16);
-}
-
-TEST(a_caller_that_announces_no_reads_gets_no_right_to_read)
-{
-	call(IBV_QPT_RC, &(struct rdma_conn_param){.responder_resources = 1});
-	assert_done(rdma_accept(server, &(struct rdma_conn_param){NULL, 0, 1, 1}));
-	expect(client_channel, RDMA_CM_EVENT_ESTABLISHED);
-	assert_int_equal(attributes_of(server).qp_access_flags, IBV_ACCESS_REMOTE_WRITE);
-	assert_true((attributes_of(client).qp_access_flags & IBV_ACCESS_REMOTE_READ) != 0);
-}
-
-TEST(a_caller_can_take_its_request_back)
-{
-	call(IBV_QPT_RC, NULL);
-	assert_done(rdma_reject(client, NULL, 0));
-	assert_int_equal(expect(server_channel, RDMA_CM_EVENT_REJECTED), 28);
-}
-
-TEST(a_synchronous_id_gets_a_sidr_status_as_errno)
-{
-	use_datagrams(NULL);
-	assert_done(rdma_resolve_addr(client, NULL, address("127.0.0.1", htons(9)), 1000));
-	assert_done(rdma_resolve_route(client, 1000));
-	assert_fails(rdma_connect(client, NULL), 1);
-}
 
 static int
 set_flag(struct rdma_cm_id *id, int name, int value)
@@ -718,23 +398,10 @@ TEST(a_written_event_wakes_repoll_and_keeps_its_values)
 	assert_done(rclose(set));
 }
 
-#define CASE(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
-
 int
-main(void)
+test_ids(void)
 {
-	const struct CMUnitTest tests[] = {
-		CASE(parameters_and_private_data_reach_the_peer),
-		CASE(both_sides_learn_of_a_disconnect),
-		CASE(a_rejection_carries_its_data),
-		CASE(a_failed_accept_rejects_the_caller),
-		CASE(a_failed_accept_of_datagrams_rejects_the_caller),
-		CASE(a_second_accept_leaves_the_connection_alone),
-		CASE(an_ids_qp_must_still_be_in_init_when_it_accepts),
-		CASE(a_read_depth_beyond_the_devices_is_refused_and_harms_nothing),
-		CASE(a_caller_that_announces_no_reads_gets_no_right_to_read),
-		CASE(a_caller_can_take_its_request_back),
-		CASE(a_synchronous_id_gets_a_sidr_status_as_errno),
+	const struct CMUnitTest ids[] = {
 		CASE(addresses_and_options_are_checked_as_on_linux),
 		CASE(queues_must_suit_their_id),
 		CASE(a_group_is_joined_before_the_route_and_with_flags),
@@ -752,5 +419,5 @@ main(void)
 		CASE(a_written_event_wakes_repoll_and_keeps_its_values),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(ids, NULL, NULL);
 }
