@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 # Copyright(c) 2026 The lbverbs authors
 
-"""lbverbs-top, lbverbs-report and lbverbs-compare."""
+"""lbverbs-top, lbverbs-report and lbverbs-compare as commands. test_report.py has the charts."""
 
 import json
 import os
@@ -151,7 +151,8 @@ def test_compare_runs_every_kind_of_command(box):
             assert row["ratio"] == row["value"] / row["reference_value"]
             assert row["goal_met"] == (row["ratio"] <= row["goal"] if row["metric"].endswith("_ns")
                                        else row["ratio"] >= row["goal"])
-    assert "UCX ucp_put_bw" in box.run([tool(box, "lbverbs-report"), "compare.json"]).stdout
+    report = box.run([tool(box, "lbverbs-report"), "compare.json"]).stdout
+    assert "UCX ucp_put_bw" in report and not re.search(r"(?i)target|floor|goal|missed", report)
 
 
 @pytest.mark.parametrize("mode", ["own", "shared-qp", "empty-cq"])

@@ -19,5 +19,9 @@ def make_parser(description: Optional[str], examples: str) -> argparse.ArgumentP
     return parser
 
 
+def warn(message: str) -> None:
+    print(f"{pathlib.Path(sys.argv[0]).name}: {message}", file=sys.stderr)
+
+
 def fail(message: str) -> NoReturn:
     sys.exit(f"{pathlib.Path(sys.argv[0]).name}: {message}")

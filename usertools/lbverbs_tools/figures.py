@@ -18,9 +18,11 @@ def size_text(size: float) -> str:
     return f"{size:.0f} B"
 
 
-def value_text(value: Optional[float], metric: str) -> str:
+def value_text(value: Optional[float], metric: str, bits: bool = False) -> str:
     if value is None:
         return ""
+    if metric.endswith(BANDWIDTH) and bits:
+        return f"{value * 8e-9:.2f} Gbit/s" if value >= 1.25e7 else f"{value * 8e-6:.2f} Mbit/s"
     if metric.endswith(BANDWIDTH):
         return f"{value / 1e9:.2f} GB/s" if value >= 1e8 else f"{value / 1e6:.2f} MB/s"
     if metric == RATE:

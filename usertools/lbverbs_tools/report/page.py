@@ -6,14 +6,14 @@
 import base64
 import html
 
-from lbverbs_tools.report.charts import draw
 from lbverbs_tools.report.results import Results
 from lbverbs_tools.report.table import Table
 
 STYLE = """
 body { font: 15px/1.45 system-ui, sans-serif; color: #1b1f24; max-width: 72rem; margin: 2rem auto;
        padding: 0 1rem }
-h2 { margin-top: 2.2rem; font-size: 1.2rem } img { max-width: 100% } div { overflow-x: auto }
+h2 { margin-top: 2.2rem; font-size: 1.2rem } img { max-width: 100%; zoom: 1.4 }
+div { overflow-x: auto }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums }
 th, td { padding: .25rem .7rem; border-bottom: 1px solid #d8dee4; text-align: left }
 .number { text-align: right; white-space: nowrap } .bad { color: #b3261e; font-weight: 600 }
@@ -27,9 +27,9 @@ def facts_table(files: list[Results]) -> Table:
         *([key, *(results.facts.get(key, "") for results in files)] for key in keys)])
 
 
-def page(title: str, files: list[Results], tables: list[Table]) -> str:
+def page(title: str, files: list[Results], tables: list[Table], svg: bytes) -> str:
     body = [f"<h1>{html.escape(title)}</h1>"]
-    if chart := base64.b64encode(draw(files, "svg")).decode():
+    if chart := base64.b64encode(svg).decode():
         body.append(f'<img alt="Charts of the results below" '
                     f'src="data:image/svg+xml;base64,{chart}">')
     notes = dict.fromkeys(note for results in files for note in results.notes)

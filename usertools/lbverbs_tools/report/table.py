@@ -15,13 +15,14 @@ class Table:
     lines: list[list[str]]
     numeric: range = range(0)
     bad: set[tuple[int, int]] = dataclasses.field(default_factory=set)
+    notes: list[str] = dataclasses.field(default_factory=list)
 
     def as_text(self) -> str:
         widths = [max(map(len, column)) for column in zip(*self.lines)]
         return "\n".join([self.title] + [
             "  ".join(cell.rjust(width) if x in self.numeric else cell.ljust(width)
                       for x, (cell, width) in enumerate(zip(line, widths))).rstrip()
-            for line in self.lines])
+            for line in self.lines] + self.notes)
 
     def as_html(self) -> str:
         def cell(y: int, x: int) -> str:
@@ -31,4 +32,5 @@ class Table:
 
         rows = ("<tr>" + "".join(cell(y, x) for x in range(len(line))) + "</tr>\n"
                 for y, line in enumerate(self.lines))
-        return f"<h2>{html.escape(self.title)}</h2>\n<div><table>\n{''.join(rows)}</table></div>"
+        return (f"<h2>{html.escape(self.title)}</h2>\n<div><table>\n{''.join(rows)}</table></div>"
+                + "".join(f"\n<p>{html.escape(note)}</p>" for note in self.notes))
