@@ -17,6 +17,8 @@
 #include <rte_bitops.h>
 #include <rte_string_fns.h>
 
+#include <cpu_list.h>
+
 #include "host.h"
 #include "text.h"
 
@@ -47,16 +49,9 @@ host_first_cpu(const cpu_set_t *cpus)
 struct cpu_list
 host_cpu_list(const cpu_set_t *cpus)
 {
-	struct cpu_list list = {""};
+	struct cpu_list list;
 
-	for (unsigned int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
-		if (!CPU_ISSET(cpu, cpus))
-			continue;
-		if (cpu == 0 || !CPU_ISSET(cpu - 1, cpus))
-			text_append(list.s, sizeof(list.s), ",", "%u", cpu);
-		else if (!CPU_ISSET(cpu + 1, cpus))
-			text_append(list.s, sizeof(list.s), "-", "%u", cpu);
-	}
+	lbv_cpu_list(cpus, list.s, sizeof(list.s));
 	return list;
 }
 

@@ -2,12 +2,12 @@
  * Copyright(c) 2026 The lbverbs authors
  */
 
-#include <ctype.h>
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <unistd.h>
 
+#include "describe.h"
 #include "log.h"
 
 #define CLEAR_LINE "\r\033[K"
@@ -21,10 +21,7 @@ static bool progress_shown; /* Any thread; relaxed. */
 char *
 log_make_printable(char *text)
 {
-	for (char *c = text; *c != '\0'; c++)
-		if (iscntrl((unsigned char)*c))
-			*c = '?';
-	return text;
+	return describe_make_printable(text);
 }
 
 void

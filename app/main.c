@@ -96,10 +96,9 @@ run_node(struct node *node, struct settings *settings)
 	if (ret == 0)
 		ret = stats_start(node, settings);
 	if (ret == 0) {
-		telemetry_start(node);
+		telemetry_say_where(node);
 		eal_say_runtime_directory();
 		ret = do_job(node, settings) < 0 ? -EIO : 0;
-		telemetry_stop();
 		node_report_idle_rules(node);
 		ret = stats_finish(node, settings) ?: ret;
 	}

@@ -22,7 +22,6 @@ app_sources = files(
         'check.c',
         'check_port.c',
         'describe.c',
-        'describe_objects.c',
         'eal.c',
         'eal_args.c',
         'host.c',
@@ -38,7 +37,6 @@ app_sources = files(
         'prompt/prompt.c',
         'prompt/remote.c',
         'prompt/show.c',
-        'question.c',
         'stats.c',
         'telemetry.c',
         'text.c',
@@ -47,7 +45,6 @@ app_sources = files(
 
 dpdk_lbverbs = executable('dpdk-lbverbs', app_sources,
         dependencies: [lbverbs, lbv_ipc, lbv_netif, lbv_roce, dpdk, threads, cc.find_library('m'),
-                dependency('jansson', version: '>= 2.13', include_type: 'system'),
                 isal],
         c_args: '-DALLOW_EXPERIMENTAL_API', # rdline_new() and its kin
         install: true)

@@ -19,6 +19,7 @@
 #include <lbv_inject.h>
 #include <lbv_wire.h>
 #include <netif/address.h>
+#include <telemetry/telemetry.h>
 
 #include "host.h"
 #include "log.h"
@@ -149,6 +150,9 @@ launch_workers(struct node *node)
 {
 	int error;
 
+	/* A colocated worker is only stepped, and a lone lcore's has a thread of its own. */
+	for (unsigned int worker = 0; worker < node->nb_workers; worker++)
+		lbv_telemetry_set_lcore(node->device, worker, node->worker_lcores[worker]);
 	if (node->colocated)
 		return 0;
 	if (rte_lcore_count() > 1)
@@ -269,16 +273,6 @@ node_restart(struct node *node, const struct settings *settings)
 	return node_start(node, settings);
 }
 
-struct lbv_device *
-node_next_device(const struct node *node, const struct lbv_device *device)
-{
-	unsigned int index = 0;
-
-	while (lbv_device_at(node->device, index++) != device)
-		;
-	return lbv_device_at(node->device, index);
-}
-
 unsigned int
 node_worker_of_lcore(const struct node *node)
 {
@@ -295,12 +289,6 @@ node_numa_node(const struct node *node, unsigned int worker)
 	if (!node->pinned || !rte_eal_has_hugepages())
 		return SOCKET_ID_ANY;
 	return (int)rte_lcore_to_socket_id(node->worker_lcores[worker]);
-}
-
-uint64_t
-node_uptime_ms(const struct node *node, uint64_t time_ns)
-{
-	return (time_ns - node->start_ns) / (NS_PER_S / MS_PER_S);
 }
 
 unsigned int

@@ -64,9 +64,6 @@ unsigned int node_worker_of_lcore(const struct node *node);
 /** Where a worker's buffers belong: its NUMA node, or SOCKET_ID_ANY. */
 int node_numa_node(const struct node *node, unsigned int worker);
 
-/** How long after the start a time on the device's clock is. */
-uint64_t node_uptime_ms(const struct node *node, uint64_t time_ns);
-
 unsigned int node_mtu_bytes(const struct node *node);
 const char *node_idle_name(const struct node *node);
 const char *node_path_name(const struct node *node);
@@ -76,14 +73,6 @@ node_count_devices(const struct node *node)
 {
 	return lbv_device_get_config(node->device)->devices;
 }
-
-/** The device after @p device, or NULL. */
-struct lbv_device *node_next_device(const struct node *node, const struct lbv_device *device);
-
-/** Declare @p each, and run it over the node's devices, or over @p only unless that is NULL. */
-#define NODE_FOREACH_DEVICE(each, node, only)                                                  \
-	for (struct lbv_device *each = (only) != NULL ? (only) : (node)->device; each != NULL; \
-	     each = (only) != NULL ? NULL : node_next_device(node, each))
 
 static inline unsigned int
 mtu_bytes(enum ibv_mtu mtu)

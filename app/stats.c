@@ -32,23 +32,10 @@ static struct {
 	uint64_t time_ns;
 } last;
 
-void
-stats_add(struct lbv_stats *sums, const struct lbv_stats *stats)
-{
-#define ADD_COUNTER(name, meaning) sums->name += stats->name;
-	LBV_COUNTERS(ADD_COUNTER)
-}
-
 struct lbv_stats
 stats_of(const struct node *node, struct lbv_device *only)
 {
-	struct lbv_stats sums = {0}, stats;
-
-	NODE_FOREACH_DEVICE(device, node, only) {
-		lbv_stats_get(device, &stats);
-		stats_add(&sums, &stats);
-	}
-	return sums;
+	return lbv_stats_of(node->device, only);
 }
 
 static struct lbv_stats
@@ -56,7 +43,7 @@ stats_since_start(const struct node *node)
 {
 	struct lbv_stats sums = stats_of(node, NULL);
 
-	stats_add(&sums, &carried);
+	lbv_stats_add(&sums, &carried);
 	return sums;
 }
 
@@ -87,11 +74,11 @@ stats_print_rates(const struct node *node, FILE *stream)
 }
 
 void
-stats_clear(const struct node *node)
+stats_clear(const struct node *node, struct lbv_device *only)
 {
-	NODE_FOREACH_DEVICE(device, node, NULL)
+	LBV_FOREACH_DEVICE(device, node->device, only)
 		lbv_stats_reset(device);
-	last.stats = (struct lbv_stats){0};
+	last.stats = stats_of(node, NULL);
 	last.time_ns = lbv_device_time_ns(node->device);
 }
 
@@ -154,7 +141,7 @@ stats_finish(const struct node *node, const struct settings *settings)
 	if (file == NULL)
 		return 0;
 	stats = stats_since_start(node);
-	counters = describe_counters(&stats);
+	counters = lbv_describe_counters(&stats);
 	written = json_dumpf(counters, file, JSON_INDENT(2)) == 0 && fputc('\n', file) != EOF;
 	json_decref(counters);
 	return fclose(file) == 0 && written ? 0 : cannot_write(settings);

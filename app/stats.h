@@ -14,8 +14,6 @@
 
 #include "node.h"
 
-void stats_add(struct lbv_stats *sums, const struct lbv_stats *stats);
-
 /** The counters of @p only, or with NULL the sums over all devices. Thread-safe. */
 struct lbv_stats stats_of(const struct node *node, struct lbv_device *only);
 
@@ -31,7 +29,7 @@ void stats_carry_over(const struct node *node);
 /** Print one line of rates since the last such line. */
 void stats_print_rates(const struct node *node, FILE *stream);
 
-/** Make the counters and the rates start again from zero. */
-void stats_clear(const struct node *node);
+/** Make the counters of @p only, or with NULL of all devices, and the rates start again. */
+void stats_clear(const struct node *node, struct lbv_device *only);
 
 #endif /* APP_STATS_H */

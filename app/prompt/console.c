@@ -195,9 +195,9 @@ refuse_usage(const struct command *command, const char *argument)
 /* Read a device's name, a number, or both, for a command that takes a number or takes none. */
 static int
 read_question(const struct console *console, const struct command *command, const char *argument,
-	      bool takes_number, struct question *question)
+	      bool takes_number, struct lbv_question *question)
 {
-	int ret = question_parse(console->node, argument, question);
+	int ret = lbv_question_parse(console->node->device, argument, question);
 
 	if (ret == -ENODEV)
 		return log_error(EINVAL, "there is no device '%s'; show devices lists them",
@@ -208,8 +208,8 @@ read_question(const struct console *console, const struct command *command, cons
 
 COMMAND(do_show)
 {
-	const struct topic *topic = command->subject;
-	struct question question;
+	const struct lbv_topic *topic = command->subject;
+	struct lbv_question question;
 
 	if (read_question(console, command, argument, topic->argument != NULL && !topic->paged,
 			  &question) < 0)
@@ -225,14 +225,14 @@ COMMAND(do_show_rates)
 
 COMMAND(do_clear_stats)
 {
-	stats_clear(console->node);
+	stats_clear(console->node, NULL);
 	return 0;
 }
 
 static int
 set_port(struct console *console, const struct command *command, const char *argument, bool up)
 {
-	struct question question;
+	struct lbv_question question;
 
 	if (read_question(console, command, argument, false, &question) < 0)
 		return -EINVAL;
@@ -286,7 +286,7 @@ COMMAND(do_fail)
 
 COMMAND(do_qp_error)
 {
-	struct question question;
+	struct lbv_question question;
 
 	if (read_question(console, command, argument, true, &question) < 0)
 		return -EINVAL;
@@ -344,14 +344,14 @@ add_command(struct console *console, struct command command)
 
 /* A list is shown in full, so it takes no number. */
 static void
-add_show(struct console *console, const struct topic *topic)
+add_show(struct console *console, const struct lbv_topic *topic)
 {
 	struct command command = {.help = topic->help, .run = do_show, .subject = topic};
 
 	snprintf(command.words, sizeof(command.words), "show %s", topic->noun);
-	if (topic->scope != TOPIC_ENGINE)
+	if (topic->scope != LBV_TOPIC_ENGINE)
 		strlcpy(command.argument,
-			question_usage(topic, topic->paged ? NULL : topic->argument).s,
+			lbv_question_usage(topic, topic->paged ? NULL : topic->argument).text,
 			sizeof(command.argument));
 	add_command(console, command);
 }
@@ -372,8 +372,9 @@ console_init(struct console *console, const struct node *node, struct settings *
 	*console = (struct console){.node = node, .settings = settings, .out = stdout};
 	for (unsigned int i = 0; i < RTE_DIM(own_commands); i++)
 		add_command(console, own_commands[i]);
-	for (const struct topic *topic = topics; topic->path != NULL; topic++)
-		add_show(console, topic);
+	for (const struct lbv_topic *topic = lbv_topics; topic->path != NULL; topic++)
+		if (topic->noun != NULL)
+			add_show(console, topic);
 	for (const struct app_option *option = app_options; option->name != NULL; option++)
 		if (option->group == GROUP_LOAD)
 			add_set(console, option);

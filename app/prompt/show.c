@@ -85,13 +85,14 @@ widen(json_t *widths, json_t *item)
 }
 
 static void
-show_list(FILE *out, const struct node *node, const struct topic *topic, struct question question)
+show_list(FILE *out, const struct node *node, const struct lbv_topic *topic,
+	  struct lbv_question question)
 {
 	json_t *items = json_object(), *widths = json_object(), *item;
 	const char *key;
 
 	do {
-		json_t *page = question_answer(node, topic, &question);
+		json_t *page = lbv_question_answer(node->device, topic, &question);
 
 		json_object_update(items, json_object_get(page, "items"));
 		question.number = json_integer_value(json_object_get(page, "next"));
@@ -111,7 +112,8 @@ show_list(FILE *out, const struct node *node, const struct topic *topic, struct 
 }
 
 int
-show_topic(FILE *out, const struct node *node, const struct topic *topic, struct question question)
+show_topic(FILE *out, const struct node *node, const struct lbv_topic *topic,
+	   struct lbv_question question)
 {
 	json_t *object;
 
@@ -119,7 +121,7 @@ show_topic(FILE *out, const struct node *node, const struct topic *topic, struct
 		show_list(out, node, topic, question);
 		return 0;
 	}
-	object = question_answer(node, topic, &question);
+	object = lbv_question_answer(node->device, topic, &question);
 	if (object == NULL)
 		return log_error(ENOENT, "there is no %s '%" PRIu64 "'; show %ss lists them",
 				 topic->noun, question.number, topic->noun);

@@ -12,13 +12,15 @@
 
 #include <stdio.h>
 
-#include "question.h"
+#include <telemetry/question.h>
+
+#include "node.h"
 
 /** One line for each key. */
 void show_object(FILE *out, json_t *object);
 
 /** A list is printed in full, as a table. Says why if it fails. */
-int show_topic(FILE *out, const struct node *node, const struct topic *topic,
-	       struct question question);
+int show_topic(FILE *out, const struct node *node, const struct lbv_topic *topic,
+	       struct lbv_question question);
 
 #endif /* APP_PROMPT_SHOW_H */

@@ -78,7 +78,8 @@ int lbv_device_create_sized(const struct lbv_device_config *config, struct lbv_d
 			    size_t size);
 /**
  * Create an engine, and give its first device. @p config may be NULL. Nothing runs until workers
- * are stepped or run.
+ * are stepped or run. DPDK's telemetry answers for it under /lbverbs, on threads of its own, so
+ * destroy it before rte_eal_cleanup().
  */
 static inline int
 lbv_device_create(const struct lbv_device_config *config, struct lbv_device **device)

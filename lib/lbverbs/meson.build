@@ -12,6 +12,7 @@ lbverbs_sources = files(
         'cm/receive.c',
         'control/control.c',
         'control/event_pipe.c',
+        'cpu_list.c',
         'engine/device.c',
         'engine/engine.c',
         'engine/release_0_1.c',
@@ -89,6 +90,10 @@ lbverbs_sources = files(
         'server/testing.c',
         'sized.c',
         'table.c',
+        'telemetry/describe.c',
+        'telemetry/describe_objects.c',
+        'telemetry/question.c',
+        'telemetry/telemetry.c',
         'timers.c',
         'transport/access.c',
         'transport/atomic.c',
@@ -105,7 +110,8 @@ lbverbs_sources = files(
 lbverbs_headers = files('lbverbs.h', 'lbv_device.h', 'lbv_inject.h', 'lbv_inspect.h',
         'lbv_memory.h', 'lbv_queues.h', 'lbv_stats.h', 'lbv_wire.h')
 lbverbs_deps = [dpdk, threads, verbs_headers, lbv_roce, lbv_switch, lbv_loopback_roce,
-        lbv_udp, dependency('libpcap', include_type: 'system')]
+        lbv_udp, dependency('libpcap', include_type: 'system'),
+        dependency('jansson', version: '>= 2.13', include_type: 'system')]
 
 lbverbs_includes = [include_directories('.'), lib_includes]
 lbverbs_libs = both_libraries('lbverbs', lbverbs_sources,
@@ -117,7 +123,9 @@ lbverbs_libs = both_libraries('lbverbs', lbverbs_sources,
         include_directories: lbverbs_includes,
         dependencies: lbverbs_deps,
         link_whole: [lbv_ipc_lib, lbv_provider_lib],
-        link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'version.map',
+        # Telemetry commands cannot be unregistered, so dlclose() must leave their code.
+        link_args: ['-Wl,-z,nodelete',
+                '-Wl,--version-script=' + meson.current_source_dir() / 'version.map'],
         link_depends: 'version.map',
         version: meson.project_version(),
         install: true)

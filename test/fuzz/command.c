@@ -2,7 +2,10 @@
  * Copyright(c) 2026 The lbverbs authors
  */
 
-/* The input is a line from lbverbs-ctl. It is either run, or refused in one printable line. */
+/*
+ * The input is a line from lbverbs-ctl. It is either run, or refused in one printable line. It is
+ * also a telemetry command's parameter.
+ */
 
 #include "fuzz.h"
 
@@ -12,6 +15,7 @@
 
 #include <log.h>
 #include <prompt/console.h>
+#include <telemetry/telemetry.h>
 
 static struct rig *rig;
 static struct node node;
@@ -47,6 +51,7 @@ run(struct input *input)
 	int ret;
 
 	take_bytes(input, line, sizeof(line) - 1);
+	json_decref(lbv_telemetry_ask(lbv_topic_at("qp/list"), line));
 	console.pause_ms = &pause_ms;
 	log_divert(errors);
 	ret = console_execute(&console, line);

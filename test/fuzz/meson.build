@@ -15,7 +15,7 @@ fuzz_targets = declare_dependency(
                 objects: dpdk_lbverbs.extract_objects(app_without_main),
                 include_directories: include_directories('../../app'),
                 dependencies: test_support),
-        dependencies: [test_support, cc.find_library('m'), dependency('jansson'), isal,
+        dependencies: [test_support, cc.find_library('m'), isal,
                 cc.find_library('rte_net_ring', dirs: dpdk.get_variable(pkgconfig: 'libdir'))])
 
 test('fuzz_replay', executable('fuzz_replay', 'replay.c', dependencies: fuzz_targets),

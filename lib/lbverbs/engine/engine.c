@@ -18,6 +18,7 @@
 #include "sched/worker.h"
 #include "server/server.h"
 #include "sized.h"
+#include "telemetry/telemetry.h"
 
 static uint64_t
 monotonic_ns(void *arg __rte_unused)
@@ -70,6 +71,7 @@ init_worker(struct lbv_engine *engine, unsigned int id)
 
 	worker->engine = engine;
 	worker->id = id;
+	worker->lcore = LCORE_ID_ANY;
 	transport->worker = id;
 	transport->clock = &engine->clock;
 	transport->retirements = UINT64_MAX; /* So the first turn starts with nothing looked up. */
@@ -194,6 +196,7 @@ build_engine(struct lbv_engine *engine, const struct lbv_device_config *config)
 	int ret = lbv_control_init(&engine->control, engine->nb_workers);
 
 	engine->board_fd = -1;
+	engine->start_ns = engine->clock.read(engine->clock.arg);
 	if (ret == 0)
 		ret = lbv_object_pools_init(engine);
 	if (ret == 0)
@@ -230,15 +233,18 @@ lbv_device_create_sized(const struct lbv_device_config *given, struct lbv_device
 		return ret;
 	}
 	ret = build_engine(engine, &config);
-	if (ret < 0)
+	if (ret < 0) {
 		destroy_engine(engine);
-	else
-		*device = engine->devices[0];
-	return ret;
+		return ret;
+	}
+	lbv_telemetry_add(engine);
+	*device = engine->devices[0];
+	return 0;
 }
 
 void
 lbv_device_destroy(struct lbv_device *device)
 {
+	lbv_telemetry_remove(device->engine);
 	destroy_engine(device->engine);
 }

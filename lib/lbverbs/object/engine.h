@@ -72,6 +72,10 @@ struct lbv_engine {
 	struct lbv_injector *injector;
 	struct lbv_strict *strict;
 	uint32_t nb_strict_processes; /**< Those that have a watched region. */
+	uint64_t start_ns;	      /**< On its clock. Fixed. */
+	/** Among the process's engines. Telemetry writes both, under its own lock. */
+	uint64_t number;
+	TAILQ_ENTRY(lbv_engine) link;
 };
 
 /** The worker that runs a QP's requester. It follows from the number, so a port can steer. */

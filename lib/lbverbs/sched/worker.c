@@ -288,6 +288,8 @@ lbv_worker_run(struct lbv_device *device, unsigned int id)
 	struct spin_record records[SPIN_RECORDS] = {0};
 	uint64_t now = rte_rdtsc();
 
+	__atomic_compare_exchange_n(&worker->lcore, &(unsigned int){LCORE_ID_ANY}, rte_lcore_id(),
+				    false, __ATOMIC_RELEASE, __ATOMIC_RELAXED);
 	if (sleeps)
 		lbv_sleep_ask_for_prompt_wakeups();
 	rte_rcu_qsbr_thread_online(engine->control.qsbr, id);

@@ -45,6 +45,8 @@ struct lbv_worker {
 	struct lbv_wait_list ready; /**< The QPs that it visits, in turn. */
 
 	struct lbv_worker_load load_at_reset __rte_cache_aligned; /**< Control. */
+	/** Where it first ran, or LCORE_ID_ANY. Any thread; release store, acquire load. */
+	unsigned int lcore;
 };
 
 static inline uint32_t *

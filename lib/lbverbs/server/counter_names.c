@@ -29,26 +29,38 @@ served_atomics(const struct lbv_port_counters *port)
 	       port->served[LBV_OP_FETCH_ADD].requests + port->served[LBV_OP_ATOMIC_WRITE].requests;
 }
 
+struct lbv_port_totals
+lbv_port_totals(struct lbv_device *device)
+{
+	struct lbv_port_counters port;
+	struct lbv_stats stats;
+
+	lbv_stats_get(device, &stats);
+	lbv_port_counters_sum(device, &port);
+	/* A read's payload travels from its responder to its requester. */
+	return (struct lbv_port_totals){
+		.rx_bytes = port.served[LBV_OP_SEND].bytes + port.served[LBV_OP_WRITE].bytes +
+			    served_atomics(&port) * sizeof(uint64_t) + port.read_bytes,
+		.tx_bytes = without(stats.bytes, port.read_bytes) + port.served[LBV_OP_READ].bytes,
+		.rx_errors = stats.icrc_errors + stats.rx_short + stats.rx_malformed,
+	};
+}
+
 static void
-add_standard(struct lbv_named_counters *counters, const struct lbv_device *device,
+add_standard(struct lbv_named_counters *counters, struct lbv_device *device,
 	     const struct lbv_stats *stats, const struct lbv_port_counters *port)
 {
-	/* A read's payload travels from its responder to its requester. */
-	const uint64_t sent =
-		without(stats->bytes, port->read_bytes) + port->served[LBV_OP_READ].bytes;
-	const uint64_t received = port->served[LBV_OP_SEND].bytes +
-				  port->served[LBV_OP_WRITE].bytes +
-				  served_atomics(port) * sizeof(uint64_t) + port->read_bytes;
+	const struct lbv_port_totals totals = lbv_port_totals(device);
 	const struct lbv_named_counter list[] = {
-		{"port_xmit_data", sent / sizeof(uint32_t)},
-		{"port_rcv_data", received / sizeof(uint32_t)},
+		{"port_xmit_data", totals.tx_bytes / sizeof(uint32_t)},
+		{"port_rcv_data", totals.rx_bytes / sizeof(uint32_t)},
 		{"port_xmit_packets", stats->tx_packets},
 		{"port_rcv_packets", stats->rx_packets},
 		{"unicast_xmit_packets", without(stats->tx_packets, port->multicast_tx_packets)},
 		{"unicast_rcv_packets", without(stats->rx_packets, port->multicast_rx_packets)},
 		{"multicast_xmit_packets", port->multicast_tx_packets},
 		{"multicast_rcv_packets", port->multicast_rx_packets},
-		{"port_rcv_errors", stats->icrc_errors + stats->rx_short + stats->rx_malformed},
+		{"port_rcv_errors", totals.rx_errors},
 		{"port_xmit_discards", stats->tx_drops},
 		{"port_xmit_wait", stats->tx_waits},
 		{"excessive_buffer_overrun_errors", stats->rx_overruns},

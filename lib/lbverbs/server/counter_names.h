@@ -23,6 +23,15 @@ struct lbv_named_counters {
 	} items[LBV_MAX_NAMED_COUNTERS];
 };
 
+/** The payload bytes that came in and went out, on either path, and the damaged frames. */
+struct lbv_port_totals {
+	uint64_t rx_bytes;
+	uint64_t tx_bytes;
+	uint64_t rx_errors;
+};
+
+struct lbv_port_totals lbv_port_totals(struct lbv_device *device);
+
 /** Those of the InfiniBand specification, which Linux has in ports/1/counters. */
 void lbv_standard_counters(struct lbv_device *device, struct lbv_named_counters *counters);
 

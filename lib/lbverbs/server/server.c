@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include <rte_cycles.h>
+#include <rte_string_fns.h>
 
 #include "server.h"
 
@@ -110,6 +111,7 @@ lbv_device_listen(struct lbv_device *device, const char *socket_path)
 	if (server == NULL)
 		return lbv_fail(ENOMEM, "out of memory for the socket");
 	*server = (struct lbv_server){.device = device, .patience.fd = -1, .spare_fd = -1};
+	rte_strlcpy(server->path, socket_path, sizeof(server->path));
 	device->engine->server = server;
 	ret = lbv_endpoint_open(&server->endpoint, socket_path);
 	if (ret == 0)

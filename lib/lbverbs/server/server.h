@@ -29,7 +29,8 @@ struct lbv_endpoint {
 struct lbv_server {
 	struct lbv_device *device;
 	struct lbv_endpoint endpoint;
-	struct lbv_sysfs *sysfs; /**< NULL until a program looks. */
+	char path[sizeof(struct sockaddr_un)]; /**< As it was given. */
+	struct lbv_sysfs *sysfs;	       /**< NULL until a program looks. */
 	struct lbv_watch listener;
 	struct lbv_watch patience; /**< A timerfd, for lbv_device_stop_when_unused(). */
 	int spare_fd;		   /**< Given up to tell a client that no other is free. */

@@ -2,8 +2,8 @@
  * Copyright(c) 2026 The lbverbs authors
  */
 
-#ifndef APP_QUESTION_H
-#define APP_QUESTION_H
+#ifndef LBV_TELEMETRY_QUESTION_H
+#define LBV_TELEMETRY_QUESTION_H
 
 /**
  * @file
@@ -11,29 +11,34 @@
  */
 
 #include "describe.h"
-#include "text.h"
+
+#define LBV_QUESTION_SEPARATORS "/, "
 
 /** What follows a command: "lbv2", "17", "lbv2/17", or nothing. */
-struct question {
+struct lbv_question {
 	struct lbv_device *device; /**< NULL if none is named. */
 	bool has_number;
 	uint64_t number;
 };
 
 /** Returns 0, -ENODEV for a name that no device has, or -EINVAL. */
-int question_parse(const struct node *node, const char *text, struct question *question);
+int lbv_question_parse(struct lbv_device *first, const char *text, struct lbv_question *question);
 
 /** Whether the topic takes what the question has, and needs nothing more. */
-bool question_suits(const struct question *question, const struct topic *topic);
+bool lbv_question_suits(const struct lbv_question *question, const struct lbv_topic *topic);
+
+struct lbv_usage {
+	char text[32];
+};
 
 /** What may follow the topic, as in "[DEVICE/]QPN"; or "none". @p number names that, or is NULL. */
-struct text question_usage(const struct topic *topic, const char *number);
+struct lbv_usage lbv_question_usage(const struct lbv_topic *topic, const char *number);
 
 /**
  * As the topic's describe(). In a list over several devices, an item's key is like "lbv2/17", and
  * the item names its device.
  */
-json_t *question_answer(const struct node *node, const struct topic *topic,
-			const struct question *question);
+json_t *lbv_question_answer(struct lbv_device *first, const struct lbv_topic *topic,
+			    const struct lbv_question *question);
 
-#endif /* APP_QUESTION_H */
+#endif /* LBV_TELEMETRY_QUESTION_H */
