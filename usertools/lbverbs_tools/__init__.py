@@ -1,4 +1,4 @@
 # SPDX-License-Identifier: BSD-3-Clause
 # Copyright(c) 2026 The lbverbs authors
 
-"""The parts of lbverbs-compare, lbverbs-report and lbverbs-top. This is no public API."""
+"""The parts of the commands that are written in Python. This is no public API."""

@@ -8,7 +8,7 @@ import dataclasses
 import time
 from typing import Any, Iterable, Iterator, Optional
 
-from lbverbs_tools.top.telemetry import Fields, Telemetry
+from lbverbs_tools.telemetry import Fields, Telemetry, printable
 
 BAR_WIDTH = 20
 ERRORS_SHOWN = 3
@@ -138,8 +138,8 @@ class View:
     def lines(self, height: int) -> list[Line]:
         rates = {"MESSAGES/S": ">10", "BYTES/S": ">10"}
         several = len(self.new.devices) > 1
-        errors = [Line(f"{error['device']}: " * several + error["text"]
-                       + error.get("text_more", "")) for error in self.new.errors]
+        errors = [Line(f"{error['device']}: " * several + error["text"])
+                  for error in self.new.errors]
         errors = [Line(""), Line("LATEST ERRORS", heading=True), *errors] if errors else []
         lines = self.summary()
         lines += table({"WORKER": ">7", "BUSY": "<33", **rates, "BURST": ">6", "SLEEPS/S": ">8"},
@@ -150,9 +150,7 @@ class View:
         lines += table({"QP": ">11" if several else ">7", "TYPE": "<8", "STATE": "<7",
                         "CLIENT": "<16", **rates, "ERRORS": ">6"},
                        self.qp_rows(), height - len(lines) - len(errors))
-        # Clients choose their own names.
-        return [Line("".join(c if c.isprintable() and c.isascii() else "?" for c in line.text),
-                     line.heading) for line in lines + errors]
+        return [Line(printable(line.text), line.heading) for line in lines + errors]
 
 
 def views(telemetry: Telemetry, first: Sample) -> Iterator[View]:
