@@ -24,6 +24,7 @@
 #define EXIT_USAGE 2
 /* Longer than the 30 s for which "stop" waits on a load that has stalled. */
 #define PATIENCE_SECONDS 60
+#define LIST_SIZE 2048
 
 static const char help[] =
 	"Usage: " NAME " [--socket PATH] COMMAND...\n"
@@ -39,6 +40,7 @@ static const char help[] =
 	"Examples:\n"
 	"  " NAME " help\n"
 	"  " NAME " show devices\n"
+	"  " NAME " show port stats all\n"
 	"  " NAME " port down lbv1\n"
 	"  " NAME " fail verb=ibv_reg_mr,nth=1\n"
 	"  " NAME " --socket /tmp/ci/lbv0.sock show stats lbv1\n";
@@ -104,6 +106,26 @@ join_words(char *const *words, char *line, size_t size)
 		fail(EXIT_USAGE, "no command given: try " NAME " help");
 }
 
+static void
+add_socket(const char *path, void *list)
+{
+	const size_t length = strlen(list);
+
+	snprintf((char *)list + length, LIST_SIZE - length, "%s%s", length != 0 ? " or " : "",
+		 path);
+}
+
+/* Even the only other engine is just named, since it may be a test's private one. */
+static __rte_noreturn void
+fail_without_engine(const char *path)
+{
+	char list[LIST_SIZE] = "";
+
+	lbv_visit_sockets(add_socket, list);
+	fail(EXIT_FAILURE, "no engine listens at %s: start dpdk-lbverbs, or give --socket%s%s",
+	     path, list[0] != '\0' ? " " : "", list);
+}
+
 static int
 connect_engine(const char *path)
 {
@@ -111,8 +133,7 @@ connect_engine(const char *path)
 	int fd = lbv_connect(path);
 
 	if (fd == -ENOENT || fd == -ECONNREFUSED)
-		fail(EXIT_FAILURE, "no engine listens at %s: start dpdk-lbverbs, or give --socket",
-		     path);
+		fail_without_engine(path);
 	if (fd == -EACCES)
 		fail(EXIT_FAILURE, "the engine at %s is another user's: run this as that user",
 		     path);

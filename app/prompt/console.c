@@ -19,16 +19,13 @@
 #include "log.h"
 #include "loop.h"
 #include "option.h"
+#include "ports.h"
 #include "show.h"
 #include "stats.h"
+#include "testpmd.h"
 #include "text.h"
 
 #define LONGEST_WAIT_MS 1000
-
-#define COMMAND(name)                                               \
-	static int name(struct console *console __rte_unused,       \
-			const struct command *command __rte_unused, \
-			const char *argument __rte_unused)
 
 /* The strings stay the console's. */
 static struct settings
@@ -93,6 +90,7 @@ console_stop_load(struct console *console)
 		rate * mix_mean_size(&traffic->load.mix) / 1e9, sample.errors);
 	if (traffic->load.timed)
 		print_latency(console, &latency);
+	ports_show_summary(console->out, console->node);
 	traffic_close(traffic);
 }
 
@@ -121,6 +119,7 @@ COMMAND(do_start)
 	fprintf(console->out, "started: ");
 	print_load(console, &load);
 	console->load_failed = false;
+	ports_mark_start(console->node);
 	traffic_begin(console->traffic);
 	return 0;
 }
@@ -163,7 +162,8 @@ COMMAND(do_set)
 	return 0;
 }
 
-COMMAND(do_show_load)
+void
+console_show_load(const struct console *console)
 {
 	const struct settings settings = settings_in_force(console);
 	json_t *values = json_object();
@@ -181,11 +181,16 @@ COMMAND(do_show_load)
 		fprintf(console->out, "start would run: ");
 		print_load(console, &load);
 	}
+}
+
+COMMAND(do_show_load)
+{
+	console_show_load(console);
 	return 0;
 }
 
-static int
-refuse_usage(const struct command *command, const char *argument)
+int
+console_refuse_usage(const struct command *command, const char *argument)
 {
 	return log_error(EINVAL, "cannot run '%s%s%s'; the command is: %s %s", command->words,
 			 argument[0] != '\0' ? " " : "", argument, command->words,
@@ -202,8 +207,9 @@ read_question(const struct console *console, const struct command *command, cons
 	if (ret == -ENODEV)
 		return log_error(EINVAL, "there is no device '%s'; show devices lists them",
 				 argument);
-	return ret < 0 || question->has_number != takes_number ? refuse_usage(command, argument)
-							       : 0;
+	return ret < 0 || question->has_number != takes_number
+		       ? console_refuse_usage(command, argument)
+		       : 0;
 }
 
 COMMAND(do_show)
@@ -225,7 +231,7 @@ COMMAND(do_show_rates)
 
 COMMAND(do_clear_stats)
 {
-	stats_clear(console->node, NULL);
+	ports_clear_all(console->node);
 	return 0;
 }
 
@@ -302,6 +308,8 @@ COMMAND(do_help)
 	for (unsigned int i = 0; i < console->nb_commands; i++) {
 		const struct command *entry = &console->commands[i];
 
+		if (entry->is_variant)
+			continue;
 		text_print_entry(console->out,
 				 fprintf(console->out, "  %s %s", entry->words, entry->argument),
 				 entry->help);
@@ -335,8 +343,8 @@ static const struct command own_commands[] = {
 	 do_show_rates},
 };
 
-static void
-add_command(struct console *console, struct command command)
+void
+console_add(struct console *console, struct command command)
 {
 	RTE_VERIFY(console->nb_commands < MAX_COMMANDS);
 	console->commands[console->nb_commands++] = command;
@@ -353,7 +361,7 @@ add_show(struct console *console, const struct lbv_topic *topic)
 		strlcpy(command.argument,
 			lbv_question_usage(topic, topic->paged ? NULL : topic->argument).text,
 			sizeof(command.argument));
-	add_command(console, command);
+	console_add(console, command);
 }
 
 static void
@@ -363,7 +371,7 @@ add_set(struct console *console, const struct app_option *option)
 
 	snprintf(command.words, sizeof(command.words), "set %s", option->name);
 	strlcpy(command.argument, option->argument ?: "on|off", sizeof(command.argument));
-	add_command(console, command);
+	console_add(console, command);
 }
 
 void
@@ -371,32 +379,45 @@ console_init(struct console *console, const struct node *node, struct settings *
 {
 	*console = (struct console){.node = node, .settings = settings, .out = stdout};
 	for (unsigned int i = 0; i < RTE_DIM(own_commands); i++)
-		add_command(console, own_commands[i]);
+		console_add(console, own_commands[i]);
 	for (const struct lbv_topic *topic = lbv_topics; topic->path != NULL; topic++)
 		if (topic->noun != NULL)
 			add_show(console, topic);
+	testpmd_add_commands(console);
 	for (const struct app_option *option = app_options; option->name != NULL; option++)
 		if (option->group == GROUP_LOAD)
 			add_set(console, option);
 }
 
-/* Name what could have followed the line's first word. */
-static int
-refuse(const struct console *console, const char *line)
+/* Store what may follow the first @p length characters of the line. */
+static void
+list_rests(const struct console *console, const char *line, size_t length, char *rests, size_t size)
 {
-	size_t length = strcspn(line, " ");
-	char nouns[512] = "";
-
+	rests[0] = '\0';
 	for (unsigned int i = 0; i < console->nb_commands; i++) {
 		const char *words = console->commands[i].words;
 
-		if (strncasecmp(words, line, length) == 0 && words[length] == ' ')
-			text_append(nouns, sizeof(nouns), ", ", "%s", &words[length + 1]);
+		if (!console->commands[i].is_variant && strncasecmp(words, line, length) == 0 &&
+		    words[length] == ' ')
+			text_append(rests, size, ", ", "%s", &words[length + 1]);
 	}
-	if (nouns[0] == '\0')
-		return log_error(EINVAL, "unknown command '%s'; help lists the commands", line);
-	return log_error(EINVAL, "unknown command '%s'; %.*s takes %s", line, (int)length, line,
-			 nouns);
+}
+
+/* Name what could have followed the most words of the line that begin a command. */
+static int
+refuse(const struct console *console, const char *line)
+{
+	char rests[768];
+
+	for (size_t length = strlen(line); length != 0; length--) {
+		if (line[length] != ' ' && line[length] != '\0')
+			continue;
+		list_rests(console, line, length, rests, sizeof(rests));
+		if (rests[0] != '\0')
+			return log_error(EINVAL, "unknown command '%s'; %.*s takes %s", line,
+					 (int)length, line, rests);
+	}
+	return log_error(EINVAL, "unknown command '%s'; help lists the commands", line);
 }
 
 static int
@@ -405,7 +426,7 @@ run(struct console *console, const struct command *command, const char *argument
 	const size_t length = strlen(command->argument);
 
 	if (argument[0] != '\0' ? length == 0 : length != 0 && command->argument[length - 1] != ']')
-		return refuse_usage(command, argument);
+		return console_refuse_usage(command, argument);
 	if (command->needs_load && console->benchmarks)
 		return log_error(EBUSY, "'%s' would disturb the benchmark; wait for its end",
 				 command->words);
@@ -422,7 +443,7 @@ console_execute(struct console *console, char *line)
 		const struct command *command = &console->commands[i];
 		size_t length = strlen(command->words);
 
-		if (strncasecmp(line, command->words, length) != 0 ||
+		if (command->is_variant || strncasecmp(line, command->words, length) != 0 ||
 		    (line[length] != ' ' && line[length] != '\0'))
 			continue;
 		return run(console, command, text_trim(&line[length]));

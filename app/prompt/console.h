@@ -15,7 +15,7 @@
 #include "bench/traffic.h"
 #include "node.h"
 
-#define MAX_COMMANDS 64
+#define MAX_COMMANDS 96
 
 struct console;
 
@@ -26,7 +26,8 @@ struct command {
 	/** Says why if it fails. */
 	int (*run)(struct console *console, const struct command *command, const char *argument);
 	bool needs_load;     /**< It would disturb a benchmark. */
-	const void *subject; /**< The option of a "set", or the topic of a "show". */
+	const void *subject; /**< What run() acts on, such as an option or a topic. */
+	bool is_variant;     /**< Only for completion: another command, with its argument. */
 };
 
 struct console {
@@ -43,7 +44,21 @@ struct console {
 	struct command commands[MAX_COMMANDS];
 };
 
+/** Define a command's run(). */
+#define COMMAND(name)                                               \
+	static int name(struct console *console __rte_unused,       \
+			const struct command *command __rte_unused, \
+			const char *argument __rte_unused)
+
 void console_init(struct console *console, const struct node *node, struct settings *settings);
+
+void console_add(struct console *console, struct command command);
+
+/** Say how the command is used, and return -EINVAL. */
+int console_refuse_usage(const struct command *command, const char *argument);
+
+/** Print the load's settings, and the load that runs or would. */
+void console_show_load(const struct console *console);
 
 /** Run one line, which is changed. Says why if it fails. */
 int console_execute(struct console *console, char *line);

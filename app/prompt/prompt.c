@@ -77,6 +77,7 @@ common_rest(const struct console *console, const char *typed, char *rest, size_t
 
 		while (common[same] != '\0' && common[same] == command->words[same])
 			same++;
+		same += common[same] == ' ' && command->words[same] == '\0';
 		common[same] = '\0';
 	}
 	strlcpy(rest, common + RTE_MIN(strlen(common), strlen(typed)), size);

@@ -49,6 +49,17 @@ show_object(FILE *out, json_t *object)
 	}
 }
 
+void
+show_labelled(FILE *out, const char *label, json_t *value)
+{
+	char cell[CELL_SIZE] = "";
+
+	if (value != NULL)
+		format_value(value, cell);
+	if (cell[0] != '\0')
+		fprintf(out, "%s: %s\n", label, cell);
+}
+
 /* With no item, print the heading. The last column is free text, so it is not padded. */
 static void
 print_row(FILE *out, json_t *widths, json_t *item)

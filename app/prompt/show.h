@@ -19,6 +19,9 @@
 /** One line for each key. */
 void show_object(FILE *out, json_t *object);
 
+/** One line, as in "MTU: 4096"; none for a value that is NULL or empty. */
+void show_labelled(FILE *out, const char *label, json_t *value);
+
 /** A list is printed in full, as a table. Says why if it fails. */
 int show_topic(FILE *out, const struct node *node, const struct lbv_topic *topic,
 	       struct lbv_question question);

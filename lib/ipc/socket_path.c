@@ -2,12 +2,14 @@
  * Copyright(c) 2026 The lbverbs authors
  */
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -15,9 +17,11 @@
 #include "socket_path.h"
 
 #define DIRECTORY "%s/lbverbs-%u"
-#define SOCKET DIRECTORY "/%s.sock"
+#define SUFFIX ".sock"
+#define SOCKET DIRECTORY "/%s" SUFFIX
 #define USUAL_NAME "lbv0"
 #define USUAL_BASE "/tmp"
+#define NB_BASES 3
 
 /* A socket of the wrong type learns that a device listens, without counting as its user. */
 static bool
@@ -57,13 +61,30 @@ has_room(const char *base, const char *name __attribute__((unused)))
 }
 
 /* /tmp comes first: a login shell has the variables and cron or su does not, yet they must meet. */
+static unsigned int
+list_bases(const char *bases[NB_BASES])
+{
+	const char *wanted[NB_BASES] = {USUAL_BASE, getenv("XDG_RUNTIME_DIR"), getenv("TMPDIR")};
+	unsigned int count = 0;
+
+	for (unsigned int i = 0; i < NB_BASES; i++) {
+		bool is_new = wanted[i] != NULL && wanted[i][0] == '/';
+
+		for (unsigned int earlier = 0; is_new && earlier < count; earlier++)
+			is_new = strcmp(bases[earlier], wanted[i]) != 0;
+		if (is_new)
+			bases[count++] = wanted[i];
+	}
+	return count;
+}
+
 static const char *
 find_base(bool (*suits)(const char *base, const char *name), const char *name)
 {
-	const char *bases[] = {USUAL_BASE, getenv("XDG_RUNTIME_DIR"), getenv("TMPDIR")};
+	const char *bases[NB_BASES];
 
-	for (size_t i = 0; i < sizeof(bases) / sizeof(bases[0]); i++)
-		if (bases[i] != NULL && bases[i][0] == '/' && suits(bases[i], name))
+	for (unsigned int i = 0, count = list_bases(bases); i < count; i++)
+		if (suits(bases[i], name))
 			return bases[i];
 	return NULL;
 }
@@ -109,4 +130,37 @@ lbv_named_socket_path(const char *name, char *path, size_t size)
 	if (chosen == NULL || chosen[0] == '\0')
 		return default_path(name ?: USUAL_NAME, path, size);
 	return (size_t)snprintf(path, size, "%s", chosen) < size ? 0 : -ENAMETOOLONG;
+}
+
+static void
+visit_base(const char *base, void (*visit)(const char *path, void *arg), void *arg)
+{
+	char path[PATH_MAX];
+	struct dirent *entry;
+	DIR *directory;
+
+	snprintf(path, sizeof(path), DIRECTORY, base, geteuid());
+	directory = opendir(path);
+	if (directory == NULL)
+		return;
+	while ((entry = readdir(directory)) != NULL) {
+		const char *suffix = strrchr(entry->d_name, '.');
+		char name[sizeof(entry->d_name)];
+
+		if (suffix == NULL || strcmp(suffix, SUFFIX) != 0)
+			continue;
+		snprintf(name, sizeof(name), "%.*s", (int)(suffix - entry->d_name), entry->d_name);
+		if (has_device(base, name) && path_under(base, name, path, sizeof(path)) == 0)
+			visit(path, arg);
+	}
+	closedir(directory);
+}
+
+void
+lbv_visit_sockets(void (*visit)(const char *path, void *arg), void *arg)
+{
+	const char *bases[NB_BASES];
+
+	for (unsigned int i = 0, count = list_bases(bases); i < count; i++)
+		visit_base(bases[i], visit, arg);
 }

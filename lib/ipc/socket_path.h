@@ -32,4 +32,7 @@ int lbv_socket_path(char *path, size_t size);
 /** Likewise, but the default is NAME.sock unless @p name is NULL. */
 int lbv_named_socket_path(const char *name, char *path, size_t size);
 
+/** Call @p visit with each socket in those places at which a device of this user's listens. */
+void lbv_visit_sockets(void (*visit)(const char *path, void *arg), void *arg);
+
 #endif /* LBV_IPC_SOCKET_PATH_H */

@@ -15,8 +15,7 @@ from typing import Any, Iterator, Optional
 SOCKET_NAME = "dpdk_telemetry.v2"
 USUAL_PREFIX = "lbverbs"
 GREETING_SIZE = 1024
-#: DPDK counts a closed connection out only when its thread gets to run.
-REFUSED_SECONDS = 2
+RETRY_SECONDS, RETRY_PAUSE = 2, 0.05
 Fields = dict[str, Any]
 #: By number, or by DEVICE/NUMBER in a list over several devices.
 Items = dict[str, Fields]
@@ -72,14 +71,21 @@ class Telemetry:
             self.reply_size, self.is_greeted = reply["max_output_len"], True
         return reply
 
-    def ask(self, command: str) -> Fields:
+    def ask_once(self, command: str) -> Any:
         if self.is_owed:
             self.receive()
         self.socket.send(f"/lbverbs/{command}".encode(), socket.MSG_NOSIGNAL)
         self.is_owed = True
         (value,) = self.receive().values()
-        if not isinstance(value, dict):
-            raise ConnectionResetError
+        return value
+
+    def ask(self, command: str) -> Fields:
+        """The reply is null while a process is between two engines, as a sweep may be."""
+        end = time.monotonic() + RETRY_SECONDS
+        while not isinstance(value := self.ask_once(command), dict):
+            if time.monotonic() > end:
+                raise ConnectionResetError
+            time.sleep(RETRY_PAUSE)
         return value
 
     def listing(self, command: str, first: int = 0, device: str = "") -> Items:
@@ -152,7 +158,8 @@ class Finder:
         return None
 
     def connect(self, path: pathlib.Path) -> Optional[Telemetry]:
-        end = time.monotonic() + REFUSED_SECONDS
+        """DPDK counts a closed connection out only when its thread gets to run, so try again."""
+        end = time.monotonic() + RETRY_SECONDS
         while True:
             try:
                 return self.try_once(path)
@@ -160,7 +167,7 @@ class Finder:
                 if time.monotonic() > end:
                     raise Unreachable(f"the device at {path.parent} takes no more telemetry "
                                       "clients: DPDK serves 10, so end one of them") from None
-                time.sleep(0.05)
+                time.sleep(RETRY_PAUSE)
 
     def candidates(self, troubles: list[Unreachable]) -> Iterator[Telemetry]:
         for path in self.paths():
