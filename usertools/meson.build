@@ -30,8 +30,8 @@ lbverbs_threads = executable('lbverbs-threads', 'threads.c',
 tools_dir = get_option('datadir') / 'lbverbs/tools'
 install_subdir('lbverbs_tools', install_dir: tools_dir,
         exclude_directories: ['__pycache__', 'compare/__pycache__', 'report/__pycache__',
-                'top/__pycache__'])
-foreach tool : ['lbverbs-compare', 'lbverbs-report', 'lbverbs-top']
+                'exporter/__pycache__', 'top/__pycache__'])
+foreach tool : ['lbverbs-compare', 'lbverbs-exporter', 'lbverbs-report', 'lbverbs-top']
     install_data(tool, install_dir: tools_dir, install_mode: 'rwxr-xr-x')
     install_symlink(tool, install_dir: get_option('bindir'),
             pointing_to: '/'.join(bindir_to_prefix) / tools_dir / tool)

@@ -17,6 +17,7 @@ pages = {
     'lbverbs-threads': [lbverbs_threads, 'time many threads on one verbs context'],
     'lbverbs-compare': [files(tools / 'lbverbs-compare'), 'measure lbverbs beside its peers'],
     'lbverbs-report': [files(tools / 'lbverbs-report'), 'chart and compare benchmark results'],
+    'lbverbs-exporter': [files(tools / 'lbverbs-exporter'), 'serve lbverbs counters to Prometheus'],
     'lbverbs-top': [files(tools / 'lbverbs-top'), 'watch a running lbverbs device'],
 }
 

@@ -9,6 +9,8 @@ import subprocess
 
 import pytest
 
+from test_hosts import OwnTmp, only
+
 
 def ctl(device, command, status=0):
     return device.box.run(["lbverbs-ctl", "--socket", device.socket, *command.split()], status)
@@ -39,6 +41,17 @@ def test_without_an_engine_it_says_so(box):
     assert "no engine listens at" in box.run(["lbverbs-ctl", "show", "stats"], 1).stderr
 
 
+def test_it_names_the_sockets_that_are_there(box):
+    there, env = OwnTmp(box).writable, only(RUNTIME_DIRECTORY=box.dir)
+    live, dead = (f"/tmp/lbverbs-1000/{name}.sock" for name in ("127.0.0.2", "dead"))
+    for path in (live, dead):
+        engine = box.start([*there, "dpdk-lbverbs", "--no-pci", "--", "--socket", path], env=env)
+        engine.wait_for_output("lbv0 ready")
+    engine.signal(signal.SIGKILL)
+    engine.wait(None)
+    assert box.run([*there, "lbverbs-ctl", "quit"], 1, env=env).stderr.endswith(f"--socket {live}\n")
+
+
 @pytest.mark.parametrize("options", [[], ["-i"], ["--stop-when-unused"]], ids=str)
 def test_it_runs_the_load_and_ends_the_engine(box, options):
     device = box.device(*options, stdin=subprocess.PIPE)
@@ -59,7 +72,7 @@ def test_it_reaches_the_engine_that_lbverbs_run_started(box):
 
 def test_a_benchmark_keeps_its_load(box):
     device = box.device("--bench", "write", "--size", 64, "--duration", 600, "--json")
-    for command in ("start", "stop", "set qps 2", "clear stats"):
+    for command in ("start", "stop", "set qps 2", "clear stats", "clear port xstats all"):
         assert "would disturb the benchmark" in ctl(device, command, 1).stderr
     assert "RTS" in ctl(device, "show qps").stdout
     ctl(device, "quit")

@@ -155,6 +155,73 @@ def test_the_counters_equal_the_work_done(open_terminal, box, eal):
     assert " 0 messages/s" in terminal.ask("show rates")
 
 
+def blocks(text):
+    """The numbers under each title of a port command, or of the summary."""
+    _, *parts = re.split(r"(?m)^--+ (.*) --+\r?$", text)
+    return {title: {name: int(number) for name, number in re.findall(r"([\w/-]+): +(\d+)", body)}
+            for title, body in zip(parts[::2], parts[1::2])}
+
+
+def test_port_statistics_and_the_summary(open_terminal):
+    terminal = open_terminal("--devices", 3, "--path", "wire", "--pattern", "incast",
+                             "--size", 256)
+    for _ in range(2):
+        terminal.ask("start")
+        harness.wait_for(lambda: sum(port["Messages/s"] > 0 for port in blocks(
+            terminal.ask("show port stats all")).values()) == 2, "both senders")
+        said = terminal.ask("stop")
+        messages = int(re.match(r"stopped: (\d+)", said)[1])
+        sink, one, two, total = blocks(said).values()
+        assert one["Messages"] + two["Messages"] == total["Messages"] == messages
+        assert sink["RX-bytes"] == total["TX-bytes"] == 256 * messages
+        assert sink["RX-packets"] >= messages and sink["Messages"] == 0
+
+    for port in ("2", "LBV2"):
+        ((title, shown),) = blocks(terminal.ask(f"show port stats {port}")).items()
+        assert title == "Statistics for port 2 (lbv2)"
+        assert shown["Messages"] == int(terminal.values("show stats lbv2")["messages"]) > 0
+    assert shown["Messages/s"] == 0
+    own, ethdev = blocks(terminal.ask("show port xstats 0")).values()
+    assert own["port_rcv_packets"] == own["rx_packets"] > 0 and ethdev["rx_good_packets"] > 0
+
+    assert "port 1 (lbv1) cleared" in terminal.ask("clear port stats 1")
+    assert [port["TX-bytes"] > 0 for port in blocks(terminal.ask("sh\tpo\ts\ta\t")).values()] == \
+        [False, False, True]
+    terminal.ask("clear port xstats all")
+    cleared = blocks(terminal.ask("show port xstats all"))
+    assert len(cleared) == 4 and not any(block.get("bytes") or block.get("rx_good_bytes")
+                                         for block in cleared.values())
+    for port in ("3", "lbv3", "lbv1/2", "4294967296"):
+        assert "give all, a number below 3" in terminal.ask(f"show port info {port}")
+    assert "show port takes stats, xstats, info" in terminal.ask("show port summary all")
+
+
+def test_clearing_leaves_the_load_running(open_terminal):
+    terminal = open_terminal()
+    terminal.ask("start")
+    terminal.wait_for_counter("messages")
+    terminal.ask("clear port stats all")
+    terminal.wait_for_counter("messages")
+    said = terminal.ask("stop")
+    (summary,) = blocks(said).values()
+    assert summary["Messages"] == int(terminal.values("show stats")["messages"])
+    assert int(re.match(r"stopped: (\d+) .* 0 errors", said)[1]) > summary["Messages"]
+
+
+def test_port_information_and_the_configuration(open_terminal):
+    terminal = open_terminal("--path", "wire", "--mtu", 1024)
+    for line in ("port down", "set faults drop=0.5", "set qps 7"):
+        terminal.ask(line)
+    info = terminal.ask("show port info all").splitlines()
+    assert {"Device name: lbv0", "Link status: down", "MTU: 1024"} <= set(info)
+    assert any(line.startswith("MAC address: ") for line in info)
+    config = terminal.ask("show config")
+    for pattern in ("mtu +1024", "faults +drop=0.5", "idle +sleep", "pcap +none", "qps +7", "lcore"):
+        assert re.search(pattern, config)
+    assert terminal.ask("show load") in terminal.ask("show con\tf\t") in config
+    assert "[rxtx|cores|fwd]" in terminal.ask("show config txpkts")
+
+
 def test_forcing_a_qp_into_error(open_terminal):
     terminal = open_terminal()
     terminal.ask("start")

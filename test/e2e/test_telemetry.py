@@ -7,6 +7,7 @@ import json
 import os
 import shutil
 import subprocess
+import urllib.parse
 
 import pytest
 
@@ -62,7 +63,7 @@ def test_every_command_answers_the_stock_script_under_load(box):
     assert [len(reply[name]["items"]) for name in LISTS] == [1, 2, 0, 4, 2, 2]
     assert reply["qp/info"]["state"] == "RTS" and reply["qp/info"]["qpn"] == int(first["qp"])
     assert reply["cq/info"]["cq"] == int(first["cq"]) and reply["mr/info"]["length"] >= 512
-    for name in ("info", "qp/info", "cq/info", "mr/info"):
+    for name in ("info", "qp/info", "cq/info", "mr/info", "port/stats"):
         assert [key for key in reply[name] if f"`{key}`" not in manual] == []
 
     type_lines(device, "stop")
@@ -104,7 +105,7 @@ def test_commands_are_safe_while_objects_come_and_go(box):
 
 @pytest.mark.parametrize("command", [
     "qp/info", "qp/info,", "qp/info,zero", "qp/info,-1", "qp/info,77", "cq/info,4294967296",
-    "mr/info,0x12345678", "qp/list,soon", "stats,1"])
+    "mr/info,0x12345678", "qp/list,soon", "stats,1", "stats,engine1", "engines,lbv0"])
 def test_a_bad_parameter_gets_null(device, command):
     assert device.telemetry(f"/lbverbs/{command}") is None
 
@@ -116,7 +117,7 @@ def test_a_client_and_its_errors_are_listed_as_text(device):
     server.wait_until(lambda: device.resources()["qp"], "the client's QP")
     (client,) = walk(device, "clients")
     assert (os.getsid(client["pid"]), client["qp"]) == (server.pid, 1)
-    assert client["name"] == '"a\\?[1m?'
+    assert (client["name"], client["name_escaped"]) == ('"a\\?[1m?', '"a\\%1B[1m%FF')
     assert walk(device, "qp/list")[0]["client"] == client["client"]
     server.close()
     device.wait_until_unused()
@@ -126,3 +127,117 @@ def test_a_client_and_its_errors_are_listed_as_text(device):
     errors = walk(device, "errors")
     assert [error["serial"] for error in errors] == list(range(1, 31))
     assert all("10000001" in error["text"] for error in errors)
+
+
+#: Bytes, and how a terminal shows them. The kernel cuts the last name within a character.
+NAMES = {"prüfung".encode(): "prüfung", b'"\\%41\t\x7f': '"\\%41??', b"a\xff\xc3b\xed\xa0\x80": "a??b???",
+         "\u009b2J\N{SNOWMAN}".encode(): "?2J\N{SNOWMAN}", ("ü" * 8).encode(): "ü" * 7 + "?"}
+
+
+def exact(fields, key):
+    parts = [value for name, value in fields.items() if name.startswith(f"{key}_escaped")]
+    return urllib.parse.unquote_to_bytes("".join(parts))
+
+
+def test_names_and_paths_of_any_bytes_give_json(box):
+    path = box.dir / os.fsdecode(b"pr\xc3\xbcfung\x1b\xff" + "ü".encode() * 30)
+    engine = box.start([box.tree.app, "--no-pci", "--", "--stats-file", "stats.json"],
+                       env={"LBVERBS_SOCKET": path})
+    engine.wait_for_output("lbv0 ready")
+    (telemetry,) = box.dir.glob("dpdk/*/dpdk_telemetry.v2")
+    for name in NAMES:
+        program = box.dir / os.fsdecode(name)
+        program.symlink_to(shutil.which("ibv_asyncwatch"))
+        box.start([box.tree.run, "--socket", path, program])
+
+    def clients():
+        return harness.query_telemetry(telemetry, "/lbverbs/clients")["items"].values()
+
+    engine.wait_until(lambda: len(clients()) == len(NAMES), "the clients")
+    assert {exact(client, "name") for client in clients()} == {name[:15] for name in NAMES}
+    assert "pr??fung" in [client["name"] for client in clients()]
+    info = harness.query_telemetry(telemetry, "/lbverbs/info")
+    assert exact(info, "socket") == bytes(path) and "socket_escaped_more" in info
+
+    top = [box.tree.root / "usertools/lbverbs-top", "--socket", path, "-n", 1, "-d", 0.05]
+    for command in (top, ["lbverbs-ctl", "--socket", path, "show", "clients"]):
+        shown = box.run(command).stdout
+        assert [name for name in NAMES.values() if name not in shown] == []
+        assert shown.replace("\n", "").isprintable() and "\N{REPLACEMENT CHARACTER}" not in shown
+    assert "pr?fung" in box.run(top, env={"PYTHONIOENCODING": "ascii"}).stdout
+    box.run(["lbverbs-ctl", "--socket", path, "quit"])
+    engine.wait()
+    assert json.loads((box.dir / "stats.json").read_bytes())["errors"] == 0
+
+
+def test_a_result_keeps_what_is_text_in_a_path(box):
+    name = os.fsdecode(b'pr\xc3\xbcfung"\x1b\xff\xc3')
+    result = box.run([box.tree.app, "--no-pci", "--", "--bench", "write", "--size", 64,
+                      "--duration", 0.01, "--json", "--socket", box.dir / name])
+    assert json.loads(result.stdout)["settings"]["socket"] == f'{box.dir}/prüfung"\x1b??'
+
+
+class Native:
+    """test/telemetry/engines.c, a program on the shared library."""
+
+    def __init__(self, box):
+        self.process = box.start([box.tree.build / "test/telemetry/engines", "--no-pci", "--no-huge",
+                                  "--no-shconf", "-m", 256, "--file-prefix", "native"],
+                                 stdin=subprocess.PIPE)
+        self.path = box.dir / "dpdk/native/dpdk_telemetry.v2"
+        self.typed = 0
+
+    def type(self, *lines):
+        type_lines(self, *lines)
+        self.typed += len(lines)
+
+    def is_done(self):
+        return self.process.stdout.count("done\n") == self.typed
+
+    def do(self, *lines):
+        self.type(*lines)
+        self.process.wait_until(self.is_done, "its commands")
+
+    def ask(self, command):
+        return harness.query_telemetry(self.path, f"/lbverbs/{command}")
+
+
+def test_a_native_program_answers_for_each_engine(box):
+    native = Native(box)
+    native.do("create 1", "create 3")
+    commands = harness.query_telemetry(native.path, "/")
+    assert commands.count("/lbverbs/stats") == 1
+    assert [(entry["engine"], entry["devices"])
+            for entry in native.ask("engines")["items"].values()] == [(0, 1), (1, 3)]
+    assert (native.ask("stats")["messages"], native.ask("stats,engine1")["messages"]) == (1, 3)
+    assert native.ask("port/stats,engine1/lbv2")["rx_bytes"] == 8
+    assert native.ask("stats,lbv2") is None and native.ask("info")["socket"] == ""
+    assert "lcore" not in native.ask("workers")["items"]["0"]
+    (client,) = native.ask("clients")["items"].values()
+    assert (client["name"], client["memory"], client["qp"]) == ("engines", "native", 2)
+    top = box.run([box.tree.root / "usertools/lbverbs-top", "-f", "native", "-n", 1, "-d", 0.05])
+    assert " native " in top.stdout
+
+    native.do("run 1")
+    assert "cpus" in native.ask("workers,engine1")["items"]["0"]
+    native.do("destroy 0")
+    assert native.ask("info")["engine"] == 1 and native.ask("info,engine0") is None
+    native.do("destroy 1")
+    assert native.ask("stats") is None
+    native.do("create 2")
+    assert native.ask("info")["engine"] == 2 and native.ask("stats")["messages"] == 2
+    native.process.popen.stdin.close()
+    native.process.wait()
+
+
+def test_commands_are_safe_while_engines_come_and_go(box):
+    native = Native(box)
+    native.do("create 2")
+    for number in range(20):
+        native.type(f"destroy {number}", "create 2")
+        while not native.is_done():
+            for name in LISTS:
+                native.ask(name)
+        assert native.ask("info")["engine"] == number + 1
+    native.process.popen.stdin.close()
+    native.process.wait()
