@@ -27,6 +27,7 @@ verbs_headers = verbs.partial_dependency(compile_args: true, includes: true)
 # Headers of other libraries are included by folder: <abi/wqe.h>, <roce/psn.h>.
 lib_includes = include_directories('lib')
 
+subdir('lib/value')
 subdir('lib/roce')
 subdir('lib/ipc')
 subdir('lib/netif')

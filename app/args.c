@@ -13,8 +13,8 @@
 #include "args.h"
 #include "bench/load.h"
 #include "log.h"
-#include "option.h"
 #include "profile.h"
+#include "sweep.h"
 #include "text.h"
 
 static const struct settings defaults = {
@@ -39,18 +39,30 @@ option_named_by(const char *argument)
 }
 
 static int
-parse_options(int count, char **arguments, struct settings *settings)
+refuse_option(const char *argument)
 {
+	if (eal_option_named_by(argument) != NULL)
+		return log_error(EINVAL, "%s is an EAL option; put it first, before --", argument);
+	for (const char *c = argument; argument[0] == '-' && *c != '\0' && *c != '='; c++)
+		if (lbv_value_spaces(c) != 0)
+			return log_error(EINVAL,
+					 "'%s' came as one word; type a plain space in it, and no "
+					 "quotes around it",
+					 argument);
+	return log_error(EINVAL, "unknown option '%s'; --help lists the options", argument);
+}
+
+/* Set the options of GROUP_PROGRAM, or all others. */
+static int
+parse_options(int count, char **arguments, bool program, struct settings *settings)
+{
+	settings->reading = ORIGIN_COMMAND_LINE;
 	for (int i = 0; i < count; i++) {
 		const struct app_option *option = option_named_by(arguments[i]);
 		const char *value = strchr(arguments[i], '=');
 
-		if (option == NULL && eal_option_named_by(arguments[i]) != NULL)
-			return log_error(EINVAL, "%s is an EAL option; put it first, before --",
-					 arguments[i]);
 		if (option == NULL)
-			return log_error(EINVAL, "unknown option '%s'; --help lists the options",
-					 arguments[i]);
+			return refuse_option(arguments[i]);
 		if (value != NULL)
 			value++;
 		else if (option->type == OPTION_SWITCH)
@@ -60,7 +72,8 @@ parse_options(int count, char **arguments, struct settings *settings)
 		else
 			return log_error(EINVAL, "--%s needs a value: --%s %s", option->name,
 					 option->name, option->argument);
-		if (option_set(option, value, settings) < 0)
+		if ((option->group == GROUP_PROGRAM) == program &&
+		    option_set(option, value, settings) < 0)
 			return -EINVAL;
 	}
 	return 0;
@@ -132,18 +145,50 @@ check_combination(const struct settings *s)
 	for (unsigned int i = 0; i < RTE_DIM(rules); i++)
 		if (rules[i].broken)
 			return log_error(EINVAL, "%s", rules[i].rule);
-	if (lbv_wire_check_congestion(s->link, s->dcqcn) < 0)
+	if (s->faults != NULL && lbv_wire_check_faults(s->faults) < 0)
+		return log_error(EINVAL, "faults cannot be '%.200s'; %s", s->faults, lbv_last_error());
+	if (s->link != NULL && lbv_wire_check_congestion(s->link, NULL) < 0)
+		return log_error(EINVAL, "link cannot be '%.200s'; %s", s->link, lbv_last_error());
+	if (s->dcqcn != NULL && lbv_wire_check_congestion(s->link, s->dcqcn) < 0)
 		return log_error(EINVAL, "--dcqcn does not suit --link: %s", lbv_last_error());
 	return load_check(s);
+}
+
+static bool
+has_only_atomics(const struct settings *s)
+{
+	for (unsigned int i = 0; i < s->ops.count; i++)
+		if (!load_op_is_atomic(s->ops.values[i]))
+			return false;
+	return s->ops.count != 0;
 }
 
 static void
 warn_of_idle_options(const struct settings *s)
 {
-	if (s->recovery != RECOVERY_AUTO && !settings_want_wire(s) && s->port == NULL)
-		log_line("warning: --recovery has no effect on the direct path; add --path wire");
-	if (s->dcqcn != NULL && s->cc != LBV_CC_DCQCN)
-		log_line("warning: --dcqcn has no effect; add --cc dcqcn");
+	const bool direct =
+		!settings_want_wire(s) && s->port == NULL && sweep_find(s, "path") == NULL;
+	const struct {
+		bool idle;
+		const char *why;
+	} cases[] = {
+		{direct && (s->recovery != RECOVERY_AUTO || sweep_find(s, "recovery") != NULL),
+		 "--recovery has no effect on the direct path; add --path wire"},
+		{direct && sweep_find(s, "mtu") != NULL,
+		 "the direct path cuts no message at the MTU; add --path wire"},
+		{s->dcqcn != NULL && s->cc != LBV_CC_DCQCN && sweep_find(s, "cc") == NULL,
+		 "--dcqcn has no effect; add --cc dcqcn"},
+		{sweep_find(s, "size") != NULL && has_only_atomics(s),
+		 "an atomic is always 8 bytes, so the sweep of size has no effect"},
+	};
+
+	for (unsigned int i = 0; i < RTE_DIM(cases); i++)
+		if (cases[i].idle)
+			log_line("warning: %s", cases[i].why);
+	for (const struct app_option *option = app_options; option->name != NULL; option++)
+		if (s->given[option - app_options].replaced)
+			log_line("warning: %s--%s is given more than once; the last value counts",
+				 option->join == JOIN_PAIRS ? "a name in " : "", option->name);
 }
 
 int
@@ -154,26 +199,17 @@ args_parse(int argc, char **argv, struct settings *settings, struct eal_args *ea
 
 	*settings = defaults;
 	if (parse_eal(nb_eal, argv + 1, settings, eal) < 0 ||
-	    parse_options(argc - first, argv + first, settings) < 0)
+	    parse_options(argc - first, argv + first, true, settings) < 0)
 		return -EINVAL;
 	if (settings->help || settings->version)
 		return 0;
-	/* The options are applied once to find the profile, and again to override it. */
-	if (settings->config != NULL && (profile_load(settings->config, settings, eal) < 0 ||
-					 parse_options(argc - first, argv + first, settings) < 0))
-		return -EINVAL;
-	if (check_combination(settings) < 0)
+	if ((settings->config != NULL && profile_load(settings->config, settings, eal) < 0) ||
+	    parse_options(argc - first, argv + first, false, settings) < 0 ||
+	    sweep_settle(settings) < 0 || sweep_check(settings, check_combination) < 0)
 		return -EINVAL;
 	warn_of_idle_options(settings);
+	settings->reading = ORIGIN_PROMPT;
 	return 0;
-}
-
-bool
-args_have_default_sizes(const struct settings *settings)
-{
-	return settings->sizes.count == defaults.sizes.count &&
-	       memcmp(settings->sizes.values, defaults.sizes.values,
-		      defaults.sizes.count * sizeof(defaults.sizes.values[0])) == 0;
 }
 
 void
@@ -218,6 +254,7 @@ args_print_help(void)
 	     "  " APP_NAME "\n"
 	     "  " APP_NAME " -l 0-1 -- -i\n"
 	     "  " APP_NAME " -l 0-1 -- --bench all --size 8,64,4k,64k,1M --verify\n"
-	     "  " APP_NAME " -l 0-1 -- --bench write --size 8 --latency --repeat 5 --json\n\n"
+	     "  " APP_NAME " -l 0-1 -- --bench write --size 8 --latency --repeat 5 --json\n"
+	     "  " APP_NAME " -l 0-1 -- --bench write --size 64 --sweep qps=1..64 --csv\n\n"
 	     "Exit status: 0 done, 1 failed, 2 wrong usage.");
 }

@@ -20,8 +20,6 @@
 int args_parse(int argc, char **argv, struct settings *settings, struct eal_args *eal);
 void args_free(struct settings *settings, struct eal_args *eal);
 
-bool args_have_default_sizes(const struct settings *settings);
-
 void args_print_help(void);
 
 #endif /* APP_ARGS_H */

@@ -6,18 +6,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "describe.h"
-#include "log.h"
-#include "option.h"
-#include "text.h"
+#include <rte_string_fns.h>
 
-union value {
-	bool on;
-	char *string;
-	uint64_t number;
-	double real;
-	struct list list;
-};
+#include "log.h"
+#include "sweep.h"
 
 const struct app_option *
 option_find(const char *name, size_t length)
@@ -28,108 +20,226 @@ option_find(const char *name, size_t length)
 	return NULL;
 }
 
-static int
-check_range(const struct app_option *option, double value)
+struct text
+option_field(const struct app_option *option, const struct lbv_list_key *key)
 {
-	return value >= option->min && value <= option->max ? 0 : -EINVAL;
+	struct text field;
+
+	if (key != NULL && option_find(key->name, strlen(key->name)) != NULL)
+		snprintf(field.s, sizeof(field.s), "%s_%s", option->name, key->name);
+	else
+		strlcpy(field.s, key != NULL ? key->name : option->name, sizeof(field.s));
+	for (char *dash = field.s; (dash = strchr(dash, '-')) != NULL;)
+		*dash = '_';
+	return field;
 }
 
-/* A number, a size or a word, alone or from a list. */
-static int
-parse_item(const struct app_option *option, const char *text, uint64_t *value)
+void
+option_warn_of_doubt(const char *name, const struct series_doubt *doubt)
 {
+	log_line("warning: %s in %s is ambiguous, and is read as several values; %s",
+		 doubt->typed.s, name, doubt->advice);
+}
+
+static int
+refuse(const struct app_option *option, const char *text, const char *advice)
+{
+	return log_error(EINVAL, "%s cannot be '%.200s'; %s", option->name, text, advice);
+}
+
+static int
+refuse_value(const struct app_option *option, const char *text)
+{
+	char allowed[OPTION_ADVICE_SIZE], advice[2 * OPTION_ADVICE_SIZE];
+	const bool is_number = option->words == NULL && option->type != OPTION_SWITCH;
+
+	option_say_allowed(option, allowed);
+	if (option->type == OPTION_SIZES)
+		snprintf(advice, sizeof(advice),
+			 "give at most %d sizes up to %s, such as 64,4k,1M or 64..4k", LIST_MAX,
+			 text_from_size((uint64_t)option->max).s);
+	else if (is_number && (strchr(text, ',') != NULL || strstr(text, "..") != NULL))
+		snprintf(advice, sizeof(advice), "give %s, with no comma%s", allowed,
+			 sweep_takes(option) ? "; --sweep runs a list" : "");
+	else
+		snprintf(advice, sizeof(advice), "give %s", allowed);
+	return refuse(option, text, advice);
+}
+
+static int
+read_item(const void *option, const char *text, union lbv_value *value)
+{
+	return option_read(option, text, value);
+}
+
+static bool
+list_has(const struct list *list, uint64_t value)
+{
+	for (unsigned int i = 0; i < list->count; i++)
+		if (list->values[i] == value)
+			return true;
+	return false;
+}
+
+static int
+read_list(const struct app_option *option, const char *text, union lbv_value values[LIST_MAX])
+{
+	const struct series_reader reader = {option->words != NULL ? SERIES_WORDS : SERIES_WHOLE,
+					     read_item, option};
+	int count = 0;
+
+	if (option->words == NULL || !lbv_value_is(text, "all"))
+		return series_parse(text, &reader, values, LIST_MAX);
+	for (; option->words[count] != NULL; count++)
+		values[count].number = count;
+	return count;
+}
+
+static int
+set_list(const struct app_option *option, const char *text, struct list *field, bool adds)
+{
+	const struct list earlier = adds ? *field : (struct list){0};
+	union lbv_value values[LIST_MAX];
+	const int count = read_list(option, text, values);
+	struct list list = earlier;
+	struct series_doubt doubt;
+
+	if (count < 0)
+		return count == -ERANGE ? refuse(option, text, SERIES_RANGE_ADVICE)
+					: refuse_value(option, text);
+	for (int i = 0; i < count; i++) {
+		if (list_has(&earlier, values[i].number))
+			continue;
+		if (list.count == LIST_MAX)
+			return refuse_value(option, text);
+		list.values[list.count++] = values[i].number;
+	}
+	if (series_find_doubt(text, &doubt))
+		option_warn_of_doubt(option->name, &doubt);
+	list.is_all |= lbv_value_is(text, "all");
+	*field = list;
+	return 0;
+}
+
+static bool
+has_rule(const char *rules, const char *rule)
+{
+	const size_t length = strlen(rule);
+
+	for (const char *at = rules; (at = strstr(at, rule)) != NULL; at++)
+		if ((at == rules || at[-1] == ';') && (at[length] == ';' || at[length] == '\0'))
+			return true;
+	return false;
+}
+
+/* Returns the new string, allocated; and says whether any of the earlier one is lost. */
+static char *
+join(const struct app_option *option, const char *earlier, const char *text, bool *replaced)
+{
+	const bool items = option->join == JOIN_ITEMS && !lbv_value_is(earlier, "none") &&
+			   !lbv_value_is(text, "none");
+	char *joined;
+
+	if (strcmp(earlier, text) == 0 || (option->join == JOIN_RULES && has_rule(earlier, text)))
+		return strdup(earlier);
+	if (option->join == JOIN_PAIRS) {
+		*replaced |= pairs_overlap(earlier, text);
+		return strdup(pairs_merge(earlier, text).s);
+	}
+	if (items || option->join == JOIN_RULES)
+		return asprintf(&joined, "%s%c%s", earlier, items ? ',' : ';', text) < 0 ? NULL
+											 : joined;
+	*replaced = true;
+	return strdup(text);
+}
+
+static const char *
+object_to(const struct app_option *option, const char *text)
+{
+	return option->objection != NULL ? option->objection(text) : NULL;
+}
+
+/* A file's name is taken as it is. A string with rules of its own loses the spaces around it. */
+static int
+set_string(const struct app_option *option, const char *typed, char **field, bool adds,
+	   bool *replaced)
+{
+	char *copy = strdup(typed), *value = NULL;
+	const char *text = copy, *objection;
 	int ret;
 
-	if (option->words != NULL) {
-		for (*value = 0; option->words[*value] != NULL; ++*value)
-			if (strcasecmp(option->words[*value], text) == 0)
-				return 0;
-		return -EINVAL;
-	}
-	if (option->type == OPTION_NUMBER && option->min > 0 && strcasecmp(text, "auto") == 0) {
-		*value = 0;
-		return 0;
-	}
-	ret = option->type == OPTION_NUMBER ? text_to_number(text, value)
-					    : text_to_size(text, value);
-	return ret < 0 ? ret : check_range(option, (double)*value);
-}
-
-static int
-parse_list(const struct app_option *option, const char *text, struct list *list)
-{
-	char *copy, *rest, *item;
-	int ret = 0;
-
-	list->count = 0;
-	if (option->words != NULL && strcasecmp(text, "all") == 0) {
-		for (; option->words[list->count] != NULL; list->count++)
-			list->values[list->count] = list->count;
-		return 0;
-	}
-	copy = strdup(text);
 	if (copy == NULL)
-		return -ENOMEM;
-	for (rest = copy; ret == 0 && (item = strsep(&rest, ",")) != NULL;)
-		ret = list->count == LIST_MAX
-			      ? -EINVAL
-			      : parse_item(option, text_trim(item), &list->values[list->count++]);
+		return log_error(ENOMEM, "out of memory");
+	if (option->objection != NULL)
+		text = lbv_value_trim(copy);
+	objection = object_to(option, text);
+	if (objection == NULL && typed[0] != '\0') {
+		value = *field != NULL && (adds || option->join == JOIN_RULES)
+				? join(option, *field, text, replaced)
+				: strdup(text);
+		if (value != NULL && option->join == JOIN_ITEMS) {
+			text = value;
+			objection = object_to(option, value);
+		}
+	}
+	if (objection != NULL) {
+		ret = refuse(option, text, objection);
+	} else if (typed[0] == '\0') {
+		ret = log_error(EINVAL, "%s cannot be ''; give %s", option->name, option->argument);
+	} else if (value == NULL) {
+		ret = log_error(ENOMEM, "out of memory");
+	} else {
+		RTE_SWAP(*field, value);
+		ret = 0;
+	}
+	free(value);
 	free(copy);
 	return ret;
 }
 
-/* Returns how many bytes of the value make the field, or a negative errno. */
 static int
-parse(const struct app_option *option, const char *text, union value *value)
+set_scalar(const struct app_option *option, const char *text, struct settings *settings,
+	   bool *replaced)
 {
-	switch (option->type) {
-	case OPTION_SWITCH:
-		return text_to_switch(text, &value->on) ?: (int)sizeof(value->on);
-	case OPTION_STRING:
-		value->string = text[0] == '\0' ? NULL : strdup(text);
-		return value->string == NULL ? -EINVAL : (int)sizeof(value->string);
-	case OPTION_REAL:
-		if (text_to_real(text, &value->real) < 0)
-			return -EINVAL;
-		return check_range(option, value->real) ?: (int)sizeof(value->real);
-	case OPTION_SIZES:
-	case OPTION_WORDS:
-		return parse_list(option, text, &value->list) ?: (int)sizeof(value->list);
-	default:
-		return parse_item(option, text, &value->number) ?: (int)sizeof(value->number);
-	}
+	union lbv_value value;
+	json_t *before, *after;
+
+	if (option_read(option, text, &value) < 0)
+		return refuse_value(option, text);
+	before = option_get(option, settings);
+	option_store(option, &value, settings);
+	after = option_get(option, settings);
+	*replaced = !json_equal(before, after);
+	json_decref(before);
+	json_decref(after);
+	return 0;
 }
 
-static void
-say_allowed(const struct app_option *option, char *text, size_t size)
+int
+option_set(const struct app_option *option, const char *text, struct settings *settings)
 {
-	switch (option->type) {
-	case OPTION_SWITCH:
-		snprintf(text, size, "on or off");
-		break;
-	case OPTION_STRING:
-		snprintf(text, size, "%s", option->argument);
-		break;
-	case OPTION_NUMBER:
-	case OPTION_REAL:
-		snprintf(text, size, "a %snumber from %.10g to %.10g",
-			 option->type == OPTION_NUMBER ? "whole " : "", option->min, option->max);
-		break;
-	case OPTION_SIZE:
-		snprintf(text, size, "a size up to %s, such as 512M",
-			 text_from_size((uint64_t)option->max).s);
-		break;
-	case OPTION_SIZES:
-		snprintf(text, size, "at most %d sizes up to %s, such as 64,4k,1M", LIST_MAX,
-			 text_from_size((uint64_t)option->max).s);
-		break;
-	case OPTION_WORD:
-	case OPTION_WORDS:
-		snprintf(text, size, option->type == OPTION_WORD ? "one of" : "all, or a list of");
-		for (unsigned int i = 0; option->words[i] != NULL; i++)
-			text_append(text, size, i == 0 ? " " : ", ", "%s", option->words[i]);
-		break;
-	}
+	void *field = RTE_PTR_ADD(settings, option->offset);
+	const bool again = settings->reading == ORIGIN_COMMAND_LINE &&
+			   option_origin(option, settings) == ORIGIN_COMMAND_LINE;
+	bool replaced = false;
+	int ret;
+
+	if (settings->reading == ORIGIN_PROMPT && sweep_find(settings, option->name) != NULL)
+		return log_error(EINVAL, "%s is swept; leave out this command or its --sweep",
+				 option->name);
+	if (option->type == OPTION_SWEEP)
+		ret = sweep_add(text, settings);
+	else if (option->type == OPTION_STRING)
+		ret = set_string(option, text, field, again, &replaced);
+	else if (option->type == OPTION_SIZES || option->type == OPTION_WORDS)
+		ret = set_list(option, text, field, again);
+	else
+		ret = set_scalar(option, text, settings, &replaced);
+	if (ret < 0)
+		return ret;
+	settings->given[option - app_options].origin = settings->reading;
+	settings->given[option - app_options].replaced |= again && replaced;
+	return 0;
 }
 
 void
@@ -137,84 +247,10 @@ option_release(const struct app_option *option, struct settings *settings)
 {
 	char **string = RTE_PTR_ADD(settings, option->offset);
 
+	if (option->type == OPTION_SWEEP)
+		sweep_free(&settings->sweep);
 	if (option->type == OPTION_STRING) {
 		free(*string);
 		*string = NULL;
-	}
-}
-
-/* The command line is read twice, so what is there already is not added again. */
-static int
-join(char **list, const char *text)
-{
-	const size_t length = strlen(text);
-	char *joined;
-
-	for (const char *at = *list; (at = strstr(at, text)) != NULL; at++)
-		if ((at == *list || at[-1] == ';') && (at[length] == ';' || at[length] == '\0'))
-			return 0;
-	if (asprintf(&joined, "%s;%s", *list, text) < 0)
-		return log_error(ENOMEM, "out of memory");
-	free(*list);
-	*list = joined;
-	return 0;
-}
-
-int
-option_set(const struct app_option *option, const char *text, struct settings *settings)
-{
-	union value value;
-	char allowed[160];
-	const char *objection = option->objection != NULL ? option->objection(text) : NULL;
-	int size;
-
-	if (objection != NULL)
-		return log_error(EINVAL, "%s cannot be '%.200s'; %s", option->name, text,
-				 objection);
-	if (option->repeats && *(char **)RTE_PTR_ADD(settings, option->offset) != NULL)
-		return join(RTE_PTR_ADD(settings, option->offset), text);
-	size = parse(option, text, &value);
-	if (size < 0) {
-		say_allowed(option, allowed, sizeof(allowed));
-		return log_error(EINVAL, "%s cannot be '%.200s'; give %s", option->name, text,
-				 allowed);
-	}
-	option_release(option, settings);
-	memcpy(RTE_PTR_ADD(settings, option->offset), &value, size);
-	return 0;
-}
-
-static json_t *
-get_item(const struct app_option *option, uint64_t value)
-{
-	return option->words != NULL ? json_string(option->words[value]) : describe_number(value);
-}
-
-json_t *
-option_get(const struct app_option *option, const struct settings *settings)
-{
-	const void *field = RTE_PTR_ADD(settings, option->offset);
-	const struct list *list = field;
-	json_t *array;
-
-	switch (option->type) {
-	case OPTION_SWITCH:
-		return json_boolean(*(const bool *)field);
-	case OPTION_STRING:
-		return describe_string(*(char *const *)field);
-	case OPTION_REAL:
-		return *(const double *)field < 0 ? json_null() : json_real(*(const double *)field);
-	case OPTION_SIZES:
-	case OPTION_WORDS:
-		array = json_array();
-		for (unsigned int i = 0; i < list->count; i++)
-			json_array_append_new(array, get_item(option, list->values[i]));
-		return array;
-	default:
-		if (*(const uint64_t *)field == SETTING_AUTO)
-			return json_null();
-		if (*(const uint64_t *)field == 0 && (option->min > 0 || option->words != NULL))
-			return json_null();
-		return get_item(option, *(const uint64_t *)field);
 	}
 }

@@ -6,6 +6,7 @@
 #include <lbv_inject.h>
 #include <lbv_wire.h>
 #include <netif/address.h>
+#include <switch/args.h>
 
 #include "bench/channel.h"
 #include "bench/load.h"
@@ -51,10 +52,17 @@ object_to_rule(const char *text)
 	return lbv_inject_check(text) == 0 ? NULL : lbv_last_error();
 }
 
+/* How the keys suit each other shows only when all --link and --sweep options are read. */
 static const char *
 object_to_link(const char *text)
 {
-	return lbv_wire_check_congestion(text, NULL) == 0 ? NULL : lbv_last_error();
+	static char error[LBV_SWITCH_ERROR_SIZE];
+	struct lbv_switch_link link;
+
+	if (lbv_list_parse(text, lbv_switch_link_keys.keys, lbv_switch_link_keys.count, &link,
+			   (struct lbv_list_error){error, sizeof(error)}) < 0)
+		return error;
+	return NULL;
 }
 
 static const char *
@@ -68,7 +76,7 @@ object_to_mix(const char *text)
 {
 	struct mix mix;
 
-	return strcasecmp(text, "none") == 0 ? NULL : mix_parse(text, &mix);
+	return lbv_value_is(text, "none") ? NULL : mix_parse(text, &mix);
 }
 
 /* clang-format off */
@@ -90,26 +98,27 @@ const struct app_option app_options[] = {
 		"Where clients connect. Default: $LBVERBS_SOCKET, else a path for each user."},
 	{GROUP_DEVICE, "idle", "poll|sleep", OPTION_WORD, AT(idle),
 		"What an idle worker does. Default: poll if each given lcore has its own CPU.",
-		.words = idle_words},
+		.words = idle_words, .sweeps = true},
 	{GROUP_DEVICE, "devices", "N", OPTION_NUMBER, AT(devices),
 		"Play lbv0 to lbv(N-1), at 127.0.0.1, 127.0.0.2 and so on. Default: 1.",
-		1, LBV_MAX_DEVICES},
+		1, LBV_MAX_DEVICES, .sweeps = true},
 	{GROUP_DEVICE, "like", "mlx5|none", OPTION_WORD, AT(like),
 		"Look like a ConnectX-5: mlx5_0, with the IPv4 address at GID 3. There is no mlx5dv.",
 		.words = like_words},
 	{GROUP_DEVICE, "stop-when-unused", NULL, OPTION_SWITCH, AT(stop_when_unused),
 		"Exit when the last client has left."},
-	{GROUP_DEVICE, "stats-period", "SECONDS", OPTION_REAL, AT(stats_period),
+	{GROUP_DEVICE, "stats-period", "SECONDS", OPTION_SECONDS, AT(stats_period),
 		"Print rates this often; 0 for never.", 0, DAY},
 	{GROUP_DEVICE, "stats-file", "FILE", OPTION_STRING, AT(stats_file),
 		"At exit, write the counters as one JSON object."},
 	{GROUP_DEVICE, "fail", "RULE", OPTION_STRING, AT(fail),
 		"Make a call or a request fail, as in verb=ibv_reg_mr,nth=3,errno=ENOMEM or "
 		"wr=write,nth=100,status=RETRY_EXC_ERR. It may be repeated.",
-		.objection = object_to_rule, .repeats = true},
+		.objection = object_to_rule, .join = JOIN_RULES},
 
 	{GROUP_WIRE, "path", "direct|wire", OPTION_WORD, AT(path),
-		"With wire, even local traffic travels as RoCEv2 frames.", .words = path_words},
+		"With wire, even local traffic travels as RoCEv2 frames.",
+		.words = path_words, .sweeps = true},
 	{GROUP_WIRE, "port", "NAME", OPTION_STRING, AT(port),
 		"The ethdev port that reaches other hosts; or udp, which reaches other lbverbs "
 		"hosts through the kernel, without privileges."},
@@ -122,34 +131,39 @@ const struct app_option app_options[] = {
 		"Tag the port's frames, with the service level as their priority.",
 		1, LBV_WIRE_MAX_VLAN},
 	{GROUP_WIRE, "mtu", "BYTES", OPTION_WORD, AT(mtu),
-		"The RoCE MTU, 256 to 4096. Default: what the port carries.", .words = mtu_words},
+		"The RoCE MTU, 256 to 4096. Default: what the port carries.",
+		.words = mtu_words, .sweeps = true},
 	{GROUP_WIRE, "pcap", "FILE", OPTION_STRING, AT(pcap),
 		"Capture frames. Implies --path wire."},
 	{GROUP_WIRE, "faults", "SPEC", OPTION_STRING, AT(faults),
 		"Damage frames, as in drop=0.01,reorder=0.01,dup=0.01,corrupt=0.001,delay_us=50,"
-		"seed=7. Implies --path wire.", .objection = object_to_faults},
+		"seed=7. Implies --path wire.", .objection = object_to_faults,
+		.join = JOIN_PAIRS, .keys = &lbv_switch_fault_keys},
 	{GROUP_WIRE, "recovery", "adaptive|timeout", OPTION_WORD, AT(recovery),
 		"Resend a lost tail after a few round trips (the default), or after the ACK timeout.",
-		.words = recovery_words},
+		.words = recovery_words, .sweeps = true},
 	{GROUP_WIRE, "link", "SPEC", OPTION_STRING, AT(link),
 		"Each device's link to the switch, as in rate=1g,queue=256k,ecn=32k,ecn_max=200k,"
-		"ecn_pmax=0.01,pfc=on. Implies --path wire.", .objection = object_to_link},
+		"ecn_pmax=0.01,pfc=on. Implies --path wire.", .objection = object_to_link,
+		.join = JOIN_PAIRS, .keys = &lbv_switch_link_keys},
 	{GROUP_WIRE, "cc", "dcqcn|none", OPTION_WORD, AT(cc),
 		"Congestion control. Default: none. Without --port, dcqcn implies --path wire.",
-		.words = cc_words},
+		.words = cc_words, .sweeps = true},
 	{GROUP_WIRE, "dcqcn", "SPEC", OPTION_STRING, AT(dcqcn),
 		"Its parameters, as in g=1/256,cnp_us=50,timer_us=55,ai=40m. Default: the paper's, "
-		"scaled to the link's rate.", .objection = object_to_dcqcn},
+		"scaled to the link's rate.", .objection = object_to_dcqcn, .join = JOIN_PAIRS},
 
 	{GROUP_LOAD, "bench", "OPS", OPTION_WORDS, AT(ops),
 		"The operations: a list of write, read, send, fetch-add and cmp-swap, or all.",
 		.words = load_op_names},
 	{GROUP_LOAD, "size", "LIST", OPTION_SIZES, AT(sizes),
-		"Message sizes, as in 64,4k,1M. Atomics are always 8. Default: 64,4k,64k.",
+		"Message sizes, as in 64,4k,1M; 64..1M doubles. Atomics are always 8. Default: "
+		"64,4k,64k.",
 		0, LBV_MAX_MESSAGE},
 	{GROUP_LOAD, "mix", "LIST", OPTION_STRING, AT(mix),
 		"Run one row of operations and sizes by weight, as in write:64:7,read:4k:3, in "
-		"place of those of --bench and --size.", .objection = object_to_mix},
+		"place of those of --bench and --size.", .objection = object_to_mix,
+		.join = JOIN_ITEMS},
 	{GROUP_LOAD, "pattern", "pair|incast|all-to-all", OPTION_WORD, AT(pattern),
 		"With --devices: lbv0 sends to lbv1, lbv2 to lbv3 and so on (the default); all others "
 		"send to lbv0; or each sends to every other.", .words = pattern_names},
@@ -184,7 +198,7 @@ const struct app_option app_options[] = {
 		"Walk over this much memory at each end. Default: one buffer a QP.", 0, 256 * GIB},
 	{GROUP_LOAD, "latency", NULL, OPTION_SWITCH, AT(latency),
 		"Keep one request in flight, and time each from post to completion."},
-	{GROUP_LOAD, "rate", "N", OPTION_REAL, AT(rate),
+	{GROUP_LOAD, "rate", "N", OPTION_RATE, AT(rate),
 		"Offer N requests a second, as in 250k, and time each from when it was due.",
 		0, 1e9},
 	{GROUP_LOAD, "verify", NULL, OPTION_SWITCH, AT(verify),
@@ -192,12 +206,18 @@ const struct app_option app_options[] = {
 	{GROUP_LOAD, "damage", "N", OPTION_NUMBER, AT(damage),
 		"Damage one byte of the Nth message, to see --verify catch it.", 0, UINT32_MAX},
 
-	{GROUP_BENCH, "duration", "SECONDS", OPTION_REAL, AT(duration),
-		"How long to measure each row. Default: 1.", 0.001, 365 * DAY},
-	{GROUP_BENCH, "warmup", "SECONDS", OPTION_REAL, AT(warmup),
-		"How long to run before that. Default: a tenth as long, at most 1.", 0, DAY},
+	{GROUP_BENCH, "sweep", "NAME=LIST", OPTION_SWEEP, AT(sweep),
+		"Run a row for each value of a setting of the load, the wire, the faults or the "
+		"link, as in qps=1..64 or drop=0,0.1%,1%. A..B doubles. Repeated, it runs all "
+		"combinations."},
+	{GROUP_BENCH, "duration", "SECONDS", OPTION_SECONDS, AT(duration),
+		"How long to measure each row. Default: 1.", 0.001, 365 * DAY, .sweeps = true},
+	{GROUP_BENCH, "warmup", "SECONDS", OPTION_SECONDS, AT(warmup),
+		"How long to run before that. Default: a tenth as long, at most 1.", 0, DAY,
+		.sweeps = true},
 	{GROUP_BENCH, "repeat", "N", OPTION_NUMBER, AT(repeat),
-		"Measure each row N times, and give the median and the spread.", 1, LOAD_MAX_REPEAT},
+		"Measure each row N times, and give the median and the spread.", 1, LOAD_MAX_REPEAT,
+		.sweeps = true},
 	{GROUP_BENCH, "colocate", NULL, OPTION_SWITCH, AT(colocate),
 		"Run a generator and a worker on every lcore."},
 	{GROUP_BENCH, "json", NULL, OPTION_SWITCH, AT(json),
@@ -213,3 +233,5 @@ const struct app_option app_options[] = {
 	{.name = NULL},
 };
 /* clang-format on */
+
+_Static_assert(RTE_DIM(app_options) <= SETTINGS_MAX, "the settings must have room for each");

@@ -4,6 +4,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <inttypes.h>
 #include <string.h>
 
 #include "log.h"
@@ -41,17 +42,24 @@ struct reader {
 	unsigned int nb_seen;
 };
 
+/* A word processor bends the quotes. */
 static char *
 unquote(char *text)
 {
-	size_t length;
+	static const char *const quotes[][2] = {
+		{"\"", "\""}, {"'", "'"}, {"\u201c", "\u201d"}, {"\u2018", "\u2019"}};
 
-	text = text_trim(text);
-	length = strlen(text);
-	if (length < 2 || (text[0] != '"' && text[0] != '\'') || text[length - 1] != text[0])
-		return text;
-	text[length - 1] = '\0';
-	return text_trim(text + 1);
+	text = lbv_value_trim(text);
+	for (unsigned int i = 0; i < RTE_DIM(quotes); i++) {
+		const size_t length = strlen(text), mark = strlen(quotes[i][0]);
+
+		if (length >= 2 * mark && strncmp(text, quotes[i][0], mark) == 0 &&
+		    strcmp(&text[length - mark], quotes[i][1]) == 0) {
+			text[length - mark] = '\0';
+			return lbv_value_trim(text + mark);
+		}
+	}
+	return text;
 }
 
 /* "Signal_Every" and "--signal-every" are both signal-every. */
@@ -127,19 +135,27 @@ static int
 set_eal_option(struct reader *reader, const struct eal_option *option, char *value)
 {
 	bool wanted = true;
+	struct text digits;
 	uint64_t number;
 	char *rest;
 
-	if (option->takes == EAL_SWITCH && text_to_switch(value, &wanted) < 0)
+	if (option->takes == EAL_SWITCH && lbv_value_switch(value, &wanted) < 0)
 		return log_error(EINVAL, "%s cannot be '%s'; give on or off", option->name, value);
 	if (value[0] == '\0')
 		return log_error(EINVAL, "%s is empty; give what the EAL's %s takes", option->name,
 				 option->flag);
-	if ((option->topic == EAL_MEGABYTES || option->topic == EAL_CHANNELS ||
-	     option->topic == EAL_MAIN_LCORE) &&
-	    text_to_number(value, &number) < 0)
-		return log_error(EINVAL, "%s cannot be '%s'; give a whole number%s", option->name,
-				 value, option->topic == EAL_MEGABYTES ? " of megabytes" : "");
+	if (option->topic == EAL_MEGABYTES || option->topic == EAL_CHANNELS ||
+	    option->topic == EAL_MAIN_LCORE) {
+		if (lbv_value_number(value, &number) < 0)
+			return log_error(EINVAL, "%s cannot be '%s'; give a whole number%s",
+					 option->name, value,
+					 option->topic == EAL_MEGABYTES ? " of megabytes" : "");
+		/* The EAL reads only plain digits. */
+		snprintf(digits.s, sizeof(digits.s), "%" PRIu64, number);
+		value = digits.s;
+	}
+	if (option->topic == EAL_LCORES || option->takes == EAL_VALUES)
+		text_squeeze(value);
 	if (option->topic == EAL_LCORES && option->flag[1] != 'c' &&
 	    value[strspn(value, "0123456789,-@() ")] != '\0')
 		return log_error(EINVAL, "%s cannot be '%s'; give CPU numbers, such as 0-3,8",
@@ -148,8 +164,8 @@ set_eal_option(struct reader *reader, const struct eal_option *option, char *val
 		return 0;
 	if (option->takes != EAL_VALUES)
 		return eal_args_add(reader->eal, option, option->takes == EAL_VALUE ? value : NULL);
-	for (value = strtok_r(value, " \t", &rest); value != NULL;
-	     value = strtok_r(NULL, " \t", &rest))
+	for (value = strtok_r(value, " ", &rest); value != NULL;
+	     value = strtok_r(NULL, " ", &rest))
 		if (eal_args_add(reader->eal, option, value) < 0)
 			return -EINVAL;
 	return 0;
@@ -174,7 +190,7 @@ read_line(char *line, void *arg)
 	option = option_find(key, strlen(key));
 	if (option != NULL && option->group != GROUP_PROGRAM)
 		return admit_key(reader, option->name, section_of_group[option->group],
-				 option->repeats)
+				 option->join == JOIN_RULES || option->type == OPTION_SWEEP)
 			       ?: option_set(option, value, reader->settings);
 	eal_option = find_eal_option(key);
 	if (eal_option != NULL)
@@ -189,6 +205,7 @@ profile_load(const char *path, struct settings *settings, struct eal_args *eal)
 	struct reader reader = {.settings = settings, .eal = eal};
 	bool *overridden = reader.overridden;
 
+	settings->reading = ORIGIN_PROFILE;
 	memcpy(overridden, eal->chosen, sizeof(reader.overridden));
 	/* The EAL refuses these pairs, so the command line's half wins. */
 	overridden[EAL_MAIN_LCORE] |= eal->chosen[EAL_LCORES];

@@ -18,14 +18,17 @@
 
 #include <lbv_wire.h>
 #include <strings.h>
+#include <value/value.h>
 
 #define LIST_MAX 64
+#define SETTINGS_MAX 96
 /** Stands for 0's "left to the program" in a number of which 0 is a value. */
 #define SETTING_AUTO UINT64_MAX
 
 struct list {
 	unsigned int count;
 	uint64_t values[LIST_MAX];
+	bool is_all; /**< It was given as "all". */
 };
 
 enum idle_choice {
@@ -42,6 +45,21 @@ enum recovery_choice {
 	RECOVERY_AUTO,
 	RECOVERY_ADAPTIVE,
 	RECOVERY_TIMEOUT
+};
+
+/** Where a value came from. A later one overrides an earlier. */
+enum origin {
+	ORIGIN_DEFAULT,
+	ORIGIN_PROFILE,
+	ORIGIN_COMMAND_LINE,
+	ORIGIN_PROMPT
+};
+
+/** sweep.h has the calls. */
+struct sweep {
+	struct sweep_axis *axes;
+	unsigned int count;
+	unsigned int point; /**< The one whose values the settings hold. */
 };
 
 struct settings {
@@ -103,6 +121,13 @@ struct settings {
 	bool csv;
 	char *peer;
 	char *respond;
+	struct sweep sweep;
+
+	enum origin reading; /**< Of the values that are set now. */
+	struct {
+		enum origin origin;
+		bool replaced; /**< The command line gave another value before this one. */
+	} given[SETTINGS_MAX]; /**< By the option's place in the table. */
 };
 
 static inline bool
@@ -115,7 +140,7 @@ settings_want_prompt(const struct settings *settings)
 static inline bool
 settings_want_mix(const struct settings *settings)
 {
-	return settings->mix != NULL && strcasecmp(settings->mix, "none") != 0;
+	return settings->mix != NULL && !lbv_value_is(settings->mix, "none");
 }
 
 static inline bool
@@ -129,6 +154,15 @@ static inline bool
 settings_want_bench(const struct settings *settings)
 {
 	return settings_name_load(settings) && !settings->interactive;
+}
+
+/** By default a tenth of the duration, and at most a second. */
+static inline double
+settings_warmup(const struct settings *settings)
+{
+	if (settings->warmup >= 0)
+		return settings->warmup;
+	return settings->duration < 10 ? settings->duration / 10 : 1;
 }
 
 static inline bool

@@ -3,12 +3,10 @@
  */
 
 #include <ctype.h>
-#include <errno.h>
+#include <float.h>
 #include <inttypes.h>
-#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include <rte_string_fns.h>
@@ -20,106 +18,46 @@
 
 static const char units[] = "kMG";
 
-static int
-read_number(const char *text, uint64_t *number, char **end)
+static struct text
+with_unit(uint64_t number, uint64_t step)
 {
-	if (!isdigit((unsigned char)text[0]))
-		return -EINVAL;
-	errno = 0;
-	*number = strtoull(text, end, strncasecmp(text, "0x", 2) == 0 ? 16 : 10);
-	return errno == 0 ? 0 : -EINVAL;
-}
+	char unit[2] = "";
+	struct text text;
 
-/* Step over a unit, if there is one, and return its power. */
-static unsigned int
-read_unit(char **text)
-{
-	for (unsigned int i = 0; units[i] != '\0'; i++) {
-		if (tolower((unsigned char)**text) == tolower(units[i])) {
-			++*text;
-			return i + 1;
-		}
+	for (unsigned int i = 0; number != 0 && number % step == 0 && units[i] != '\0'; i++) {
+		number /= step;
+		unit[0] = units[i];
 	}
-	return 0;
-}
-
-int
-text_to_number(const char *text, uint64_t *number)
-{
-	char *end;
-
-	return read_number(text, number, &end) == 0 && *end == '\0' ? 0 : -EINVAL;
-}
-
-int
-text_to_size(const char *text, uint64_t *size)
-{
-	unsigned int shift;
-	char *end;
-
-	if (read_number(text, size, &end) < 0)
-		return -EINVAL;
-	end += strspn(end, " ");
-	shift = 10 * read_unit(&end);
-	if (*end != '\0' && strcasecmp(end, "B") != 0 && (shift == 0 || strcasecmp(end, "iB") != 0))
-		return -EINVAL;
-	if (*size > UINT64_MAX >> shift)
-		return -EINVAL;
-	*size <<= shift;
-	return 0;
-}
-
-int
-text_to_real(const char *text, double *real)
-{
-	char *end;
-
-	if (!isdigit((unsigned char)text[text[0] == '.']))
-		return -EINVAL;
-	*real = strtod(text, &end);
-	if (*end == 'm') /* It reads as milli or minutes, and is neither. */
-		return -EINVAL;
-	*real *= pow(1000, read_unit(&end));
-	return *end == '\0' && isfinite(*real) ? 0 : -EINVAL;
-}
-
-int
-text_to_switch(const char *text, bool *on)
-{
-	static const char *const words[] = {"off", "on", "no", "yes", "false", "true", "0", "1"};
-
-	for (unsigned int i = 0; i < RTE_DIM(words); i++) {
-		if (strcasecmp(text, words[i]) == 0) {
-			*on = i % 2 != 0;
-			return 0;
-		}
-	}
-	return -EINVAL;
+	snprintf(text.s, sizeof(text.s), "%" PRIu64 "%s", number, unit);
+	return text;
 }
 
 struct text
 text_from_size(uint64_t size)
 {
-	char unit[2] = "";
+	return with_unit(size, KIB);
+}
+
+struct text
+text_from_bit_rate(uint64_t rate)
+{
+	return with_unit(rate, 1000);
+}
+
+struct text
+text_from_real(double real)
+{
 	struct text text;
 
-	for (unsigned int i = 0; size != 0 && size % KIB == 0 && units[i] != '\0'; i++) {
-		size /= KIB;
-		unit[0] = units[i];
-	}
-	snprintf(text.s, sizeof(text.s), "%" PRIu64 "%s", size, unit);
+	snprintf(text.s, sizeof(text.s), "%.*g", DBL_DIG, real);
 	return text;
 }
 
 char *
-text_trim(char *text)
+text_lower(char *text)
 {
-	size_t length;
-
-	while (isspace((unsigned char)*text))
-		text++;
-	for (length = strlen(text); length > 0 && isspace((unsigned char)text[length - 1]);)
-		text[--length] = '\0';
+	for (char *c = text; *c != '\0'; c++)
+		*c = (char)tolower((unsigned char)*c);
 	return text;
 }
 
@@ -128,11 +66,11 @@ text_squeeze(char *text)
 {
 	char *to = text;
 
-	for (const char *from = text; *from != '\0'; from++) {
-		if (!isspace((unsigned char)*from))
-			*to++ = *from;
-		else if (to == text || to[-1] != ' ')
-			*to++ = ' ';
+	for (const char *from = text; *from != '\0';) {
+		const size_t spaces = lbv_value_spaces(from);
+
+		*to++ = (char)(spaces != 0 ? ' ' : *from);
+		from += spaces ?: 1;
 	}
 	*to = '\0';
 	return text;

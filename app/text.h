@@ -7,7 +7,7 @@
 
 /**
  * @file
- * Numbers to and from text. Parsers take the whole string, and return 0 or -EINVAL.
+ * Numbers as text, and small jobs on strings.
  */
 
 #include <stdbool.h>
@@ -16,6 +16,8 @@
 #include <stdio.h>
 
 #include <rte_common.h>
+
+#include <value/value.h>
 
 #define KIB (UINT64_C(1) << 10)
 #define MIB (UINT64_C(1) << 20)
@@ -26,23 +28,18 @@ struct text {
 	char s[32];
 };
 
-/** Decimal, or hexadecimal after 0x. */
-int text_to_number(const char *text, uint64_t *number);
+#define text_to_number lbv_value_number
+#define text_to_size lbv_value_size
+#define text_to_real lbv_value_seconds
+#define text_trim lbv_value_trim
 
-/** A number with an optional binary unit: 4096, 4k, 4K, 4KiB, 1M, 2G. */
-int text_to_size(const char *text, uint64_t *size);
-
-/** A decimal fraction with an optional decimal unit: 0.5, 250k, 1.5M. */
-int text_to_real(const char *text, double *real);
-
-/** on, yes, true or 1; off, no, false or 0. */
-int text_to_switch(const char *text, bool *on);
-
-/** The shortest form that text_to_size() reads back. */
+/** The shortest forms that value/value.h reads back. */
 struct text text_from_size(uint64_t size);
+struct text text_from_bit_rate(uint64_t rate);
+struct text text_from_real(double real);
 
-/** Cut the white space off both ends, in place. */
-char *text_trim(char *text);
+/** Turn ASCII's capitals into small letters, in place. */
+char *text_lower(char *text);
 
 /** Turn each run of white space into one space, in place. */
 char *text_squeeze(char *text);

@@ -2,7 +2,6 @@
  * Copyright(c) 2026 The lbverbs authors
  */
 
-#include <ctype.h>
 #include <errno.h>
 #include <iconv.h>
 #include <stdio.h>
@@ -70,12 +69,15 @@ read_contents(const char *path, struct contents *contents)
 static char *
 cut_comment(char *line)
 {
+	const char *word = line; /* Where the latest word starts. */
 	char quote = '\0';
 
 	for (char *c = line; *c != '\0'; c++) {
-		bool starts_word = c == line || isspace((unsigned char)c[-1]);
+		const bool starts_word = c == word;
 
-		if (quote != '\0') {
+		if (c >= word && lbv_value_spaces(c) != 0) {
+			word = c + lbv_value_spaces(c);
+		} else if (quote != '\0') {
 			if (*c == quote)
 				quote = '\0';
 		} else if ((*c == '"' || *c == '\'') && (starts_word || c[-1] == '=')) {
@@ -85,7 +87,7 @@ cut_comment(char *line)
 			break;
 		}
 	}
-	return text_trim(line);
+	return lbv_value_trim(line);
 }
 
 int

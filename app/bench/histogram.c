@@ -16,12 +16,13 @@ histogram_merge(struct histogram *total, const struct histogram *part)
 	total->max = RTE_MAX(total->max, part->max);
 }
 
-static uint64_t
-top_of(unsigned int bucket)
+uint64_t
+histogram_top(const struct histogram *histogram, unsigned int bucket)
 {
 	unsigned int shift = RTE_MAX(bucket >> HISTOGRAM_BITS, 1U) - 1;
 
-	return ((uint64_t)(bucket - (shift << HISTOGRAM_BITS) + 1) << shift) - 1;
+	return RTE_MIN(((uint64_t)(bucket - (shift << HISTOGRAM_BITS) + 1) << shift) - 1,
+		       histogram->max);
 }
 
 uint64_t
@@ -33,7 +34,7 @@ histogram_quantile(const struct histogram *histogram, double fraction)
 	for (unsigned int i = 0; i < HISTOGRAM_BUCKETS; i++) {
 		seen += histogram->buckets[i];
 		if (seen >= rank)
-			return RTE_MIN(top_of(i), histogram->max);
+			return histogram_top(histogram, i);
 	}
 	return 0;
 }

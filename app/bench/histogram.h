@@ -39,6 +39,9 @@ histogram_add(struct histogram *histogram, uint64_t value)
 
 void histogram_merge(struct histogram *total, const struct histogram *part);
 
+/** The highest value that a bucket may hold, given the highest of all. */
+uint64_t histogram_top(const struct histogram *histogram, unsigned int bucket);
+
 /** A value that at least @p fraction of those added do not exceed; 0 if it is empty. */
 uint64_t histogram_quantile(const struct histogram *histogram, double fraction);
 

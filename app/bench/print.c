@@ -6,24 +6,24 @@
 #include <stdio.h>
 #include <string.h>
 
+#include <rte_bitops.h>
+
+#include "csv.h"
 #include "log.h"
 #include "print.h"
-#include "text.h"
+#include "sweep.h"
 
-#define REAL_DIGITS 6
+#define AXIS_WIDTH 8
 
-/* A key of a row, or of its latency_ns. CSV has every column; a table those with a heading. */
-struct column {
+/* A figure of the table: a key of a row, or of its latency_ns. */
+static const struct column {
 	const char *key;
 	const char *heading;
 	int width;
 	int decimals;
 	double unit;
 	bool is_latency;
-};
-
-/* Some read CSV by position, so a new column of it goes after format_version. */
-static const struct column columns[] = {
+} columns[] = {
 	{"messages", "messages", 12, 0, 1},
 	{"msgs_per_sec", "Mmsg/s", 9, 4, 1e6},
 	{"bytes_per_sec", "GB/s", 8, 3, 1e9},
@@ -35,17 +35,8 @@ static const struct column columns[] = {
 	{"p99", "p99 ns", 9, 0, 1, true},
 	{"p999", "p99.9 ns", 9, 0, 1, true},
 	{"max", "max ns", 10, 0, 1, true},
+	{"lost", "lost", 9, 0, 1},
 	{"errors", "errors", 7, 0, 1},
-	{"seconds"},
-	{"offered_msgs_per_sec"},
-	{"unsent"},
-	{"generators"},
-	{"qps"},
-	{"depth"},
-	{"batch"},
-	{"signal_every"},
-	{"working_set"},
-	{NULL},
 };
 
 static json_t *
@@ -67,71 +58,72 @@ integer_at(json_t *object, const char *key)
 	return json_integer_value(json_object_get(object, key));
 }
 
-static void
-print_csv_heading(void)
+static uint32_t
+columns_of(json_t *row)
 {
-	printf("op,size");
-	for (const struct column *column = columns; column->key != NULL; column++)
-		printf(column->is_latency ? ",latency_%s_ns" : ",%s", column->key);
-	puts(",format_version,retransmits,flows");
+	uint32_t shown = 0;
+
+	for (unsigned int i = 0; i < RTE_DIM(columns); i++)
+		if (json_is_number(cell(row, &columns[i])) &&
+		    (integer_at(row, "repeat") > 1 || strcmp(columns[i].key, "spread") != 0))
+			shown |= RTE_BIT32(i);
+	return shown;
+}
+
+/* It names only what all rows share. */
+static void
+print_title(const struct settings *point, json_t *row)
+{
+	printf("lbverbs %s, %s, %s\n", string_at(row, "version"), string_at(row, "dpdk"),
+	       string_at(row, "cpu"));
+	if (sweep_find(point, "path") == NULL)
+		printf("%s path, ", string_at(row, "path"));
+	printf("workers %lld%s", integer_at(row, "workers"),
+	       json_is_true(json_object_get(row, "colocate")) ? " (colocated)" : "");
+	if (sweep_find(point, "idle") == NULL)
+		printf(", idle %s", string_at(row, "idle"));
+	printf(", hugepages %s", json_is_true(json_object_get(row, "hugepages")) ? "on" : "off");
+	if (sweep_find(point, "qps") == NULL)
+		printf(", QPs %lld", integer_at(row, "qps"));
+	puts(point->verify && sweep_find(point, "verify") == NULL ? ", every byte verified" : "");
 }
 
 static void
-print_csv_row(json_t *result, json_t *row)
+print_axes(const struct settings *point, bool heading)
 {
-	json_t *flow;
-	size_t i;
-
-	printf("%s,%lld", string_at(row, "op"), integer_at(row, "size"));
-	for (const struct column *column = columns; column->key != NULL; column++) {
-		putchar(',');
-		if (cell(row, column) != NULL)
-			json_dumpf(cell(row, column), stdout,
-				   JSON_ENCODE_ANY | JSON_REAL_PRECISION(REAL_DIGITS));
-	}
-	printf(",%lld,%lld,", integer_at(result, "format_version"), integer_at(row, "retransmits"));
-	json_array_foreach(json_object_get(row, "flows"), i, flow)
-		printf("%s%lld", i != 0 ? " " : "", json_integer_value(flow));
-	putchar('\n');
-}
-
-static bool
-is_in_table(const struct settings *settings, json_t *row, const struct column *column)
-{
-	return column->heading != NULL && cell(row, column) != NULL &&
-	       (settings->repeat > 1 || strcmp(column->key, "spread") != 0);
+	SWEEP_FOREACH_AXIS(axis, point)
+		if (axis->option->type != OPTION_SIZES)
+			printf(" %*s", RTE_MAX((int)strlen(axis->typed.s), AXIS_WIDTH),
+			       heading ? axis->typed.s : sweep_format(point, axis).s);
 }
 
 static void
-print_table_heading(const struct settings *settings, json_t *result, json_t *row)
+print_table_heading(const struct settings *point, uint32_t shown)
 {
-	json_t *machine = json_object_get(result, "machine");
-	json_t *used = json_object_get(result, "settings");
-
-	printf("lbverbs %s, %s, %s\n", string_at(result, "version"), string_at(machine, "dpdk"),
-	       string_at(machine, "cpu"));
-	printf("%s path, workers %lld%s, idle %s, hugepages %s, QPs %lld%s\n\n",
-	       string_at(used, "path"), integer_at(used, "workers"),
-	       json_is_true(json_object_get(used, "colocate")) ? " (colocated)" : "",
-	       string_at(used, "idle"),
-	       json_is_true(json_object_get(machine, "hugepages")) ? "on" : "off",
-	       integer_at(row, "qps"), settings->verify ? ", every byte verified" : "");
-	printf("%-9s %7s", "op", "size");
-	for (const struct column *column = columns; column->key != NULL; column++)
-		if (is_in_table(settings, row, column))
-			printf(" %*s", column->width, column->heading);
-	putchar('\n');
+	printf("\n%-9s %7s", "op", "size");
+	print_axes(point, true);
+	for (unsigned int i = 0; i < RTE_DIM(columns); i++)
+		if ((shown & RTE_BIT32(i)) != 0)
+			printf(" %*s", columns[i].width, columns[i].heading);
+	printf(" %12s %12s\n", "working set", "% of memcpy");
 }
 
 static void
-print_table_row(const struct settings *settings, json_t *row)
+print_table_row(const struct settings *point, uint32_t shown, json_t *row)
 {
+	const double bound = (double)integer_at(row, "memcpy_bytes_per_sec");
+
 	printf("%-9s %7s", string_at(row, "op"), text_from_size(integer_at(row, "size")).s);
-	for (const struct column *column = columns; column->key != NULL; column++)
-		if (is_in_table(settings, row, column))
-			printf(" %*.*f", column->width, column->decimals,
-			       json_number_value(cell(row, column)) / column->unit);
-	putchar('\n');
+	print_axes(point, false);
+	for (unsigned int i = 0; i < RTE_DIM(columns); i++)
+		if ((shown & RTE_BIT32(i)) != 0)
+			printf(" %*.*f", columns[i].width, columns[i].decimals,
+			       json_number_value(cell(row, &columns[i])) / columns[i].unit);
+	printf(" %12s", text_from_size(integer_at(row, "working_set")).s);
+	if (bound > 0)
+		printf(" %12.1f\n", 100 * (double)integer_at(row, "bytes_per_sec") / bound);
+	else
+		printf(" %12s\n", "-");
 }
 
 static void
@@ -148,32 +140,94 @@ print_flows(json_t *row)
 	putchar('\n');
 }
 
-void
-print_row(const struct settings *settings, json_t *result, json_t *row)
+/* A sweep may change which figures there are, and the heading then comes again. */
+static void
+print_in_table(struct printer *printer, const struct settings *point, json_t *row)
 {
-	bool first = json_array_size(json_object_get(result, "results")) == 1;
+	const uint32_t shown = columns_of(row);
 
-	log_clear_progress();
-	if (settings->csv) {
-		if (first)
-			print_csv_heading();
-		print_csv_row(result, row);
-	} else if (!settings->json) {
-		if (first)
-			print_table_heading(settings, result, row);
-		print_table_row(settings, row);
-		print_flows(row);
+	if (printer->rows == 0)
+		print_title(point, row);
+	if (shown != printer->columns)
+		print_table_heading(point, shown);
+	printer->columns = shown;
+	print_table_row(point, shown, row);
+	print_flows(row);
+}
+
+/* A line for each member, or with @p depth above 1 for theirs too. Names need no escapes. */
+static void
+print_members(json_t *object, int indent, int depth, const char *comma)
+{
+	const char *name;
+	json_t *value;
+
+	json_object_foreach(object, name, value) {
+		printf("%s\n%*s\"%s\": ", comma, indent, "", name);
+		if (depth > 1 && json_is_object(value)) {
+			putchar('{');
+			print_members(value, indent + 2, depth - 1, "");
+			printf("\n%*s}", indent, "");
+		} else {
+			json_dumpf(value, stdout, PRINT_JSON_FLAGS);
+		}
+		comma = ",";
 	}
 }
 
-int
-print_end(const struct settings *settings, json_t *result)
+static void
+print_json_start(json_t *result)
+{
+	printf("{\n  \"format_version\": %lld,\n  \"results\": [",
+	       integer_at(result, "format_version"));
+}
+
+static void
+print_in_json(const struct printer *printer, json_t *result, json_t *row)
+{
+	if (printer->rows == 0)
+		print_json_start(result);
+	printf("%s\n    {", printer->rows != 0 ? "," : "");
+	print_members(row, 6, 1, "");
+	printf("\n    }");
+}
+
+static void
+print_json_end(const struct printer *printer, json_t *result)
+{
+	json_t *rest = json_copy(result);
+
+	if (printer->rows == 0)
+		print_json_start(result);
+	printf("\n  ]");
+	json_object_del(rest, "format_version");
+	print_members(rest, 2, 2, ",");
+	puts("\n}");
+	json_decref(rest);
+}
+
+void
+print_row(struct printer *printer, const struct settings *point, json_t *result, json_t *row)
 {
 	log_clear_progress();
-	if (settings->json) {
-		json_dumpf(result, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(REAL_DIGITS));
-		putchar('\n');
+	if (point->json) {
+		print_in_json(printer, result, row);
+	} else if (point->csv) {
+		if (printer->rows == 0)
+			csv_print_heading(result, row);
+		csv_print_row(result, row);
+	} else {
+		print_in_table(printer, point, row);
 	}
+	printer->rows++;
+}
+
+int
+print_end(struct printer *printer, const struct settings *settings, json_t *result)
+{
+	log_clear_progress();
+	if (settings->json)
+		print_json_end(printer, result);
 	if (fflush(stdout) != 0 || ferror(stdout))
 		return log_error(EIO,
 				 "the results are incomplete: standard output is closed or full");

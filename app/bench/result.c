@@ -6,6 +6,7 @@
 #include <math.h>
 #include <stdarg.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/utsname.h>
 #include <time.h>
 #include <unistd.h>
@@ -14,12 +15,12 @@
 #include <rte_eal.h>
 #include <rte_version.h>
 
-#include "args.h"
+#include "conditions.h"
 #include "describe.h"
 #include "host.h"
 #include "log.h"
-#include "option.h"
 #include "result.h"
+#include "sweep.h"
 #include "text.h"
 
 /* Fields may be added within a version; none changes its meaning or goes. */
@@ -30,7 +31,7 @@
 void
 result_warn(json_t *result, const char *format, ...)
 {
-	char text[256];
+	char text[512];
 	va_list args;
 
 	va_start(args, format);
@@ -73,20 +74,28 @@ describe_machine(void)
 			 describe_lcores());
 }
 
+/* What is swept has no one value. */
+static void
+leave_out(json_t *settings, const struct sweep_axis *axis)
+{
+	const struct text field = option_field(axis->option, NULL);
+	struct pairs rest = {""};
+
+	if (axis->key != NULL)
+		rest = pairs_without(json_string_value(json_object_get(settings, field.s)),
+				     axis->key->name);
+	describe_put_string(settings, field.s, rest.s[0] != '\0' ? rest.s : NULL);
+}
+
 static json_t *
 describe_settings(const struct node *node, const struct settings *settings)
 {
 	json_t *described = json_object(), *eal = json_array();
 
-	for (const struct app_option *option = app_options; option->name != NULL; option++) {
-		struct text key = {""};
-
-		if (option->group == GROUP_PROGRAM)
-			continue;
-		for (unsigned int i = 0; option->name[i] != '\0'; i++)
-			key.s[i] = (char)(option->name[i] == '-' ? '_' : option->name[i]);
-		json_object_set_new(described, key.s, option_get(option, settings));
-	}
+	for (const struct app_option *option = app_options; option->name != NULL; option++)
+		if (option->group != GROUP_PROGRAM)
+			json_object_set_new(described, option_field(option, NULL).s,
+					    option_get(option, settings));
 	for (int i = 0; i < node->eal->count; i++)
 		json_array_append_new(eal, describe_string(node->eal->arguments[i]));
 	json_object_update_new(
@@ -94,6 +103,8 @@ describe_settings(const struct node *node, const struct settings *settings)
 				     "idle", node_idle_name(node), "path", node_path_name(node),
 				     "mtu", node_mtu_bytes(node), "colocate", node->colocated));
 	describe_put(described, "devices", node_count_devices(node));
+	SWEEP_FOREACH_AXIS(axis, settings)
+		leave_out(described, axis);
 	return described;
 }
 
@@ -126,23 +137,24 @@ warn_of_placement(json_t *result, const struct node *node)
 json_t *
 result_create(const struct node *node, const struct settings *settings)
 {
+	const struct app_option *sizes = option_find("size", strlen("size"));
 	time_t now = time(NULL);
 	struct text date;
 	json_t *result;
 	struct tm utc;
 
 	strftime(date.s, sizeof(date.s), "%FT%TZ", gmtime_r(&now, &utc));
-	result = json_pack("{si ss ss s[] s[] sb so so}", "format_version", FORMAT_VERSION,
-			   "version", lbv_version(), "date", date.s, "results", "warnings",
+	result = json_pack("{si ss ss s[] sb so so}", "format_version", FORMAT_VERSION,
+			   "version", lbv_version(), "date", date.s, "warnings",
 			   "interrupted", false, "machine", describe_machine(), "settings",
 			   describe_settings(node, settings));
 	warn_of_placement(result, node);
 	if (!rte_eal_has_hugepages())
 		result_warn(result, "the buffers are not in hugepages; see " APP_NAME " --check");
 	if (settings_want_mix(settings) &&
-	    (settings->ops.count != 0 || !args_have_default_sizes(settings)))
+	    (settings->ops.count != 0 || option_origin(sizes, settings) != ORIGIN_DEFAULT))
 		result_warn(result, "--mix takes the place of what --bench and --size name");
-	if (settings->verify)
+	if (settings->verify && sweep_find(settings, "verify") == NULL)
 		result_warn(result, "--verify is on, and its work is part of the figures");
 	if (settings->pcap != NULL)
 		result_warn(result, "--pcap is on, and its work is part of the figures");
@@ -153,6 +165,40 @@ static json_t *
 rounded(double value)
 {
 	return json_integer(llround(value));
+}
+
+/* No measurement has more than six digits that mean anything. */
+static json_t *
+measured(double value)
+{
+	struct text digits;
+
+	snprintf(digits.s, sizeof(digits.s), "%.6g", value);
+	return json_real(strtod(digits.s, NULL));
+}
+
+/* Buckets that are less than a nanosecond apart become one. */
+static json_t *
+describe_histogram(const struct histogram *latency)
+{
+	const double ns_per_cycle = NS_PER_S / (double)rte_get_tsc_hz();
+	json_t *buckets = json_array(), *count = NULL;
+	json_int_t last_top = -1;
+
+	for (unsigned int i = 0; i < HISTOGRAM_BUCKETS; i++) {
+		json_int_t top;
+
+		if (latency->buckets[i] == 0)
+			continue;
+		top = llround((double)histogram_top(latency, i) * ns_per_cycle);
+		if (top != last_top) {
+			count = json_integer(0);
+			json_array_append_new(buckets, json_pack("[Io]", top, count));
+			last_top = top;
+		}
+		json_integer_set(count, json_integer_value(count) + (json_int_t)latency->buckets[i]);
+	}
+	return buckets;
 }
 
 static json_t *
@@ -201,6 +247,7 @@ summarise(const struct measurement *measurement)
 		const struct sample *sample = &measurement->samples[i];
 
 		summary.total.messages += sample->messages;
+		summary.total.lost += sample->lost;
 		summary.total.errors += sample->errors;
 		summary.total.unsent += sample->unsent;
 		summary.total.retransmits += sample->retransmits;
@@ -239,57 +286,98 @@ describe_flows(const struct traffic_pattern *pattern, const struct sample *total
 }
 
 static void
-warn_of_row(json_t *result, const struct load *load, const struct summary *summary)
+warn_of_row(json_t *result, const struct settings *point, const struct load *load,
+	    const struct summary *summary)
 {
+	struct pairs row = sweep_label(point);
+	char name[sizeof(row.s) + 64];
+
+	snprintf(name, sizeof(name), "%s %s%s%s", load_name(load), text_from_size(load->size).s,
+		 row.s[0] != '\0' ? " at " : "", row.s);
 	if (summary->spread > WORRYING_SPREAD)
-		result_warn(result, "the repeats of %s %s spread by %.0f%%; is the machine busy?",
-			    load_name(load), text_from_size(load->size).s, 100 * summary->spread);
+		result_warn(result, "the repeats of %s spread by %.0f%%; is the machine busy?", name,
+			    100 * summary->spread);
 	if ((double)summary->total.unsent > WORRYING_BACKLOG * (double)summary->total.messages)
 		result_warn(result,
-			    "%s %s fell %" PRIu64 " requests behind --rate, so its latency grows "
-			    "with the duration",
-			    load_name(load), text_from_size(load->size).s, summary->total.unsent);
+			    "%s fell %" PRIu64 " requests behind --rate, so its latency grows with "
+			    "the duration",
+			    name, summary->total.unsent);
 }
 
-json_t *
-result_add_row(json_t *result, const struct traffic *traffic, const struct measurement *measurement)
+static json_t *
+count_if(bool applies, uint64_t count)
+{
+	return applies ? describe_number(count) : json_null();
+}
+
+static void
+describe_figures(json_t *row, const struct settings *point, const struct traffic *traffic,
+		 const struct measurement *measurement, const struct summary *summary)
 {
 	const struct load *load = &traffic->load;
-	const double size = mix_mean_size(&load->mix);
-	struct summary summary = summarise(measurement);
-	json_t *row = json_pack("{ss}", "op", load_name(load));
+	const double bytes_per_sec = summary->median * mix_mean_size(&load->mix);
 
-	describe_put(row, "size", llround(size));
-	describe_put(row, "messages", summary.total.messages);
-	json_object_set_new(row, "msgs_per_sec", rounded(summary.median));
-	json_object_set_new(row, "bytes_per_sec", rounded(summary.median * size));
-	describe_put(row, "errors", summary.total.errors + measurement->warmup.errors);
+	describe_put(row, "messages", summary->total.messages);
+	json_object_set_new(row, "msgs_per_sec", rounded(summary->median));
+	json_object_set_new(row, "bytes_per_sec", rounded(bytes_per_sec));
+	describe_put(row, "errors", summary->total.errors + measurement->warmup.errors);
 	json_object_set_new(row, "memcpy_bytes_per_sec", rounded(measurement->memcpy_bound));
 	if (measurement->wire_bound >= 0)
 		json_object_set_new(row, "wire_bound_bytes_per_sec",
 				    rounded(measurement->wire_bound));
 	if (load->timed)
 		json_object_set_new(row, "latency_ns", describe_latency(&measurement->latency));
+	json_object_set_new(row, "latency_histogram",
+			    load->timed ? describe_histogram(&measurement->latency) : json_null());
 	if (load->rate > 0) {
 		json_object_set_new(row, "offered_msgs_per_sec",
 				    rounded(load->rate * traffic->nb_generators *
 					    traffic->generators->nb_pairs));
-		describe_put(row, "unsent", summary.total.unsent);
+		describe_put(row, "unsent", summary->total.unsent);
 	}
-	json_object_set_new(row, "seconds", json_real(summary.total.seconds));
-	json_object_set_new(row, "spread", json_real(summary.spread));
-	json_object_set_new(row, "repeats", summary.rates);
+	json_object_set_new(row, "seconds", measured(summary->total.seconds));
+	json_object_set_new(row, "spread", measured(summary->spread));
+	json_object_set_new(row, "repeats", summary->rates);
 	describe_put(row, "warmup_messages", measurement->warmup.messages);
-	describe_put(row, "generators", traffic->nb_generators);
-	describe_put(row, "qps", load->qps);
-	describe_put(row, "depth", load->depth);
-	describe_put(row, "batch", load->batch);
-	describe_put(row, "signal_every", load->signal_every);
-	describe_put(row, "working_set", load->qps * load_area_bytes(load, LOAD_RESPONDER));
-	describe_put(row, "retransmits", summary.total.retransmits);
+	describe_put(row, "retransmits", summary->total.retransmits);
+	json_object_set_new(row, "lost", count_if(load->qp_type != LOAD_RC, summary->total.lost));
+	json_object_set_new(row, "switch_drops",
+			    count_if(point->link != NULL, measurement->switch_drops));
+	json_object_set_new(row, "switch_pauses",
+			    count_if(point->link != NULL, measurement->switch_pauses));
 	json_object_set_new(row, "flows",
-			    describe_flows(&load->pattern, &summary.total, summary.median * size));
-	warn_of_row(result, load, &summary);
-	json_array_append_new(json_object_get(result, "results"), row);
+			    describe_flows(&load->pattern, &summary->total, bytes_per_sec));
+	describe_put(row, "generators", traffic->nb_generators);
+}
+
+static void
+copy_field(json_t *to, const json_t *from, const char *name)
+{
+	json_object_set(to, name, json_object_get(from, name));
+}
+
+json_t *
+result_row(json_t *result, const struct settings *point, const struct traffic *traffic,
+	   const struct measurement *measurement)
+{
+	const json_t *machine = json_object_get(result, "machine");
+	const struct load *load = &traffic->load;
+	const struct summary summary = summarise(measurement);
+	json_t *row = json_pack("{ss}", "op", load_name(load));
+
+	describe_put(row, "size", llround(mix_mean_size(&load->mix)));
+	describe_figures(row, point, traffic, measurement, &summary);
+	conditions_describe(row, point, traffic);
+	copy_field(row, machine, "cpu");
+	copy_field(row, machine, "hugepages");
+	copy_field(row, machine, "dpdk");
+	copy_field(row, result, "version");
+	copy_field(row, result, "date");
+	/* Only a connection shows what two hosts agree on. */
+	if (traffic->peer != NULL) {
+		copy_field(json_object_get(result, "settings"), row, "path");
+		copy_field(json_object_get(result, "settings"), row, "mtu");
+	}
+	warn_of_row(result, point, load, &summary);
 	return row;
 }

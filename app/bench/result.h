@@ -7,7 +7,8 @@
 
 /**
  * @file
- * The result document of doc/benchmark.md, from which the table and the CSV are printed too.
+ * The result document of doc/results.md, from which the table and the CSV are printed too. Rows
+ * are printed as they come, so the document does not keep them.
  */
 
 #include "traffic.h"
@@ -18,6 +19,7 @@ struct measurement {
 	unsigned int nb_samples;
 	struct sample samples[LOAD_MAX_REPEAT];
 	struct histogram latency;
+	uint64_t switch_drops, switch_pauses; /**< During the samples. */
 	double memcpy_bound;
 	double wire_bound; /**< Negative on the direct path. */
 };
@@ -25,9 +27,9 @@ struct measurement {
 /** A document without rows. Logs the warnings that the set-up deserves. */
 json_t *result_create(const struct node *node, const struct settings *settings);
 
-/** Add a row to the document, and return it. */
-json_t *result_add_row(json_t *result, const struct traffic *traffic,
-		       const struct measurement *measurement);
+/** A new row, which the caller frees. Its warnings go into the document. */
+json_t *result_row(json_t *result, const struct settings *point, const struct traffic *traffic,
+		   const struct measurement *measurement);
 
 /** Log a warning, and keep it in the document. */
 void result_warn(json_t *result, const char *format, ...) __rte_format_printf(2, 3);

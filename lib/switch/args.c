@@ -25,7 +25,7 @@ static const struct lbv_list_key arg_keys[] = {
 	{"dup", ARG(faults.duplicate), PROBABILITY},
 	{"reorder", ARG(faults.reorder), PROBABILITY},
 	{"corrupt", ARG(faults.corrupt), PROBABILITY},
-	{"delay_us", ARG(faults.delay_us), LBV_LIST_NUMBER,
+	{"delay_us", ARG(faults.delay_us), LBV_LIST_MICROSECONDS,
 	 "whole microseconds from 0 to " RTE_STR(LBV_SWITCH_MAX_DELAY_US), 0,
 	 LBV_SWITCH_MAX_DELAY_US},
 	{"seed", ARG(faults.seed), LBV_LIST_NUMBER, "a whole number from 0 to 2^64 - 1", 0,
@@ -44,12 +44,15 @@ static const struct lbv_list_key link_keys[] = {
 	{"pfc", LINK(pfc), LBV_LIST_SWITCH, "on or off"},
 };
 
+const struct lbv_list_keys lbv_switch_fault_keys = {arg_keys, RTE_DIM(arg_keys) - 1};
+const struct lbv_list_keys lbv_switch_link_keys = {link_keys, RTE_DIM(link_keys)};
+
 int
 lbv_switch_parse_faults(const char *spec, struct lbv_switch_faults *faults, char *error,
 			size_t error_size)
 {
 	struct lbv_switch_args args = {0};
-	int ret = lbv_list_parse(spec, arg_keys, RTE_DIM(arg_keys) - 1, &args,
+	int ret = lbv_list_parse(spec, arg_keys, lbv_switch_fault_keys.count, &args,
 				 (struct lbv_list_error){error, error_size});
 
 	if (ret == 0)

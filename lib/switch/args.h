@@ -43,6 +43,9 @@ struct lbv_switch_args {
 	bool check_icrc; /**< Count frames with a wrong ICRC. */
 };
 
+/** The keys of the two lists, with offsets into struct lbv_switch_args and lbv_switch_link. */
+extern const struct lbv_list_keys lbv_switch_fault_keys, lbv_switch_link_keys;
+
 /**
  * Read a list such as "drop=0.01,seed=7". What it leaves out is 0.
  *

@@ -19,13 +19,17 @@
 /** Room for any message from the parsers. */
 #define LBV_SWITCH_ERROR_SIZE 192
 
+#define LBV_LIST_MAX_LENGTH 511
+
+/** The type of a key's field. value/value.h has the forms of its text. */
 enum lbv_list_type {
-	LBV_LIST_NUMBER,      /**< uint64_t: decimal, or hexadecimal after 0x. */
-	LBV_LIST_SIZE,	      /**< uint64_t: bytes, with a binary unit: 256k, 1.5MiB. */
-	LBV_LIST_RATE,	      /**< uint64_t: bits a second, with a decimal unit: 1g, 2.5Gb/s. */
-	LBV_LIST_PROBABILITY, /**< double from 0 to 1: 0.01, 1% or 1/256. */
-	LBV_LIST_SWITCH,      /**< bool: on, yes, true or 1, or their opposites. */
-	LBV_LIST_WORD,	      /**< char[max + 1]: any text, of min to max characters. */
+	LBV_LIST_NUMBER,       /**< uint64_t */
+	LBV_LIST_MICROSECONDS, /**< uint64_t */
+	LBV_LIST_SIZE,	       /**< uint64_t: bytes. */
+	LBV_LIST_RATE,	       /**< uint64_t: bits a second. */
+	LBV_LIST_PROBABILITY,  /**< double */
+	LBV_LIST_SWITCH,       /**< bool */
+	LBV_LIST_WORD,	       /**< char[max + 1]: any text, of min to max characters. */
 };
 
 struct lbv_list_key {
@@ -34,6 +38,11 @@ struct lbv_list_key {
 	enum lbv_list_type type;
 	const char *expected; /**< What it takes, for the message. */
 	uint64_t min, max;    /**< Of a uint64_t. */
+};
+
+struct lbv_list_keys {
+	const struct lbv_list_key *keys;
+	size_t count;
 };
 
 /** Where a refusal goes. A size of 0 asks for none. */
@@ -52,6 +61,9 @@ struct lbv_list_error {
  */
 int lbv_list_parse(const char *text, const struct lbv_list_key *keys, size_t nb_keys, void *values,
 		   struct lbv_list_error error);
+
+/** Read one value of @p key into @p field. Returns 0 or -EINVAL. */
+int lbv_list_read(const struct lbv_list_key *key, const char *text, void *field);
 
 /** Write one printable line, whatever the user's text held. Returns -EINVAL. */
 int lbv_list_refuse(struct lbv_list_error error, const char *format, ...) __rte_format_printf(2, 3);

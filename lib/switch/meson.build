@@ -3,7 +3,7 @@
 
 # libdpdk.pc names no bus and no driver.
 dpdk_libdir = dpdk.get_variable(pkgconfig: 'libdir')
-switch_deps = [lbv_roce, dpdk, cc.find_library('rte_bus_vdev', dirs: dpdk_libdir),
+switch_deps = [lbv_roce, lbv_value, dpdk, cc.find_library('rte_bus_vdev', dirs: dpdk_libdir),
         cc.find_library('rte_net_ring', dirs: dpdk_libdir)]
 
 lbv_switch = declare_dependency(

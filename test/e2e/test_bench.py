@@ -202,8 +202,9 @@ def test_a_fixed_rate_does_not_hide_queueing(box):
 def test_table_and_csv(box):
     command = [box.tree.app, "--bench", "write,cmp-swap", "--size", "4k", "--duration", 0.01]
     table = [line.split() for line in box.run(command).stdout.splitlines()[-3:]]
-    assert [(line[0], line[1], line[-1]) for line in table] == \
-        [("op", "size", "errors"), ("write", "4k", "0"), ("cmp-swap", "8", "0")]
+    assert [(line[0], line[1], line[-2]) for line in table] == \
+        [("op", "size", "of"), ("write", "4k", "4k"), ("cmp-swap", "8", "64")]
+    assert [line[-3] for line in table[1:]] == ["0", "0"] and table[0][-6] == "errors"
 
     rows = list(csv.DictReader(box.run(command + ["--csv", "--latency"]).stdout.splitlines()))
     assert [(row["op"], row["size"], row["unsent"], row["format_version"]) for row in rows] == \

@@ -56,7 +56,8 @@ run(struct input *input)
 	assert_int_equal(ftruncate(profile, 0), 0);
 	assert_int_equal(pwrite(profile, input->data, input->size, 0), input->size);
 	if (parse(&said, &length) == 0) {
-		assert_string_equal(said, "");
+		for (const char *line = said; *line != '\0'; line = strchr(line, '\n') + 1)
+			assert_non_null(memmem(line, strcspn(line, "\n"), ": warning: ", 11));
 	} else {
 		assert_true(length > 1 && said[length - 1] == '\n');
 		for (size_t i = 0; i < length - 1; i++)

@@ -32,7 +32,7 @@ static const struct lbv_dcqcn_config at_40g = {
 };
 
 #define AT(name) offsetof(struct lbv_dcqcn_config, name)
-#define MICROSECONDS LBV_LIST_NUMBER, "whole microseconds from 1 to 10000000", 1, 10 * MEGA
+#define MICROSECONDS LBV_LIST_MICROSECONDS, "whole microseconds from 1 to 10000000", 1, 10 * MEGA
 #define STEP LBV_LIST_RATE, "bits a second from 1k to 1000g, such as 40m", 1000, MEGA *MEGA
 
 static const struct lbv_list_key keys[] = {
