@@ -15,7 +15,6 @@
 #include "result.h"
 #include "stats.h"
 #include "sweep.h"
-#include "telemetry.h"
 
 #define PROGRESS_SECONDS 0.25
 #define LONGEST_BOUND_SECONDS 0.25
@@ -139,11 +138,9 @@ open_row(struct bench *bench, const struct settings *point, const struct load *l
 	 struct channel *peer)
 {
 	if (needs_new_engine(bench, point)) {
-		telemetry_stop();
 		stats_carry_over(bench->node);
 		if (node_restart(bench->node, point) < 0)
 			return NULL;
-		telemetry_start(bench->node);
 	}
 	bench->engine_is_used = true;
 	return traffic_open(bench->node, load, peer);

@@ -33,7 +33,7 @@ def test_help(box, arguments):
 
 def test_every_option_is_in_the_manual(box):
     manual = "".join((box.tree.root / "doc" / page).read_text()
-                     for page in ("application.md", "benchmark.md"))
+                     for page in ("application.md", "benchmark.md", "sweeps.md"))
     lines = box.run([box.tree.app, "--help"]).stdout.splitlines()
     options = [line[line.index("--"):].split()[0] for line in lines if line.startswith("  -")]
     assert len(options) > 30

@@ -108,7 +108,7 @@ def test_each_example_runs(box, profile):
     result = json.loads(box.run(command).stdout)
     assert result["results"][0]["messages"] > 0
     name, value = {"ci.ini": ("idle", "sleep"), "lab.ini": ("repeat", 5),
-                   "incast.ini": ("cc", "dcqcn"),
+                   "incast.ini": ("cc", "dcqcn"), "sweep.ini": ("sweep", ["recovery", "drop"]),
                    "lossy-wire.ini": ("mtu", 1024),
                    "two-hosts.ini": ("port", "net_af_packet0")}[profile]
     assert result["settings"][name] == value

@@ -12,7 +12,7 @@ import pytest
 
 import harness
 
-QUICK = ["--duration", 0.002, "--warmup", 0]
+QUICK = ["--duration", 0.01, "--warmup", 0]
 
 
 def run(box, options, *more, eal=(), status=0):
@@ -93,7 +93,7 @@ def test_the_offered_rate_has_a_name_beside_a_link(box):
 
 
 def test_the_histogram_spans_the_latencies(box):
-    (row,) = sweep(box, "--bench write --size 64 --latency")["results"]
+    (row,) = sweep(box, "--bench write --size 64 --latency --duration 0.1")["results"]
     tops, counts = zip(*row["latency_histogram"])
     assert sum(counts) == row["messages"] and list(tops) == sorted(set(tops))
     assert (tops[0], tops[-1]) == (row["latency_ns"]["min"], row["latency_ns"]["max"])
@@ -187,7 +187,7 @@ def test_a_row_holds_what_was_in_force(box):
     (row,) = result["results"]
     expected = {"qp_type": "rc", "srq": False, "inline": 0, "sge": 1, "bidirectional": False,
                 "ack_timeout": 14, "pattern": "pair", "idle_qps": 0, "verify": False,
-                "latency": False, "duration": 0.002, "warmup": 0, "repeat": 1, "path": "direct",
+                "latency": False, "duration": 0.01, "warmup": 0, "repeat": 1, "path": "direct",
                 "mtu": 4096, "devices": 1, "workers": 1, "idle": "sleep", "colocate": False,
                 "version": result["version"], "date": result["date"],
                 **{name: result["machine"][name] for name in ("cpu", "hugepages", "dpdk")},
