@@ -49,7 +49,8 @@ def test_it_names_the_sockets_that_are_there(box):
         engine.wait_for_output("lbv0 ready")
     engine.signal(signal.SIGKILL)
     engine.wait(None)
-    assert box.run([*there, "lbverbs-ctl", "quit"], 1, env=env).stderr.endswith(f"--socket {live}\n")
+    refusal = box.run([*there, "lbverbs-ctl", "quit"], 1, env=env)
+    assert refusal.stderr.endswith(f"--socket {live}\n")
 
 
 @pytest.mark.parametrize("options", [[], ["-i"], ["--stop-when-unused"]], ids=str)

@@ -216,7 +216,8 @@ def test_port_information_and_the_configuration(open_terminal):
     assert {"Device name: lbv0", "Link status: down", "MTU: 1024"} <= set(info)
     assert any(line.startswith("MAC address: ") for line in info)
     config = terminal.ask("show config")
-    for pattern in ("mtu +1024", "faults +drop=0.5", "idle +sleep", "pcap +none", "qps +7", "lcore"):
+    for pattern in ("mtu +1024", "faults +drop=0.5", "idle +sleep", "pcap +none", "qps +7",
+                    "lcore"):
         assert re.search(pattern, config)
     assert terminal.ask("show load") in terminal.ask("show con\tf\t") in config
     assert "[rxtx|cores|fwd]" in terminal.ask("show config txpkts")

@@ -130,7 +130,8 @@ def test_a_client_and_its_errors_are_listed_as_text(device):
 
 
 #: Bytes, and how a terminal shows them. The kernel cuts the last name within a character.
-NAMES = {"prüfung".encode(): "prüfung", b'"\\%41\t\x7f': '"\\%41??', b"a\xff\xc3b\xed\xa0\x80": "a??b???",
+NAMES = {"prüfung".encode(): "prüfung", b'"\\%41\t\x7f': '"\\%41??',
+         b"a\xff\xc3b\xed\xa0\x80": "a??b???",
          "\u009b2J\N{SNOWMAN}".encode(): "?2J\N{SNOWMAN}", ("ü" * 8).encode(): "ü" * 7 + "?"}
 
 
@@ -181,8 +182,8 @@ class Native:
     """test/telemetry/engines.c, a program on the shared library."""
 
     def __init__(self, box):
-        self.process = box.start([box.tree.build / "test/telemetry/engines", "--no-pci", "--no-huge",
-                                  "--no-shconf", "-m", 256, "--file-prefix", "native"],
+        self.process = box.start([box.tree.build / "test/telemetry/engines", "--no-pci",
+                                  "--no-huge", "--no-shconf", "-m", 256, "--file-prefix", "native"],
                                  stdin=subprocess.PIPE)
         self.path = box.dir / "dpdk/native/dpdk_telemetry.v2"
         self.typed = 0
