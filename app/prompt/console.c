@@ -14,6 +14,7 @@
 #include <lbv_inject.h>
 #include <lbv_inspect.h>
 #include <lbv_wire.h>
+#include <value/value.h>
 
 #include "console.h"
 #include "log.h"
@@ -138,8 +139,9 @@ COMMAND(do_wait)
 	uint64_t start = rte_rdtsc();
 	double seconds, left;
 
-	if (text_to_real(argument, &seconds) < 0)
-		return log_error(EINVAL, "cannot wait '%s'; give seconds, such as 0.5", argument);
+	if (lbv_value_seconds(argument, &seconds) < 0)
+		return log_error(EINVAL, "cannot wait '%s'; give seconds, such as 0.5, or 10ms",
+				 argument);
 	if (console->pause_ms != NULL) {
 		if (seconds > INT32_MAX / MS_PER_S)
 			return log_error(EINVAL, "cannot wait '%s'; the most is %d seconds",
@@ -436,7 +438,7 @@ run(struct console *console, const struct command *command, const char *argument
 int
 console_execute(struct console *console, char *line)
 {
-	line = text_trim(text_squeeze(line));
+	line = lbv_value_trim(text_squeeze(line));
 	if (line[0] == '\0' || line[0] == '#')
 		return 0;
 	for (unsigned int i = 0; i < console->nb_commands; i++) {
@@ -446,7 +448,7 @@ console_execute(struct console *console, char *line)
 		if (command->is_variant || strncasecmp(line, command->words, length) != 0 ||
 		    (line[length] != ' ' && line[length] != '\0'))
 			continue;
-		return run(console, command, text_trim(&line[length]));
+		return run(console, command, lbv_value_trim(&line[length]));
 	}
 	return refuse(console, line);
 }

@@ -13,6 +13,8 @@
 #include <cmdline_rdline.h>
 #include <rte_string_fns.h>
 
+#include <value/value.h>
+
 #include "console.h"
 #include "log.h"
 #include "loop.h"
@@ -124,7 +126,7 @@ static void
 run_line(struct editor *editor)
 {
 	const char *latest = rdline_get_history_item(editor->rdline, 0);
-	char *line = text_trim(editor->line);
+	char *line = lbv_value_trim(editor->line);
 
 	if (line[0] != '\0' && (latest == NULL || strcmp(latest, line) != 0))
 		rdline_add_history(editor->rdline, line);

@@ -110,7 +110,7 @@ lbverbs_sources = files(
 lbverbs_headers = files('lbverbs.h', 'lbv_device.h', 'lbv_inject.h', 'lbv_inspect.h',
         'lbv_memory.h', 'lbv_queues.h', 'lbv_stats.h', 'lbv_wire.h')
 lbverbs_deps = [dpdk, threads, verbs_headers, lbv_roce, lbv_switch, lbv_loopback_roce,
-        lbv_udp, dependency('libpcap', include_type: 'system'),
+        lbv_udp, lbv_value, dependency('libpcap', include_type: 'system'),
         dependency('jansson', version: '>= 2.13', include_type: 'system')]
 
 lbverbs_includes = [include_directories('.'), lib_includes]

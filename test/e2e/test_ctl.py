@@ -57,6 +57,7 @@ def test_it_names_the_sockets_that_are_there(box):
 def test_it_runs_the_load_and_ends_the_engine(box, options):
     device = box.device(*options, stdin=subprocess.PIPE)
     ctl(device, "set size 4k")
+    assert "port 0 (lbv0)" in ctl(device, "show port stats 0x0").stdout
     assert "write of 4096 bytes" in ctl(device, "start").stdout
     device.process.wait_until(lambda: device.stats()["messages"] > 1000, "the load")
     answer = ctl(device, "stop").stdout

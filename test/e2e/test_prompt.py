@@ -97,6 +97,7 @@ def test_editing(open_terminal):
     terminal.expect(PROMPT)
     assert "set signal-every N" in terminal.ask("helq\177p")
     assert "show takes load, rates, info, stats" in terminal.ask("show nothing")
+    assert terminal.ask("wait 1 ms") == ""
     assert "the command is: wait SECONDS" in terminal.ask("wait")
     assert "from 1 to" in terminal.ask("set qps 0")
     assert "there is no qp '12345'" in terminal.ask("show qp 12345")

@@ -5,8 +5,9 @@
 #include <ctype.h>
 #include <errno.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
+
+#include <value/value.h>
 
 #include "describe_objects.h"
 #include "object/device.h"
@@ -25,16 +26,6 @@ find_device(struct lbv_device *first, const char *name, size_t length)
 	return NULL;
 }
 
-static int
-read_number(const char *text, uint64_t *number)
-{
-	char *end;
-
-	errno = 0;
-	*number = strtoull(text, &end, strncasecmp(text, "0x", 2) == 0 ? 16 : 10);
-	return isdigit((unsigned char)text[0]) && errno == 0 && *end == '\0' ? 0 : -EINVAL;
-}
-
 int
 lbv_question_parse(struct lbv_device *first, const char *text, struct lbv_question *question)
 {
@@ -48,7 +39,7 @@ lbv_question_parse(struct lbv_device *first, const char *text, struct lbv_questi
 		text += length + strspn(&text[length], LBV_QUESTION_SEPARATORS);
 	}
 	question->has_number = text[0] != '\0';
-	return question->has_number ? read_number(text, &question->number) : 0;
+	return question->has_number ? lbv_value_number(text, &question->number) : 0;
 }
 
 bool
