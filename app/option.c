@@ -103,10 +103,12 @@ set_list(const struct app_option *option, const char *text, struct list *field, 
 	const int count = read_list(option, text, values);
 	struct list list = earlier;
 	struct series_doubt doubt;
+	const bool doubtful = series_find_doubt(text, &doubt);
 
+	if (count == -ERANGE)
+		return refuse(option, text, doubtful ? doubt.advice : SERIES_RANGE_ADVICE);
 	if (count < 0)
-		return count == -ERANGE ? refuse(option, text, SERIES_RANGE_ADVICE)
-					: refuse_value(option, text);
+		return refuse_value(option, text);
 	for (int i = 0; i < count; i++) {
 		if (list_has(&earlier, values[i].number))
 			continue;
@@ -114,7 +116,7 @@ set_list(const struct app_option *option, const char *text, struct list *field, 
 			return refuse_value(option, text);
 		list.values[list.count++] = values[i].number;
 	}
-	if (series_find_doubt(text, &doubt))
+	if (doubtful)
 		option_warn_of_doubt(option->name, &doubt);
 	list.is_all |= lbv_value_is(text, "all");
 	*field = list;

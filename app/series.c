@@ -136,11 +136,8 @@ advise(struct series_doubt *doubt)
 	char one[sizeof(doubt->typed.s)] = "", several[2 * sizeof(doubt->typed.s)] = "";
 
 	for (const char *c = typed; *c != '\0'; c++) {
-		if (*c != ',') {
-			text_append(one, sizeof(one), "", "%c", *c);
-			continue;
-		}
-		text_append(one, sizeof(one), "", "%s", fraction ? "." : "");
+		if (*c != ',' || fraction)
+			text_append(one, sizeof(one), "", "%c", *c == ',' ? '.' : *c);
 	}
 	for (const char *item = typed; item != NULL; item = strchr(item, ',')) {
 		item += *item == ',';

@@ -13,7 +13,7 @@ lbverbs_run = executable('lbverbs-run',
                 'run/keeper.c', 'run/main.c', 'run/message.c', 'run/port.c', 'run/program.c',
                 'run/relay.c', 'run/testing.c'),
         c_args: '-DLBV_INSTALLED_LIBRARIES="@0@"'.format(installed_libraries),
-        dependencies: [lbv_ipc, lbv_netif],
+        dependencies: [lbv_ipc, lbv_netif, lbv_value],
         install: true)
 
 lbverbs_ctl = executable('lbverbs-ctl', 'ctl.c', dependencies: lbv_ipc, install: true)

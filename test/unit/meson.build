@@ -12,6 +12,7 @@ test('unit', executable('test_unit',
         'rings.c',
         'table.c',
         'timers.c',
+        'values.c',
         override_options: ['optimization=g'],
         link_args: '-Wl,--wrap=sched_yield',
         dependencies: test_support))

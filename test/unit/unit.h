@@ -27,5 +27,6 @@ int test_event_pipe(void);
 int test_copy(void);
 int test_posting(void);
 int test_polling(void);
+int test_values(void);
 
 #endif /* TEST_UNIT_UNIT_H */

@@ -22,9 +22,9 @@
 
 #include "run.h"
 
-#define FIXED_ARGUMENTS 5
 #define START_SECONDS 60
 #define POLL_MICROSECONDS 5000
+#define WARNING ": warning: "
 
 /* A start can lose the socket to a device that is just leaving, or that the user just started. */
 #define SHARED_START_ATTEMPTS 3
@@ -118,15 +118,19 @@ static __attribute__((noreturn)) void
 become_device(const struct lbv_run_device *device, const struct lbv_run_layout *layout,
 	      char *const *options, int log)
 {
-	const char *arguments[FIXED_ARGUMENTS + LBV_RUN_MAX_DEVICE_OPTIONS + 1] = {
+	const char *const fixed[] = {
 		layout->device, "--", "--socket", device->socket, "--stop-when-unused",
 	};
-	unsigned int count = FIXED_ARGUMENTS;
-
-	while (*options != NULL)
-		arguments[count++] = *options++;
+	const char **arguments;
+	size_t size = 0;
 
 	detach(log);
+	for (char *const *option = options; *option != NULL; option++)
+		size += sizeof(*option);
+	arguments = calloc(1, sizeof(fixed) + size + sizeof(*arguments));
+	if (arguments == NULL)
+		lbv_run_fail(EXIT_FAILURE, "out of memory");
+	memcpy(mempcpy(arguments, fixed, sizeof(fixed)), options, size);
 	lbv_run_environment_clear(layout);
 	/* A shared device outlives the command, and must not keep its file system busy. */
 	if (device->is_shared && chdir("/") != 0)
@@ -142,6 +146,25 @@ seconds_now(void)
 
 	clock_gettime(CLOCK_MONOTONIC, &now);
 	return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+/* The device warns of its options before it listens. The rest is shown only if it fails. */
+static void
+show_warnings(struct lbv_run_device *device)
+{
+	char text[sizeof(device->said)] = "";
+	char *kept = device->said;
+
+	if (read(device->log, text, sizeof(text) - 1) < 0)
+		return;
+	for (char *line = text, *next; *line != '\0'; line = next) {
+		next = strchrnul(line, '\n');
+		next += *next != '\0';
+		if (memmem(line, next - line, WARNING, strlen(WARNING)) != NULL)
+			fwrite(line, 1, next - line, stderr);
+		else
+			kept = mempcpy(kept, line, next - line);
+	}
 }
 
 /* Start a device and hold it. If it ends first, return false and its wait status. */
@@ -180,10 +203,11 @@ static int
 report_failure(const struct lbv_run_device *device, int status)
 {
 	char text[BUFSIZ];
-	bool silent = true;
+	bool silent = device->said[0] == '\0';
 	ssize_t length;
 
 	signal(SIGXFSZ, SIG_IGN);
+	fputs(device->said, stderr);
 	while ((length = read(device->log, text, sizeof(text))) > 0) {
 		fwrite(text, 1, length, stderr);
 		silent = false;
@@ -281,6 +305,7 @@ lbv_run_device_start_private(struct lbv_run_device *device, const struct lbv_run
 	free(directory);
 	if (!start(device, layout, options, &status))
 		exit(report_failure(device, status));
+	show_warnings(device);
 }
 
 bool

@@ -15,6 +15,7 @@
 #include <unistd.h>
 
 #include <ipc/socket_path.h>
+#include <value/value.h>
 
 #include "run.h"
 
@@ -100,8 +101,6 @@ enum option_id {
 	OPTION_COUNT,
 };
 
-_Static_assert(DEVICE_OPTION_COUNT <= LBV_RUN_MAX_DEVICE_OPTIONS, "the options must fit");
-
 static const struct option options[OPTION_COUNT + 1] = {
 	[OPTION_PORT] = {"port", required_argument, NULL, OPTION_PORT},
 	[OPTION_IP] = {"ip", required_argument, NULL, OPTION_IP},
@@ -135,30 +134,47 @@ struct arguments {
 	const char *given[OPTION_COUNT]; /**< NULL if absent; a flag has an empty string. */
 	const char *private_option;	 /**< One that asks for a private device, if any. */
 	char **command;
-	char *rules; /**< Those of every --fail, allocated. */
+	char **passed; /**< The device's arguments, and a NULL. */
+	unsigned int nb_passed;
 	double hang_seconds;
 };
-
-static const char *
-add_rule(struct arguments *arguments, const char *rule)
-{
-	char *earlier = arguments->rules;
-
-	arguments->rules =
-		lbv_run_format("%s%s%s", earlier ?: "", earlier != NULL ? ";" : "", rule);
-	free(earlier);
-	return arguments->rules;
-}
 
 static double
 read_seconds(const char *text)
 {
-	char *unit;
-	const double seconds = strtod(text, &unit);
+	double seconds;
 
-	if (!(seconds >= 0.001 && seconds <= 1e6) || (*unit != '\0' && strcmp(unit, "s") != 0))
-		lbv_run_fail(LBV_RUN_EXIT_USAGE, "--hang-after takes seconds, such as 2.5");
+	if (lbv_value_seconds(text, &seconds) < 0 || seconds < 0.001 || seconds > 1e6)
+		lbv_run_fail(LBV_RUN_EXIT_USAGE, "--hang-after takes seconds, such as 2.5 or 500ms");
 	return seconds;
+}
+
+static void
+pass_on(struct arguments *arguments, int id, const char *value)
+{
+	arguments->passed[arguments->nb_passed++] = lbv_run_format(
+		"--%s=%s", id == OPTION_STATS ? "stats-file" : options[id].name, value);
+}
+
+/* The device knows what it means to repeat one of its options. */
+static void
+take_option(struct arguments *arguments, int id, char *value)
+{
+	const char *earlier = arguments->given[id];
+
+	if (id <= OPTION_IP)
+		value = lbv_value_trim(value);
+	if (id > OPTION_IP && id < DEVICE_OPTION_COUNT)
+		pass_on(arguments, id, value);
+	else if (value != NULL && earlier != NULL && strcmp(earlier, value) != 0)
+		fprintf(stderr,
+			"lbverbs-run: warning: --%s is given more than once; the last value counts\n",
+			options[id].name);
+	arguments->given[id] = value != NULL ? value : "";
+	if (id == OPTION_HANG_AFTER)
+		arguments->hang_seconds = read_seconds(value);
+	if (id > OPTION_IP && id <= OPTION_PRIVATE)
+		arguments->private_option = options[id].name;
 }
 
 static void
@@ -167,6 +183,9 @@ parse_options(struct arguments *arguments, int argc, char **argv)
 	const char *word = argv[optind];
 	int id;
 
+	arguments->passed = calloc(argc + 1, sizeof(*arguments->passed));
+	if (arguments->passed == NULL)
+		lbv_run_fail(EXIT_FAILURE, "out of memory");
 	while ((id = getopt_long(argc, argv, "+:h", options, NULL)) != -1) {
 		if (id == '?')
 			lbv_run_fail(LBV_RUN_EXIT_USAGE, "unknown option %s: try --help", word);
@@ -177,15 +196,12 @@ parse_options(struct arguments *arguments, int argc, char **argv)
 			      stdout);
 			exit(EXIT_SUCCESS);
 		}
-		arguments->given[id] = optarg != NULL ? optarg : "";
-		if (id == OPTION_FAIL)
-			arguments->given[id] = add_rule(arguments, arguments->given[id]);
-		if (id == OPTION_HANG_AFTER)
-			arguments->hang_seconds = read_seconds(arguments->given[id]);
-		if (id > OPTION_IP && id <= OPTION_PRIVATE)
-			arguments->private_option = options[id].name;
+		take_option(arguments, id, optarg);
 		word = argv[optind];
 	}
+	for (id = OPTION_PORT; id <= OPTION_IP; id++)
+		if (arguments->given[id] != NULL)
+			pass_on(arguments, id, arguments->given[id]);
 	arguments->command = &argv[optind];
 }
 
@@ -228,7 +244,7 @@ chosen_socket(const char *path, const char *name)
 
 static void
 get_shared_device(struct lbv_run_device *device, const struct arguments *arguments,
-		  const struct lbv_run_layout *layout, char *const *passed)
+		  const struct lbv_run_layout *layout)
 {
 	struct lbv_run_port port = {arguments->given[OPTION_PORT], arguments->given[OPTION_IP]};
 	const char *name = lbv_run_port_resolve(&port);
@@ -237,7 +253,7 @@ get_shared_device(struct lbv_run_device *device, const struct arguments *argumen
 	if (arguments->given[OPTION_SOCKET] != NULL || arguments->given[OPTION_ENV] != NULL)
 		lbv_run_device_join(device);
 	else
-		lbv_run_device_share(device, layout, passed);
+		lbv_run_device_share(device, layout, arguments->passed);
 	lbv_run_port_compare(&port, device);
 }
 
@@ -245,23 +261,12 @@ static void
 get_device(struct lbv_run_device *device, const struct arguments *arguments,
 	   const struct lbv_run_layout *layout)
 {
-	char *passed[DEVICE_OPTION_COUNT + 1] = {NULL};
-	unsigned int count = 0;
-
-	for (int id = 0; id < DEVICE_OPTION_COUNT; id++) {
-		if (arguments->given[id] != NULL)
-			passed[count++] = lbv_run_format(
-				"--%s=%s", id == OPTION_STATS ? "stats-file" : options[id].name,
-				arguments->given[id]);
-	}
 	if (arguments->private_option == NULL) {
-		get_shared_device(device, arguments, layout, passed);
+		get_shared_device(device, arguments, layout);
 	} else {
 		device->socket = chosen_socket(NULL, NULL);
-		lbv_run_device_start_private(device, layout, passed);
+		lbv_run_device_start_private(device, layout, arguments->passed);
 	}
-	while (count > 0)
-		free(passed[--count]);
 }
 
 /* Keep our descriptors off 0 to 2 if the caller has closed those; the command finds them closed. */

@@ -11,13 +11,13 @@
  */
 
 #include <stdbool.h>
+#include <stdio.h>
 #include <sys/types.h>
 
 #include <abi/protocol.h>
 #include <netif/address.h>
 
 #define LBV_RUN_EXIT_USAGE 2
-#define LBV_RUN_MAX_DEVICE_OPTIONS 16
 
 /** Print "lbverbs-run: MESSAGE" and exit with @p status. */
 __attribute__((noreturn, format(printf, 2, 3))) void lbv_run_fail(int status, const char *format,
@@ -61,6 +61,7 @@ struct lbv_run_device {
 	int hold;     /**< The connection that keeps the device running. */
 	pid_t pid;    /**< If this process started it. */
 	int log;      /**< Then also a pipe with its standard error. */
+	char said[BUFSIZ]; /**< What was read from that, and is not yet shown. */
 	bool is_shared;
 	struct lbv_hold_reply facts;
 };
