@@ -145,4 +145,5 @@ import('pkgconfig').generate(name: 'lbverbs',
         unescaped_uninstalled_variables: {'headers': '${srcdir}/lib/lbverbs',
                 'search': '-L${prefix}/lib/lbverbs -Wl,-rpath,${prefix}/lib/lbverbs'},
         extra_cflags: '-I${headers}',
-        libraries: ['${search}', '-llbverbs'])
+        libraries: ['${search}', '-llbverbs'],
+        libraries_private: ['-lisal', '-ljansson', '-lpcap'])
