@@ -23,6 +23,14 @@
 #define rte_tel_data_add_dict_uint rte_tel_data_add_dict_u64
 #endif
 
+/* 1 if rte_pcapng starts its clock after the first frame's time, and so dates all centuries ahead.
+ */
+#if RTE_VERSION < RTE_VERSION_NUM(23, 3, 0, 0)
+#define LBV_PCAPNG_NEEDS_PRIMING 1
+#else
+#define LBV_PCAPNG_NEEDS_PRIMING 0
+#endif
+
 #if RTE_VERSION < RTE_VERSION_NUM(24, 11, 0, 0)
 #define RTE_ICMP_TYPE_ECHO_REPLY RTE_IP_ICMP_ECHO_REPLY
 #define RTE_ICMP_TYPE_ECHO_REQUEST RTE_IP_ICMP_ECHO_REQUEST

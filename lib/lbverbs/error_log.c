@@ -10,6 +10,7 @@
 #include <rte_per_lcore.h>
 
 #include "error_log.h"
+#include "log_types.h"
 #include "sized.h"
 
 _Static_assert(RTE_SIZEOF_FIELD(struct lbv_error, text) == LBV_REASON_SIZE,
@@ -88,6 +89,7 @@ lbv_error_log_add(struct lbv_error_log *log, const void *owner, const char *form
 	lbv_lock(&log->lock);
 	serial = append(log, owner, line)->error.serial;
 	lbv_unlock(&log->lock);
+	LBV_LOG(INFO, core, "%s", line);
 	return serial;
 }
 
@@ -138,6 +140,8 @@ lbv_error_log_count(struct lbv_error_log *log, const void *cause, uint32_t subje
 	entry->topic = topic;
 	entry->count = count;
 	lbv_unlock(&log->lock);
+	if (count == 1)
+		LBV_LOG(INFO, core, "%s", line);
 	return topic;
 }
 
@@ -151,6 +155,7 @@ lbv_error_log_amend(struct lbv_error_log *log, const void *owner, uint64_t seria
 		if (log->entries[i].error.serial == serial && log->entries[i].owner == owner)
 			set_text(&log->entries[i], line);
 	lbv_unlock(&log->lock);
+	LBV_LOG(INFO, core, "%s", line);
 }
 
 void

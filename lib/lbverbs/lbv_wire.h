@@ -85,6 +85,17 @@ struct lbv_wire_config {
 	 * none; any tag is accepted, and a neighbour is sent the one that its ARP frames had.
 	 */
 	uint16_t vlan;
+	/**
+	 * The name of a net_loopback_roce port that is probed and not in use, to take the place of
+	 * the device's own. Its faults hold until others are set, and again when the device is
+	 * gone.
+	 */
+	const char *loopback;
+	/**
+	 * Make a port, named "net_ring_" and this, that shows its transmit callbacks the frames of
+	 * @p pcap. dpdk-dumpcap captures there, once the program has called rte_pdump_init().
+	 */
+	const char *mirror;
 };
 
 /**
@@ -155,6 +166,7 @@ struct lbv_wire_info {
 	char link[192];		/**< As in struct lbv_wire_config, or empty. */
 	enum lbv_congestion_control cc; /**< Likewise. */
 	char port[64];			/**< The external port's name, or empty. */
+	int pcap_error; /**< The errno with which the pcap file was cut short, or 0. */
 };
 
 void lbv_wire_get_info_sized(struct lbv_device *device, struct lbv_wire_info *info, size_t size);

@@ -3,6 +3,8 @@
  */
 
 #include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
 
 #include "args.h"
 
@@ -71,6 +73,26 @@ lbv_switch_parse_devargs(const char *devargs, struct lbv_switch_args *result, ch
 	if (ret == 0)
 		*result = args;
 	return ret;
+}
+
+void
+lbv_switch_format_faults(const struct lbv_switch_faults *faults, char *text, size_t size)
+{
+	const struct lbv_switch_args args = {*faults};
+
+	text[0] = '\0';
+	for (const struct lbv_list_key *key = arg_keys; key->type != LBV_LIST_SWITCH; key++) {
+		const void *field = RTE_PTR_ADD(&args, key->offset);
+		const size_t used = strlen(text);
+		const char *comma = used != 0 ? "," : "";
+
+		if (key->type == LBV_LIST_PROBABILITY && *(const double *)field != 0)
+			snprintf(text + used, size - used, "%s%s=%.15g", comma, key->name,
+				 *(const double *)field);
+		else if (key->type != LBV_LIST_PROBABILITY && *(const uint64_t *)field != 0)
+			snprintf(text + used, size - used, "%s%s=%" PRIu64, comma, key->name,
+				 *(const uint64_t *)field);
+	}
 }
 
 /* An ecn_max of 0 and a negative ecn_pmax were not given. */

@@ -63,6 +63,9 @@ int lbv_switch_parse_devargs(const char *devargs, struct lbv_switch_args *args, 
 int lbv_switch_parse_link(const char *spec, struct lbv_switch_link *link, char *error,
 			  size_t error_size);
 
+/** Write the list that gives these faults, without those that are 0. 192 bytes hold any. */
+void lbv_switch_format_faults(const struct lbv_switch_faults *faults, char *text, size_t size);
+
 bool lbv_switch_faults_are_valid(const struct lbv_switch_faults *faults);
 
 #endif /* LBV_SWITCH_ARGS_H */

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "id.h"
+#include "log_types.h"
 #include "object/cq.h"
 #include "object/qp.h"
 
@@ -179,6 +180,8 @@ send_message(struct lbv_cm_connection *connection, struct lbv_cm_message *messag
 	if (message->kind != LBV_CM_REJ || message->status == LBV_CM_REJECT_TIMEOUT)
 		message->guid = be64toh(lbv_device_guid(device_of(connection)));
 	lbv_cm_build(message, connection->last_sent);
+	LBV_LOG(DEBUG, cm, "%s: id %#x sends %s", device_of(connection)->name, message->sender_id,
+		lbv_cm_kind_name(message->kind));
 	connection->last_kind = message->kind;
 	lbv_cm_connection_send_again(connection);
 	lbv_cm_connection_enter(connection, state);

@@ -316,3 +316,12 @@ lbv_cm_build(const struct lbv_cm_message *message, uint8_t mad[LBV_MAD_SIZE])
 	if (message->kind == LBV_CM_REQ || message->kind == LBV_CM_SIDR_REQ)
 		write_ip_header(&message->route, private_data - IP_HEADER_SIZE);
 }
+
+const char *
+lbv_cm_kind_name(enum lbv_cm_kind kind)
+{
+	static const char *const names[] = {"REQ",  "MRA",  "REJ",	"REP",	   "RTU",
+					    "DREQ", "DREP", "SIDR_REQ", "SIDR_REP"};
+
+	return names[kind - LBV_CM_REQ];
+}

@@ -73,6 +73,9 @@ int lbv_cm_parse(const void *mad, size_t size, struct lbv_cm_message *message);
 /** Values are cut to their fields. A request always gets the IP header. */
 void lbv_cm_build(const struct lbv_cm_message *message, uint8_t mad[LBV_MAD_SIZE]);
 
+/** As the specification has it: "REQ". */
+const char *lbv_cm_kind_name(enum lbv_cm_kind kind);
+
 /** How much private data a program can put into a kind of message. */
 uint32_t lbv_cm_private_room(enum lbv_cm_kind kind);
 

@@ -7,6 +7,7 @@
 #include <abi/gid.h>
 
 #include "id.h"
+#include "log_types.h"
 
 /* What an MRA asks for while a program thinks: 17 s. */
 #define SERVICE_TIMEOUT 22
@@ -346,6 +347,9 @@ lbv_cm_receive(struct lbv_device *device, const struct lbv_gsi_origin *origin, c
 			       size, lbv_gid_text(&origin->path.remote_gid).text);
 		return;
 	}
+	LBV_LOG(DEBUG, cm, "%s: %s from %s, id %#x to id %#x, status %u", device->name,
+		lbv_cm_kind_name(arrival.message.kind), lbv_gid_text(&origin->path.remote_gid).text,
+		arrival.message.sender_id, arrival.message.receiver_id, arrival.message.status);
 	arrival.connection = find_connection(&arrival);
 	if (arrival.connection != NULL || !rules[arrival.message.kind].needs_connection)
 		rules[arrival.message.kind].receive(&arrival);

@@ -9,6 +9,7 @@
 #include "cq.h"
 #include "inject.h"
 #include "sized.h"
+#include "trace.h"
 
 #define CQES_PER_LINE (RTE_CACHE_LINE_SIZE / sizeof(struct lbv_cqe))
 
@@ -164,6 +165,7 @@ lbv_cq_create_sized(struct lbv_context *context, const struct lbv_cq_init_attr *
 		return -ENOMEM;
 	cq->object.cookie = attr->cookie;
 	cq->flags = attr->flags;
+	cq->is_traced = lbv_trace_wants_completions();
 	cq->channel = lbv_object_hold(&cq->object, attr->channel);
 	ret = alloc_block(cq, "create CQ", attr->entries, 0, &block);
 	if (ret < 0)
@@ -326,6 +328,16 @@ overrun(struct lbv_cq *cq)
 	lbv_object_raise(&cq->object, IBV_EVENT_CQ_ERR);
 }
 
+/* Returns whether the CQ takes entries. */
+static __rte_noinline bool
+admit_unusually(const struct lbv_cq *cq, const struct lbv_cqe *cqes, uint32_t count)
+{
+	for (uint32_t i = 0; i < count && !cq->overrun; i++)
+		lbv_trace_completion(cq->object.device->index, lbv_object_handle(&cq->object),
+				     &cqes[i]);
+	return !cq->overrun;
+}
+
 bool
 lbv_cq_push(struct lbv_cq *cq, const struct lbv_cqe *cqes, const struct lbv_scatter *scatters,
 	    uint32_t count, bool solicited)
@@ -333,7 +345,7 @@ lbv_cq_push(struct lbv_cq *cq, const struct lbv_cqe *cqes, const struct lbv_scat
 	bool healthy;
 
 	lbv_lock(&cq->lock);
-	if (likely(!cq->overrun)) {
+	if (likely(!cq->is_unusual) || admit_unusually(cq, cqes, count)) {
 		uint32_t fitting = lbv_fifo_reserve(&cq->fifo, count);
 
 		if (likely(fitting != 0))

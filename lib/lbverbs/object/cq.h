@@ -39,7 +39,13 @@ struct lbv_cq {
 	struct lbv_cq_status *status;
 	uint32_t events;	/**< Posted to the channel. */
 	uint32_t solicited_end; /**< The tail after the latest solicited entry. */
-	bool overrun;
+	union {
+		struct {
+			bool overrun;
+			bool is_traced; /**< Fixed at creation. */
+		};
+		uint16_t is_unusual; /**< Either, in one test. */
+	};
 	struct lbv_cq_moderation moderation;
 
 	struct lbv_provider_cq provider; /**< Only in a native context. */

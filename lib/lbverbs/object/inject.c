@@ -13,6 +13,7 @@
 #include "counters.h"
 #include "inject.h"
 #include "rule.h"
+#include "trace.h"
 
 int
 lbv_injector_create(struct lbv_engine *engine)
@@ -73,6 +74,7 @@ lbv_qp_choose_route(struct lbv_qp *qp)
 	qp->is_tested = qp->num != LBV_GSI_QPN &&
 			(has_request_rules(engine->injector) || is_strict || is_failing);
 	qp->sends_singly = qp->is_tested || qp->service == LBV_SERVICE_UD;
+	qp->is_traced = lbv_trace_wants_requests();
 	qp->takes_singly = qp->is_tested || qp->service == LBV_SERVICE_XRC;
 }
 

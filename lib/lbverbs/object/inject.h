@@ -38,8 +38,7 @@ void lbv_injector_destroy(struct lbv_engine *engine);
 /** The engine's device with that name, or NULL. */
 struct lbv_device *lbv_device_named(const struct lbv_engine *engine, const char *name);
 
-/** Set is_tested, sends_singly and takes_singly for the rules and watches in force. It is locked.
- */
+/** Choose a locked QP's routes, for the rules, watches and trace points in force. */
 void lbv_qp_choose_route(struct lbv_qp *qp);
 
 /** Likewise for every QP, none of which is locked. */

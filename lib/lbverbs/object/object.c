@@ -8,6 +8,7 @@
 #include <rte_debug.h>
 
 #include "context.h"
+#include "log_types.h"
 
 static const struct lbv_object_class *const classes[LBV_OBJECT_TYPES] = {
 	[LBV_OBJECT_MW] = &lbv_mw_class,	   [LBV_OBJECT_XRC_TARGET] = &lbv_xrc_target_class,
@@ -106,6 +107,14 @@ pool_of(const struct lbv_object *object)
 	return &object->device->engine->pools[object->type];
 }
 
+static void
+log_object(const struct lbv_object *object, const char *event)
+{
+	if (!object->entry.is_own)
+		LBV_LOG(DEBUG, core, "%s: %s with handle %u is %s", object->device->name,
+			classes[object->type]->name, lbv_object_handle(object), event);
+}
+
 int
 lbv_object_finish(struct lbv_object *object, int ret, void *result)
 {
@@ -118,6 +127,7 @@ lbv_object_finish(struct lbv_object *object, int ret, void *result)
 		object->context->nb_objects[object->type]++;
 	}
 	lbv_pool_publish(pool_of(object), &object->entry);
+	log_object(object, "created");
 	memcpy(result, &object, sizeof(void *));
 	return 0;
 }
@@ -156,6 +166,7 @@ finish_retirement(struct lbv_retirement *retirement)
 void
 lbv_object_retire(struct lbv_object *object)
 {
+	log_object(object, "destroyed");
 	lbv_pool_withdraw(pool_of(object), &object->entry);
 	if (object->context != NULL) {
 		LIST_REMOVE(object, link);

@@ -405,6 +405,7 @@ lbv_qp_enter_error(struct lbv_qp *qp, enum ibv_qp_state state)
 		;
 	if (seen == IBV_QPS_ERR)
 		return;
+	lbv_qp_note_state(qp, seen, state);
 	__atomic_store_n(&qp->status->state, state, __ATOMIC_SEQ_CST);
 	if (__atomic_load_n(&qp->state, __ATOMIC_SEQ_CST) != state)
 		__atomic_store_n(&qp->status->state, IBV_QPS_ERR, __ATOMIC_SEQ_CST);

@@ -42,6 +42,7 @@ struct lbv_requester {
 	bool fails_at_peer;
 	uint8_t injected; /**< enum ibv_wc_status */
 	uint32_t counted;
+	uint32_t traced;	/**< The end of the requests whose post is in the trace. */
 	uint64_t deadline_ns;	/**< Of the RNR delay or the acknowledgement; 0 for none. */
 	uint64_t silence_topic; /**< The error log's topic on why a direct peer did not answer. */
 	struct lbv_error_log *silence_log; /**< That log. */
@@ -116,8 +117,14 @@ struct lbv_qp {
 	uint32_t state;
 	uint8_t mtu_shift; /**< Control, with the QP locked. */
 	bool is_tested;	   /**< Likewise. It takes the checks of transport/testing.h. */
-	/** Likewise. One test in each half keeps the rarer kinds of QP out of bursts. */
-	bool sends_singly;
+	/** Likewise. One test in each half keeps the rarer kinds of QP out of the fast path. */
+	union {
+		struct {
+			bool sends_singly;
+			bool is_traced;
+		};
+		uint16_t sends_unusually; /**< Either. */
+	};
 	bool takes_singly;
 	/** Likewise. The engine_num of the QP that its responses reach; UINT32_MAX for none here.
 	 */
@@ -176,6 +183,9 @@ void lbv_qp_enter_error(struct lbv_qp *qp, enum ibv_qp_state state) __rte_cold;
 
 /** Likewise to ERR, with IBV_EVENT_QP_FATAL unless the QP is there already. */
 void lbv_qp_fail_fatally(struct lbv_qp *qp) __rte_cold;
+
+/** Tell the trace and the log of a change of state. Thread-safe. */
+void lbv_qp_note_state(const struct lbv_qp *qp, enum ibv_qp_state from, enum ibv_qp_state to);
 
 static inline enum ibv_qp_state
 lbv_qp_state(const struct lbv_qp *qp)

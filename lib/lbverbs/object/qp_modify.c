@@ -4,11 +4,26 @@
 
 /* Carrying out a QP's change of state and attributes. */
 
+#include <abi/gid.h>
+#include <abi/names.h>
 #include <ipc/attr.h>
 #include <roce/psn.h>
 
 #include "inject.h"
+#include "log_types.h"
 #include "qp.h"
+#include "trace.h"
+
+void
+lbv_qp_note_state(const struct lbv_qp *qp, enum ibv_qp_state from, enum ibv_qp_state to)
+{
+	if (from == to)
+		return;
+	lbv_trace_state(qp->object.device->index, qp->num, from, to);
+	LBV_LOG(DEBUG, core, "%s: %s QP %u goes from %s to %s", qp->object.device->name,
+		lbv_qp_type_name(qp->type), qp->num, lbv_qp_state_name(from),
+		lbv_qp_state_name(to));
+}
 
 void
 lbv_qp_return_receive(struct lbv_qp *qp)
@@ -46,7 +61,7 @@ restart_requester(struct lbv_requester *requester, uint32_t psn)
 	size_t kept = offsetof(struct lbv_requester, next);
 
 	memset(RTE_PTR_ADD(requester, kept), 0, offsetof(struct lbv_requester, messages) - kept);
-	requester->next = requester->started = requester->fifo.head;
+	requester->next = requester->started = requester->traced = requester->fifo.head;
 	requester->psn = requester->sent_psn = requester->acked_psn = requester->oldest_psn = psn;
 }
 
@@ -111,6 +126,11 @@ modify_locked(struct lbv_qp *qp, const struct ibv_qp_attr *attr, unsigned int ma
 		ret = store_attributes(qp, attr, mask, &address);
 	if (ret < 0)
 		return ret;
+	if ((mask & IBV_QP_AV) != 0)
+		LBV_LOG(DEBUG, core, "%s: QP %u is connected to QP %u at %s by the %s path, MTU %u",
+			qp->object.device->name, qp->num, qp->attr.dest_qp_num,
+			lbv_gid_text(&qp->address.gid).text, qp->wire != NULL ? "wire" : "direct",
+			1U << qp->mtu_shift);
 	if ((mask & IBV_QP_RQ_PSN) != 0)
 		qp->responder.psn = attr->rq_psn & LBV_PSN_MASK;
 	if ((mask & IBV_QP_SQ_PSN) != 0)
@@ -123,6 +143,7 @@ modify_locked(struct lbv_qp *qp, const struct ibv_qp_attr *attr, unsigned int ma
 	if (to == IBV_QPS_RESET)
 		reset(qp);
 	lbv_qp_choose_route(qp);
+	lbv_qp_note_state(qp, from, to);
 	__atomic_store_n(&qp->state, to, __ATOMIC_RELAXED);
 	__atomic_store_n(&qp->status->state, to, __ATOMIC_RELAXED);
 	return 0;

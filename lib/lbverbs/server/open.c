@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "log_types.h"
 #include "session.h"
 
 static int
@@ -112,9 +113,12 @@ lbv_session_open(struct lbv_session *session, const struct lbv_open_request *ope
 	if (ret < 0)
 		return ret;
 	ret = describe(session, context, out);
-	if (ret < 0)
+	if (ret < 0) {
 		lbv_context_close_begin(context);
-	else
-		session->context = context;
-	return ret;
+		return ret;
+	}
+	session->context = context;
+	LBV_LOG(INFO, core, "%s: pid %d opens a context; its memory is reached by %s", device->name,
+		session->pid, space.use_mem_fd ? "/proc/PID/mem" : "process_vm_readv()");
+	return 0;
 }

@@ -6,6 +6,7 @@
 
 #include <ipc/limit.h>
 
+#include "log_types.h"
 #include "session.h"
 
 void
@@ -140,7 +141,10 @@ lbv_session_end(struct lbv_session *session)
 {
 	while (!LIST_EMPTY(&session->cm_client.channels))
 		lbv_cm_channel_destroy(LIST_FIRST(&session->cm_client.channels));
-	if (session->context != NULL)
-		lbv_context_close_begin(session->context);
+	if (session->context == NULL)
+		return;
+	LBV_LOG(INFO, core, "%s: the context of pid %d closes", session->device->name,
+		session->pid);
+	lbv_context_close_begin(session->context);
 	session->context = NULL;
 }

@@ -10,6 +10,7 @@
 #include "completer.h"
 #include "receive.h"
 #include "requester.h"
+#include "trace.h"
 
 #define RNR_RETRY_FOR_EVER 7
 #define TIMEOUT_UNIT_NS UINT64_C(4096)
@@ -77,9 +78,16 @@ settle(struct lbv_transport *transport, struct lbv_qp *qp)
 		lbv_completer_restart_timer(transport, qp);
 }
 
-void
-lbv_completer_go_back(struct lbv_transport *transport, struct lbv_qp *qp)
+static void
+trace_retry(const struct lbv_qp *qp, const char *cause)
 {
+	lbv_trace_retry(qp->object.device->index, qp->num, qp->requester.acked_psn, cause);
+}
+
+void
+lbv_completer_go_back(struct lbv_transport *transport, struct lbv_qp *qp, const char *cause)
+{
+	trace_retry(qp, cause);
 	LBV_COUNT(transport, retransmits, 1);
 	qp->requester.went_back = true;
 	rewind_requester(qp);
@@ -97,7 +105,7 @@ explain_silence(struct lbv_transport *transport, const struct lbv_qp *qp)
 }
 
 static void
-retry(struct lbv_transport *transport, struct lbv_qp *qp)
+retry(struct lbv_transport *transport, struct lbv_qp *qp, const char *cause)
 {
 	struct lbv_requester *requester = &qp->requester;
 
@@ -109,7 +117,7 @@ retry(struct lbv_transport *transport, struct lbv_qp *qp)
 	LBV_COUNT_PORT(transport, retries, 1);
 	requester->retries_used++;
 	requester->deadline_ns = 0;
-	lbv_completer_go_back(transport, qp);
+	lbv_completer_go_back(transport, qp, cause);
 }
 
 /* What was in flight behind a gap shows the same gap again and again. */
@@ -122,7 +130,7 @@ retry_for_gap(struct lbv_transport *transport, struct lbv_qp *qp, enum lbv_syndr
 		LBV_COUNT_PORT(transport, sequence_naks, 1);
 	else
 		LBV_COUNT_PORT(transport, implied_naks, 1);
-	retry(transport, qp);
+	retry(transport, qp, syndrome == LBV_NAK_SEQUENCE ? "nak" : "implied_nak");
 }
 
 unsigned int
@@ -138,7 +146,7 @@ lbv_completer_check_deadline(struct lbv_transport *transport, struct lbv_qp *qp)
 		requester->awaits_rnr_delay = false;
 	} else if (requester->fifo.head != requester->started) {
 		LBV_COUNT_PORT(transport, ack_timeouts, 1);
-		retry(transport, qp);
+		retry(transport, qp, "timeout");
 	}
 	return 1;
 }
@@ -160,6 +168,7 @@ wait_for_receiver(struct lbv_transport *transport, struct lbv_qp *qp, unsigned i
 		fail_oldest(transport, qp, IBV_WC_RNR_RETRY_EXC_ERR);
 		return;
 	}
+	trace_retry(qp, "rnr");
 	rewind_requester(qp);
 	/* The peer is alive, and the turn's time may be too old for the whole delay. */
 	requester->retries_used = 0;

@@ -23,8 +23,9 @@ void lbv_completer_await(struct lbv_transport *transport, struct lbv_qp *qp);
 /** Start it afresh. No RNR delay may be running. */
 void lbv_completer_restart_timer(struct lbv_transport *transport, struct lbv_qp *qp);
 
-/** Send again all that is not acknowledged. This spends no retry, and leaves the timer running. */
-void lbv_completer_go_back(struct lbv_transport *transport, struct lbv_qp *qp);
+/** Send again all that is not acknowledged. This spends no retry, and leaves the timer running. @p
+ * cause is for the trace. */
+void lbv_completer_go_back(struct lbv_transport *transport, struct lbv_qp *qp, const char *cause);
 
 /** Act on the requester's deadline, which is set, if it has come. Returns the work done. */
 unsigned int lbv_completer_check_deadline(struct lbv_transport *transport, struct lbv_qp *qp);

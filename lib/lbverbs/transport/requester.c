@@ -9,6 +9,7 @@
 #include "access.h"
 #include "requester.h"
 #include "testing.h"
+#include "trace.h"
 #include "window.h"
 
 /* A request with this bit in its qkey uses the QP's own. */
@@ -444,6 +445,49 @@ finish_single(struct lbv_transport *transport, struct lbv_qp *qp, uint32_t room,
 					     : LBV_FETCH_BURST;
 }
 
+/* As functions, these two cost each burst eight instructions. */
+#define STAYS_SINGLE(offset, opcode, room, burst) \
+	((offset) != 0 || (burst)->packets > (room) || lbv_opcode_is_local(opcode))
+#define MAY_EXTEND(run, segments)                            \
+	((segments) > 1 && (run).operation <= LBV_OP_READ && \
+	 ((run).num_sge == 1 || (run).copied == IBV_SEND_INLINE))
+
+/* Trace each request that the worker has taken in since the last call. */
+static __rte_cold void
+trace_posts(struct lbv_qp *qp)
+{
+	struct lbv_requester *requester = &qp->requester;
+	const struct lbv_fifo *fifo = &requester->fifo;
+
+	if (requester->traced - fifo->head > fifo->tail - fifo->head)
+		requester->traced = requester->next;
+	for (; requester->traced != fifo->tail; requester->traced++) {
+		const struct lbv_wqe *slot = lbv_requester_slot(qp, requester->traced);
+
+		lbv_trace_post(qp->object.device->index, qp->num, requester->traced,
+			       LBV_READ_ONCE(slot->opcode), LBV_READ_ONCE(slot->length));
+	}
+}
+
+/* A traced QP has the bursts that it would have otherwise. */
+static __rte_noinline enum lbv_fetch
+finish_traced(struct lbv_transport *transport, struct lbv_qp *qp, uint32_t segments, uint32_t room,
+	      struct lbv_burst *burst, const struct run *run)
+{
+	const unsigned int opcode = (struct lbv_wqe){.control = run->control}.opcode;
+	enum lbv_fetch fetched = LBV_FETCH_BURST;
+
+	trace_posts(qp);
+	if (STAYS_SINGLE(qp->requester.offset, opcode, room, burst) || qp->sends_singly)
+		fetched = finish_single(transport, qp, room, burst, run);
+	else if (MAY_EXTEND(*run, segments))
+		extend(transport, qp, run, (struct lbv_fetch_limits){segments, room}, burst);
+	if (fetched == LBV_FETCH_BURST)
+		lbv_trace_burst(qp->object.device->index, qp->num, burst->position, burst->psn,
+				burst->count, burst->packets, burst->bytes);
+	return fetched;
+}
+
 enum lbv_fetch
 lbv_requester_fetch(struct lbv_transport *transport, struct lbv_qp *qp,
 		    struct lbv_fetch_limits limits, struct lbv_burst *burst)
@@ -462,11 +506,12 @@ lbv_requester_fetch(struct lbv_transport *transport, struct lbv_qp *qp,
 		return lbv_requester_fail(transport, qp, next, status);
 	if (unlikely(run.operation == LBV_OP_READ))
 		limit_reads(qp, burst, &limits);
-	if (unlikely(offset != 0 || burst->packets > limits.packets ||
-		     lbv_opcode_is_local(wqe.opcode) || qp->sends_singly))
-		return finish_single(transport, qp, limits.packets, burst, &run);
-	if (limits.segments > 1 && run.operation <= LBV_OP_READ &&
-	    (run.num_sge == 1 || run.copied == IBV_SEND_INLINE))
+	if (unlikely(STAYS_SINGLE(offset, wqe.opcode, limits.packets, burst) ||
+		     qp->sends_unusually))
+		return qp->is_traced ? finish_traced(transport, qp, limits.segments, limits.packets,
+						     burst, &run)
+				     : finish_single(transport, qp, limits.packets, burst, &run);
+	if (MAY_EXTEND(run, limits.segments))
 		extend(transport, qp, &run, limits, burst);
 	return LBV_FETCH_BURST;
 }
@@ -567,6 +612,8 @@ lbv_requester_flush(struct lbv_transport *transport, struct lbv_qp *qp)
 	struct lbv_requester *requester = &qp->requester;
 	uint32_t count = lbv_fifo_count(&requester->fifo);
 
+	if (qp->is_traced)
+		trace_posts(qp);
 	LBV_COUNT(transport, flushes, count);
 	LBV_COUNT_PORT(transport, failed[IBV_WC_WR_FLUSH_ERR], count);
 	for (uint32_t i = 0; i < count; i++)
@@ -584,6 +631,8 @@ lbv_requester_fail(struct lbv_transport *transport, struct lbv_qp *qp, uint32_t 
 {
 	if (position != qp->requester.fifo.head)
 		return LBV_FETCH_NOTHING;
+	if (qp->is_traced)
+		trace_posts(qp);
 	lbv_note_send_failure(transport, qp,
 			      LBV_READ_ONCE(lbv_requester_slot(qp, position)->opcode));
 	LBV_COUNT(transport, errors, 1);

@@ -193,6 +193,7 @@ build_wire(struct lbv_device *device, const struct lbv_wire_config *config)
 	int ret = choose_ports(device, config);
 	enum ibv_mtu mtu = config->mtu ?: device->config.mtu;
 
+	lbv_faults_adopt(wire);
 	if (ret == 0 && lbv_link_exists(&wire->links[LBV_LINK_EXTERNAL]))
 		ret = lbv_link_fit_mtu(&wire->links[LBV_LINK_EXTERNAL], config->mtu, &mtu);
 	for (int kind = 0; ret == 0 && kind < LBV_LINKS; kind++)
@@ -204,8 +205,8 @@ build_wire(struct lbv_device *device, const struct lbv_wire_config *config)
 		ret = equip_devices(device, descriptors);
 	if (ret == 0 && config->faults != NULL && config->faults[0] != '\0')
 		ret = lbv_wire_set_faults(device, config->faults);
-	if (ret == 0 && config->pcap != NULL)
-		ret = lbv_capture_open(device, config->pcap, &wire->capture);
+	if (ret == 0 && (config->pcap != NULL || config->mirror != NULL))
+		ret = lbv_capture_open(device, config, &wire->capture);
 	/* Also those without a link, or the first would reject their connections. */
 	for (unsigned int i = 0; ret == 0 && i < device->engine->nb_devices; i++)
 		device->engine->devices[i]->config.mtu = mtu;
@@ -245,6 +246,7 @@ lbv_wire_destroy(struct lbv_device *any)
 
 	if (wire == NULL)
 		return;
+	lbv_faults_restore(wire);
 	lbv_switch_destroy(wire->external_faults.sw);
 	for (int kind = 0; kind < LBV_LINKS; kind++)
 		lbv_link_stop(&wire->links[kind]);
@@ -276,6 +278,7 @@ lbv_wire_get_info_sized(struct lbv_device *device, struct lbv_wire_info *result,
 		info.loopback_port = wire->links[LBV_LINK_LOOPBACK].port;
 		rte_strlcpy(info.faults, wire->faults, sizeof(info.faults));
 		rte_strlcpy(info.link, wire->congestion.link_spec, sizeof(info.link));
+		info.pcap_error = lbv_capture_error(wire->capture);
 		info.cc = wire->congestion.control;
 	}
 	LBV_COPY_OUT(result, 0, size, info);

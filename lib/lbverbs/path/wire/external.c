@@ -8,8 +8,6 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include <rte_log.h>
-
 #include <abi/gid.h>
 #include <netif/address.h>
 #include <netif/interface.h>
@@ -17,6 +15,7 @@
 
 #include "frame_pool.h"
 #include "link.h"
+#include "log_types.h"
 #include "object/device.h"
 
 /* Few drivers have an interrupt for it. Programs wait for a link to come up, so that is faster. */
@@ -35,7 +34,7 @@ lbv_link_warn(struct lbv_device *device, const char *format, ...)
 	va_start(args, format);
 	vsnprintf(text, sizeof(text), format, args);
 	va_end(args);
-	RTE_LOG(WARNING, USER1, "lbverbs: %s\n", text);
+	LBV_LOG(WARNING, wire, "%s", text);
 	lbv_device_log(device, "%s", text);
 }
 
@@ -123,6 +122,10 @@ lbv_link_open(struct lbv_device *device, const struct lbv_wire_config *config,
 	if (config->vlan > LBV_WIRE_MAX_VLAN)
 		return lbv_fail(EINVAL, "VLAN %u does not exist; give 1 to %d", config->vlan,
 				LBV_WIRE_MAX_VLAN);
+	if (config->loopback != NULL)
+		ret = lbv_link_find_loopback(config->loopback, links);
+	if (ret < 0)
+		return ret;
 	link->device = device;
 	link->vlan = config->vlan;
 	if (config->port != NULL && strcasecmp(config->port, LBV_WIRE_UDP) == 0)

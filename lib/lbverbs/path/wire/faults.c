@@ -6,6 +6,7 @@
 
 #include <rte_string_fns.h>
 
+#include "log_types.h"
 #include "tx.h"
 
 /* Copies of frames that may be on their way to or from the external port. */
@@ -83,9 +84,29 @@ lbv_wire_set_faults(struct lbv_device *device, const char *spec)
 		lbv_switch_set_faults(loopback->sw, &faults);
 	if (wire->external_faults.sw != NULL)
 		lbv_switch_set_faults(wire->external_faults.sw, &faults);
+	LBV_LOG(INFO, wire, "faults: %s", spec[0] != '\0' ? spec : "none");
 	rte_strlcpy(wire->faults, spec, sizeof(wire->faults));
 	__atomic_store_n(&wire->has_faults, spec[0] != '\0', __ATOMIC_RELAXED);
 	return 0;
+}
+
+void
+lbv_faults_adopt(struct lbv_wire *wire)
+{
+	struct lbv_switch *sw = wire->links[LBV_LINK_LOOPBACK].sw;
+
+	if (sw == NULL)
+		return;
+	wire->port_faults = lbv_switch_get_faults(sw);
+	lbv_switch_format_faults(&wire->port_faults, wire->faults, sizeof(wire->faults));
+	wire->has_faults = wire->faults[0] != '\0';
+}
+
+void
+lbv_faults_restore(const struct lbv_wire *wire)
+{
+	if (wire->links[LBV_LINK_LOOPBACK].sw != NULL)
+		lbv_switch_set_faults(wire->links[LBV_LINK_LOOPBACK].sw, &wire->port_faults);
 }
 
 static uint16_t

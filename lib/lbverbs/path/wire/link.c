@@ -16,6 +16,7 @@
 
 #include "error_log.h"
 #include "link.h"
+#include "log_types.h"
 #include "object/port.h"
 
 #define LOOPBACK_DRIVER "net_loopback_roce"
@@ -80,18 +81,30 @@ lbv_link_find(const char *name, struct lbv_link links[LBV_LINKS])
 			name, names[0] != '\0' ? names : " none");
 }
 
+int
+lbv_link_find_loopback(const char *name, struct lbv_link links[LBV_LINKS])
+{
+	uint16_t port;
+
+	if (rte_eth_dev_get_port_by_name(name, &port) == 0 && !is_loopback_roce(port))
+		return lbv_fail(EINVAL, "the loopback port must be a " LOOPBACK_DRIVER ", not %s",
+				name);
+	return lbv_link_find(name, links);
+}
+
 /* The device checks ICRCs itself, so neither port's switch does. */
 static __rte_unused bool
 create_driver_port(struct lbv_link *link)
 {
 	char name[RTE_ETH_NAME_MAX_LEN];
 	uint16_t port;
+	int ret;
 
-	do
+	do {
 		snprintf(name, sizeof(name), LOOPBACK_DRIVER "%u", lbv_next_serial());
-	while (rte_eth_dev_get_port_by_name(name, &port) == 0);
-	if (rte_vdev_init(name, "check_icrc=0") != 0 ||
-	    rte_eth_dev_get_port_by_name(name, &port) != 0)
+		ret = rte_vdev_init(name, "check_icrc=0");
+	} while (ret == -EEXIST);
+	if (ret != 0 || rte_eth_dev_get_port_by_name(name, &port) != 0)
 		return false;
 	link->port = port;
 	link->owned = true;
@@ -289,6 +302,10 @@ lbv_link_start(struct lbv_link *link, unsigned int workers, enum ibv_mtu mtu)
 		link->mac = lbv_switch_mac(link->sw);
 	else
 		rte_eth_macaddr_get(link->port, &link->mac);
+	LBV_LOG(INFO, wire, "port %u (%s) leads to %s, with %u queues and RoCE MTU %u", link->port,
+		rte_dev_name(info.device),
+		link->kind == LBV_LINK_LOOPBACK ? "the engine's own QPs" : "other hosts",
+		link->nb_queues, 1U << lbv_mtu_shift(mtu));
 	/* A port that cannot do this filters nothing. */
 	rte_eth_allmulticast_enable(link->port);
 	return link->kind == LBV_LINK_EXTERNAL ? lbv_link_watch_carrier(link) : 0;

@@ -83,6 +83,9 @@ lbv_frame_tag(const struct rte_mbuf *frame)
 /** Find a port by name, and give it to the link of its kind. */
 int lbv_link_find(const char *name, struct lbv_link links[LBV_LINKS]);
 
+/** Likewise, for a port that must be one of net_loopback_roce. */
+int lbv_link_find_loopback(const char *name, struct lbv_link links[LBV_LINKS]);
+
 /** Create a loopback port: net_loopback_roce, or net_ring in a build without that driver. */
 int lbv_link_create_loopback(struct lbv_link *link);
 

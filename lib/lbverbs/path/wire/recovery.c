@@ -179,6 +179,6 @@ lbv_wire_check_deadline(struct lbv_wire_worker *worker, struct lbv_qp *qp)
 		return lbv_completer_check_deadline(transport, qp);
 	}
 	recovery->probes += recovery->probes < MOST_PROBES;
-	lbv_completer_go_back(transport, qp);
+	lbv_completer_go_back(transport, qp, "silence");
 	return 1;
 }

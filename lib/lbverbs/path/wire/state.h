@@ -28,6 +28,7 @@ struct lbv_wire {
 	struct lbv_capture *capture;				     /**< Or NULL. */
 	char faults[RTE_SIZEOF_FIELD(struct lbv_wire_info, faults)]; /**< Control. */
 	bool has_faults;					     /**< Control; relaxed. */
+	struct lbv_switch_faults port_faults; /**< Those that the loopback port came with. */
 	enum lbv_recovery_policy recovery;
 };
 
@@ -89,17 +90,21 @@ struct lbv_wire_worker {
 void lbv_deliver_burst(struct lbv_wire_worker *worker, struct lbv_link_end *end,
 		       struct rte_mbuf **frames, unsigned int count);
 
-/* capture.c writes frames to a pcap file. */
+/* capture.c writes frames to a pcap file, shows them at a mirror port, or both. */
 
-/** Create or empty the file. Control only, as is closing, which accepts NULL. */
-int lbv_capture_open(struct lbv_device *device, const char *path, struct lbv_capture **capture);
+/** Create or empty the file, and make the port. Control only, as is closing, which accepts NULL. */
+int lbv_capture_open(struct lbv_device *device, const struct lbv_wire_config *config,
+		     struct lbv_capture **capture);
 void lbv_capture_close(struct lbv_capture *capture);
 
 /**
- * Append frames; they are in the file when it returns. A failure is logged and ends the capture.
- * Thread-safe.
+ * Append frames, which stay the caller's; they are in the file when it returns. A failure is logged
+ * and ends the file. Thread-safe.
  */
-void lbv_capture_write(struct lbv_capture *capture, struct rte_mbuf *const *frames, uint32_t count);
+void lbv_capture_write(struct lbv_capture *capture, struct rte_mbuf **frames, uint32_t count);
+
+/** The errno of that failure, or 0. It accepts NULL. Thread-safe. */
+int lbv_capture_error(const struct lbv_capture *capture);
 
 /* host.c does what any IP host does on the external link, in the worker's own thread. */
 
