@@ -12,6 +12,7 @@ import io
 import itertools
 import json
 import pathlib
+import random
 import re
 import runpy
 import sys
@@ -32,7 +33,7 @@ TIMED = {"latency_ns": {"min": 900, "mean": 1500, "p50": 1000, "p99": 2000, "max
 
 @pytest.fixture
 def report(tmp_path, tmp_path_factory, monkeypatch, capsys):
-    """Run the command in an empty directory, and check its status."""
+    """Run the command in an empty directory, and check its status unless that is None."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLCONFIGDIR", str(tmp_path_factory.getbasetemp()))
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
@@ -49,7 +50,7 @@ def report(tmp_path, tmp_path_factory, monkeypatch, capsys):
         stdout, stderr = capsys.readouterr()
         if isinstance(code, str):
             code, stderr = 1, f"{stderr}{code}\n"
-        assert code == status, stderr
+        assert status in (code, None), stderr
         return types.SimpleNamespace(stdout=stdout, stderr=stderr)
 
     return run
@@ -151,7 +152,7 @@ def test_no_loss_stands_on_a_logarithmic_axis(chart):
     assert [b - a for a, b in zip(xs, xs[1:])] == pytest.approx([xs[1] - xs[0]] * 3)
     bottom, top = panel.frame[0][1], panel.frame[2][1]
     assert [(bottom - y) / (bottom - top) * 1.06 * 32 for y in ys] == pytest.approx([32, 24, 16, 8])
-    assert 24 <= float(panel.y_ticks[-1]) <= 34
+    assert panel.y_ticks == ["0", "5", "10", "15", "20", "25", "30"]
 
 
 def test_words_give_bars_and_repeats_give_whiskers(chart):
@@ -304,6 +305,20 @@ def test_a_spreadsheets_csv_means_the_same(report, text):
 def test_a_damaged_file_is_refused_with_its_cause(report, content, words):
     (line,) = report(save("odd", content), status=1).stderr.splitlines()
     assert "odd" in line and words in line
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.json"])
+def test_no_change_to_a_file_makes_it_crash(report, name):
+    rows = [{**row, **TIMED, "repeats": [1, 2], "flows": [3, 4], "latency_histogram": [[5, 6]]}
+            for row in PLAIN]
+    words = re.findall(r"[\w.]+|.|\n", pathlib.Path(results(name, rows, depth=8)).read_text())
+    odd = ["", "0", "-1", "1e999", "0.5", "null", "true", '"a"', "[]", "[[]]", "{}", ",", '"', "\n"]
+    chance = random.Random(1)
+    for _ in range(150):
+        changed = list(words)
+        changed[chance.randrange(len(words))] = chance.choice(odd)
+        run = report(name, save("changed", "".join(changed)), status=None)
+        assert run.stdout or run.stderr.count("\n") == 1
 
 
 def test_the_largest_sweep_is_drawn(chart):

@@ -13,6 +13,7 @@ import termios
 
 import pytest
 
+import release
 from harness import free_port, is_listening, require_verbs_in_ucx
 
 TOOLS = ("lbverbs-top", "lbverbs-report", "lbverbs-compare")
@@ -102,6 +103,21 @@ def test_report_of_real_runs(box):
     assert page.count(">lbverbs write<") == 4 and ">99.9%<" in page
     assert re.findall(r'(?:src|href)="(\w+:[\w/+]*)', page) == ["data:image/svg+xml"]
     assert (box.dir / "chart.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize("old, form, more, remark", [
+    ("latency.json", "csv", [], None), ("latency.csv", "json", [], "does not record its path"),
+    ("latency.json", "json", ["--faults", "drop=0.001"], "drop (0% against 0.1%)")])
+def test_report_compares_released_results_with_new_ones(box, old, form, more, remark):
+    bench = [box.tree.app, "--no-pci", "--", *release.BENCH, *release.RUNS["latency"], *more]
+    new = box.write(f"new.{form}", box.run([*bench, f"--{form}"]).stdout)
+    old = box.tree.root / "test/release/results" / old
+    table = box.run([tool(box, "lbverbs-report"), old, new, "--fail-on-regression", 1e12]).stdout
+    assert re.search(r"lbverbs write +64 KiB +20.\d\d \N{MICRO SIGN}s .* %", table)
+    assert not remark or remark in table
+    # Only the machine, which may not be the one that made the old file, differs otherwise.
+    named = {name for line in re.findall(r"differs in (.*)", table) for name in line.split(", ")}
+    assert named <= {"cpu", "dpdk", "hugepages", "workers", "generators", "colocate", "drop"}
 
 
 def test_report_keeps_text_as_text(box):

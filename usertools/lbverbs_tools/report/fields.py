@@ -120,6 +120,7 @@ FIGURES = {
     "repeats": Field(Kind.LIST, "Message rate"),
     "flows": Field(Kind.LIST, "Bandwidth of a sender"),
     "fairness": Field(Kind.REAL, "Fairness (Jain's index)"),
+    "senders": Field(Kind.COUNT, "Senders"),
     "spread": Field(Kind.SHARE, "Spread of the repeats"),
     "seconds": Field(Kind.REAL, "Time (s)"),
     "cpu_percent": Field(Kind.REAL, "CPU time (%)"),
@@ -130,15 +131,16 @@ FIGURES = {
     "unfinished": Field(Kind.COUNT, "Requests left unfinished"),
     "lost": Field(Kind.COUNT, "Messages lost"),
     "retransmits": Field(Kind.COUNT, "Retransmits"),
-    "switch_drops": Field(Kind.COUNT, "Frames dropped by the switch"),
-    "switch_pauses": Field(Kind.COUNT, "Pauses by the switch"),
+    "switch_drops": Field(Kind.COUNT, "Frames dropped"),
+    "switch_pauses": Field(Kind.COUNT, "Pauses"),
 }
 FIELDS = {**CONDITIONS, **FIGURES}
 
 SHORT_NAMES = {
     "bandwidth": BANDWIDTH, "goodput": BANDWIDTH, "throughput": BANDWIDTH, "offered": OFFERED,
     "memcpy": "memcpy_bytes_per_sec", "wire_bound": "wire_bound_bytes_per_sec", "loss": "drop",
-    "bench": "op", "median": P50, "p99.9": P999, "p99.99": "latency_p9999_ns",
+    "offered_rate": "rate", "bench": "op",
+    "median": P50, "p99.9": P999, "p99.99": "latency_p9999_ns",
     **{name.split("_")[1]: name for name in (*PERCENTILES, MEAN)},
     **{name.removeprefix("latency_"): name for name in (*PERCENTILES, MEAN)},
 }

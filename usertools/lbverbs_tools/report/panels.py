@@ -9,8 +9,8 @@ import textwrap
 from typing import Any, Optional
 
 from lbverbs_tools.figures import BANDWIDTH
-from lbverbs_tools.report.fields import FIGURES, OFFERED, Kind, field_of, setting_text
-from lbverbs_tools.report.plan import CDF, LADDER, TAIL, Curve, Panel
+from lbverbs_tools.report.fields import FIGURES, Kind, field_of, setting_text
+from lbverbs_tools.report.plan import CDF, LADDER, SET_BY, TAIL, Curve, Panel
 from lbverbs_tools.report.scales import Scale, Unit, is_geometric, unit_of
 
 # Okabe and Ito's colours, which the colour-blind can tell apart. In grey, the shapes do the work.
@@ -21,6 +21,8 @@ DASHES = ["-", (0, (4, 1.5)), (0, (5, 1.5, 1, 1.5)), (0, (2, 1)), (0, (7, 1.5, 1
 HATCHES = ["", "////", "....", "\\\\\\\\", "xxxx", "----", "||||", "oo"]
 FLAWS = {"ended in an error": "s", "fell behind the offered load": "o"}
 LETTERS_PER_INCH = 14
+#: The room on a y axis, where labels take one line whatever their length.
+UPRIGHT = 100
 MOST_MARKERS = 40
 
 #: What a legend shows: for each label, something drawn in its style.
@@ -61,17 +63,11 @@ def line_style(curve: Curve, panel: Panel) -> dict[str, Any]:
 def set_axis(axes: Any, which: str, scale: Scale, unit: Unit, room: float,
              at_values: bool = False) -> None:
     """`room` and `at_values` are as for Scale.ticks()."""
-    ticks = scale.ticks(unit, room, at_values)
+    ticks, minor = scale.ticks(unit, room, at_values)
     axis = getattr(axes, f"{which}axis")
     axes.set(**{f"{which}scale": "log" if scale.is_log else "linear", f"{which}label": unit.title})
-    if ticks is None:
-        axis.get_major_locator().set_params(
-            nbins=6, steps=[1, 2, 5, 10], integer=scale.values[-1] >= 3 and unit.size == 1)
-        axis.set_major_formatter(lambda value, _: unit.text(value))
-    else:
-        axis.set_ticks([scale.place(tick) for tick in ticks], [unit.text(tick) for tick in ticks])
-    if at_values or scale.zero is not None:
-        axis.set_ticks([], minor=True)
+    axis.set_ticks([scale.place(tick) for tick in ticks], [unit.text(tick) for tick in ticks])
+    axis.set_ticks([scale.place(tick) for tick in minor], minor=True)
     axis.set_minor_formatter("")
     if scale.zero is not None:  # Mark the break between 0 and the rest.
         middle = math.sqrt(scale.zero * scale.least)
@@ -94,11 +90,10 @@ def set_figure_axis(axes: Any, which: str, panel: Panel, look: Look, is_bars: bo
     asked = look.y_scale if which == "y" else look.x_scale
     scale = Scale(values, asked == "log" if asked else fits_log)
     unit = unit_of(name, max(values), look.bits, "Latency" if panel.y == LADDER else panel.title)
-    if scale.is_log:
-        scale = Scale([*values, scale.least / 1.3, max(values) * 1.3], True)
-    set_axis(axes, which, scale, unit, 40)
-    low, high = scale.place(scale.values[0]), scale.values[-1]
-    axes.set(**{f"{which}lim": (low, high) if scale.is_log else (0, 1.06 * high or 1)})
+    ends = (scale.least / 1.3, max(values) * 1.3) if scale.is_log else (0, 1.06 * max(values) or 1)
+    scale = Scale([*values, *ends], scale.is_log)
+    set_axis(axes, which, scale, unit, UPRIGHT if which == "y" else 50)
+    axes.set(**{f"{which}lim": (scale.place(scale.values[0]), scale.values[-1])})
     return scale
 
 
@@ -128,11 +123,12 @@ def draw_lines(axes: Any, panel: Panel, look: Look, inches: float) -> Handles:
                                           [y.place(point.y) for point in curve.points],
                                           clip_on=False, gid="curve", **style)
         draw_whiskers(axes, [(x.place(point.x), y.place(point.low), y.place(point.high))
-                             for point in curve.points], style["color"])
+                             for point in curve.points[::style.get("markevery", 1)]],
+                      style["color"])
         flawed += [(x.place(point.x), y.place(point.y), point.flaw) for point in curve.points]
     handles.update(mark_flaws(axes, flawed))
     unit = unit_of(panel.x, values[-1], look.bits)
-    is_setting = panel.x not in FIGURES or panel.x == OFFERED
+    is_setting = panel.x not in FIGURES or panel.x in SET_BY
     set_axis(axes, "x", x, unit, inches * LETTERS_PER_INCH, is_setting)
     return handles
 
@@ -176,11 +172,11 @@ def draw_distribution(axes: Any, panel: Panel, look: Look, inches: float) -> Han
                                           [point.y for point in curve.points], drawstyle=steps,
                                           gid="curve", **line_style(curve, panel))
     unit = unit_of(panel.x, x.values[-1], False, "Latency")
-    set_axis(axes, "x", x, unit, inches * LETTERS_PER_INCH / 2)
-    y = Scale([1, *(point.y for point in points)],
+    set_axis(axes, "x", x, unit, inches * LETTERS_PER_INCH * 0.9)
+    y = Scale([1, *[0] * (panel.y == CDF and look.y_scale != "log"), *(p.y for p in points)],
               look.y_scale == "log" if look.y_scale else panel.y == TAIL)
-    unit = Unit(f"Requests {'at least' if panel.y == TAIL else 'at most'} this slow (%)", 0.01)
-    set_axis(axes, "y", y, unit, 40)
+    unit = Unit(f"Share {'at least' if panel.y == TAIL else 'at most'} this slow (%)", 0.01)
+    set_axis(axes, "y", y, unit, UPRIGHT)
     return handles
 
 

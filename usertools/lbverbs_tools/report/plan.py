@@ -22,6 +22,8 @@ TAIL, CDF, LADDER = "distribution", "cdf", "percentiles"
 SHAPES = {TAIL: TAIL, CDF: CDF, LADDER: LADDER, HISTOGRAM: TAIL, "histogram": TAIL, "ccdf": TAIL}
 #: The share of its messages by which a row may miss --rate; the benchmark warns at the same.
 BACKLOG = 0.01
+#: Figures that say the same as a setting.
+SET_BY = {OFFERED: "rate", "senders": "devices"}
 Item = TypeVar("Item")
 
 
@@ -126,7 +128,7 @@ class Plotter:
     def __init__(self, rows: Rows, x: str):
         self.rows, self.x, self.flaws = rows, x, flaws(rows)
         # A figure on x, such as the rate that was reached, is traced along a setting.
-        along = (x if x in rows.conditions() else "rate" if x == OFFERED else default_x(rows))
+        along = x if x in rows.conditions() else SET_BY.get(x) or default_x(rows)
         self.groups = groups(rows, along)
         self.along, self.order = rows[along], in_order(rows[along])
         if rows.holds_words(x):

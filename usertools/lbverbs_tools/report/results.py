@@ -82,6 +82,7 @@ def bench_rows(columns: dict[str, Column], origin: Origin, place: Callable[[int]
     for name in LIMITS.keys() & columns.keys():  # 0 says that it was not measured.
         columns[name] = [value or None for value in columns[name]]
     columns["fairness"] = [flows and fairness(flows) for flows in rows["flows"]]
+    columns["senders"] = [flows and len(flows) for flows in rows["flows"]]
     rows.samples = [repeated(repeats, rate, bandwidth) if rate and len(repeats or ()) > 1 else {}
                     for repeats, rate, bandwidth
                     in zip(rows["repeats"], rows[RATE], rows[BANDWIDTH])]

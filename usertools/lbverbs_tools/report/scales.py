@@ -5,7 +5,7 @@
 
 import dataclasses
 import math
-from typing import Optional
+from typing import Iterable, Optional
 
 from lbverbs_tools.figures import size_text
 from lbverbs_tools.report.fields import Kind, field_of, number_text
@@ -20,6 +20,8 @@ UNITS: dict[Kind, list[tuple[str, float]]] = {
 }
 #: Up to so many values of a setting each get a tick, if there is room.
 MOST_TICKS = 32
+#: The share of an axis by which a tick may lie beyond the values.
+MARGIN = 0.04
 
 
 @dataclasses.dataclass
@@ -27,12 +29,12 @@ class Unit:
     title: str
     size: float
     is_bytes: bool = False
+    is_whole: bool = False
 
     def text(self, value: float) -> str:
         if self.is_bytes and value == int(value):
             return size_text(value)
-        value = float(f"{value / self.size:.6g}")
-        return f"{value:,.0f}" if value >= 1e4 else number_text(value)
+        return number_text(float(f"{value / self.size:.9g}"))
 
 
 def unit_of(name: str, largest: float, bits: bool, title: str = "") -> Unit:
@@ -42,7 +44,7 @@ def unit_of(name: str, largest: float, bits: bool, title: str = "") -> Unit:
     if kind == Kind.BYTE_RATE and bits:
         units = [(text, size / 8) for text, size in UNITS[Kind.BIT_RATE]]
     if not units:
-        return Unit(title, 1, kind == Kind.SIZE)
+        return Unit(title, 1, kind == Kind.SIZE, kind in (Kind.SIZE, Kind.COUNT))
     text, size = next((unit for unit in units if largest >= unit[1] / 2), units[-1])
     return Unit(f"{title} ({text})", size)
 
@@ -70,8 +72,8 @@ class Scale:
         self.least = positive[0] if positive else 0
         self.zero: Optional[float] = None
         if self.is_log and self.values[0] == 0:
-            self.zero = self.least / max(2, (positive[-1] / self.least) ** (1 / min(
-                max(len(positive) - 1, 1), 6)))
+            steps = min(max(len(positive) - 1, 1), 6)
+            self.zero = self.least / max(2, (positive[-1] / self.least) ** (1 / steps))
 
     def place(self, value: float) -> float:
         return value or self.zero or (self.least if self.is_log else 0)
@@ -79,27 +81,45 @@ class Scale:
     def along(self, value: float) -> float:
         return math.log(self.place(value)) if self.is_log else value
 
-    def round_values(self, is_binary: bool) -> list[float]:
-        """Powers of two or of ten; where those are few, twice and five times them too."""
-        base, low, high = 2 if is_binary else 10, self.least, self.values[-1]
-        steps = (1,) if is_binary or high > 300 * low else (1, 2, 5) if high > 5 * low else (
-            1, 1.5, 2, 3, 4, 5, 6, 8)
+    def multiples(self, unit: Unit, base: int, factors: Iterable[float]) -> list[float]:
+        """Of the powers of `base`, in the unit that is shown, within a logarithmic axis."""
+        low, high = self.least / unit.size, self.values[-1] / unit.size
         powers = range(math.floor(math.log(low, base)), math.ceil(math.log(high, base)) + 1)
-        return [value for power in powers for step in steps
-                if low / 1.1 <= (value := step * float(base) ** power) <= high * 1.1] or [low]
+        return [value * unit.size for power in powers for factor in factors
+                if low <= (value := factor * float(base) ** power) <= high]
 
-    def ticks(self, unit: Unit, room: float, at_values: bool) -> Optional[list[float]]:
-        """`room` is the axis's length in letters. None leaves the ticks to matplotlib."""
-        candidates = self.values
-        if not at_values or len(candidates) > MOST_TICKS:
-            if not self.is_log:
-                return None
-            candidates = [0.0] * (self.zero is not None) + self.round_values(unit.is_bytes)
+    def round_values(self, unit: Unit) -> list[float]:
+        low, high = self.values[0], self.values[-1]
+        if self.is_log:
+            factors = (1,) if high > 100 * self.least else (1, 2, 5)
+            found = self.multiples(unit, *((2, (1,)) if unit.is_bytes else (10, factors)))
+            if len(found) > 1:
+                return [0.0] * (low == 0) + found
+        if low == high:
+            return [low]
+        # Seven steps at most, each a power of two, or 1, 2 or 5 times a power of ten.
+        least = max((high - low) / unit.size / 7, unit.is_whole)
+        power = 10.0 ** math.floor(math.log10(least))
+        step = unit.size * (2.0 ** math.ceil(math.log2(least)) if unit.is_bytes else
+                            next(n * power for n in (1, 2, 5, 10) if n * power >= least))
+        margin = MARGIN * (high - low)
+        return [n * step for n in range(max(0, math.ceil((low - margin) / step)),
+                                        math.floor((high + margin) / step) + 1)]
+
+    def thinned(self, ticks: list[float], unit: Unit, room: float) -> list[float]:
         span = self.along(self.values[-1]) - self.along(self.values[0])
-        letters = max(len(unit.text(value)) for value in candidates) + 1 if at_values else 3
-        ticks = candidates[:1]
-        for value in candidates[1:]:
-            if self.along(value) - self.along(ticks[-1]) >= span * letters / room:
-                ticks.append(value)
-        return None if not self.is_log and len(ticks) < len(candidates) and not unit.is_bytes \
-            else ticks
+        letters = max((len(unit.text(tick)) for tick in ticks), default=0) + 1
+        kept = ticks[:1]
+        for tick in ticks[1:]:
+            if self.along(tick) - self.along(kept[-1]) >= span * letters / room:
+                kept.append(tick)
+        return kept
+
+    def ticks(self, unit: Unit, room: float, at_values: bool) -> tuple[list[float], list[float]]:
+        """Those with a label and those without. `room` is the axis's length in letters."""
+        if at_values and len(self.values) <= MOST_TICKS:
+            kept = self.thinned(self.values, unit, room)
+            if kept == self.values or self.is_log:
+                return kept, self.values
+        minor = self.multiples(unit, 10, range(1, 10)) if self.is_log and not unit.is_bytes else []
+        return self.thinned(self.round_values(unit), unit, room), minor

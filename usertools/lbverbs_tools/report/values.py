@@ -8,7 +8,7 @@ from typing import Any
 
 from lbverbs_tools.report.fields import FIELDS, Kind, plain
 
-LARGEST = 2.0 ** 64
+LEAST, LARGEST = 2.0 ** -64, 2.0 ** 64
 SWITCHES = {"true": True, "on": True, "yes": True, "1": True,
             "false": False, "off": False, "no": False, "0": False}
 KEYWORDS = ("op", "qp_type", "path", "pattern", "cc", "recovery", "idle", "like")
@@ -19,8 +19,8 @@ AMBIGUOUS = re.compile(r"[1-9]\d{0,2}[,.]000")
 
 def number(value: Any) -> float:
     if type(value) not in (int, float) or not 0 <= value <= LARGEST:
-        raise ValueError("it must be a number of 0 or more")
-    result: float = value
+        raise ValueError("it must be a number from 0 to 2^64")
+    result: float = value if value >= LEAST else 0
     return result
 
 
