@@ -12,11 +12,15 @@
 #include <string.h>
 #include <unistd.h>
 
+#include <rte_cycles.h>
 #include <rte_eal.h>
 #include <rte_errno.h>
 #include <rte_log.h>
+#include <rte_pcapng.h>
+#include <rte_pdump.h>
 #include <rte_string_fns.h>
 
+#include <compat/dpdk.h>
 #include <ipc/socket_path.h>
 
 #include "eal.h"
@@ -31,6 +35,7 @@ static struct {
 } capture = {.pipe = -1};
 
 static bool owns_runtime_files;
+static bool takes_secondaries;
 static const char *moved_runtime_base;
 
 static bool
@@ -93,7 +98,7 @@ remove_runtime_directory(void)
 	if (directory != NULL) {
 		while ((entry = readdir(directory)) != NULL)
 			if (strcmp(entry->d_name, "config") == 0 ||
-			    strcmp(entry->d_name, "mp_socket") == 0 ||
+			    strncmp(entry->d_name, "mp_socket", strlen("mp_socket")) == 0 ||
 			    strncmp(entry->d_name, "hugepage_", strlen("hugepage_")) == 0 ||
 			    strncmp(entry->d_name, "fbarray_", strlen("fbarray_")) == 0)
 				unlinkat(dirfd(directory), entry->d_name, 0);
@@ -169,6 +174,22 @@ first_complaint(void)
 	return rte_strerror(rte_errno);
 }
 
+const char *
+eal_complaint_about(const char *vdev)
+{
+	static char line[256];
+	const char *found;
+
+	/* A driver that gives its reason starts the line with the device's name. */
+	snprintf(line, sizeof(line), "%.*s: ", (int)strcspn(vdev, ","), vdev);
+	found = strstr(capture.text, line);
+	if (found == NULL)
+		return "check its name and parameters; --log-level notice before -- shows more";
+	found += strlen(line);
+	snprintf(line, sizeof(line), "%.*s", (int)strcspn(found, "\n"), found);
+	return line;
+}
+
 static int
 explain_failure(const struct eal_args *args)
 {
@@ -215,6 +236,65 @@ on_wrong_option(int status, void *args)
 	_exit(EXIT_USAGE);
 }
 
+/* Why no secondary process can attach, or NULL. */
+static const char *
+obstacle_to_secondaries(const struct eal_args *args)
+{
+	if (args->chosen[EAL_NO_HUGE] || args->chosen[EAL_IN_MEMORY] ||
+	    args->chosen[EAL_NO_SHCONF] || args->chosen[EAL_HUGE_UNLINK])
+		return "leave out --no-huge, --in-memory, --no-shconf and --huge-unlink";
+	if (!rte_eal_has_hugepages())
+		return "they need a hugetlbfs mount that this user can write, and free hugepages, "
+		       "as "
+		       "from '" HOST_RESERVE_HUGEPAGES "'";
+	return NULL;
+}
+
+/* Have rte_pcapng start its clock at a time that is not yet past. The copy itself finds no mbuf. */
+static void
+prime_capture_clock(void)
+{
+#if LBV_PCAPNG_NEEDS_PRIMING
+	struct rte_mempool *pool = rte_pktmbuf_pool_create("lbv_priming", 1, 0, 0,
+							   RTE_PKTMBUF_HEADROOM, SOCKET_ID_ANY);
+	struct rte_mbuf *frame = pool != NULL ? rte_pktmbuf_alloc(pool) : NULL;
+
+	if (frame != NULL)
+		rte_pcapng_copy(0, 0, frame, pool, 0, rte_get_tsc_cycles() + rte_get_tsc_hz() - 1,
+				RTE_PCAPNG_DIRECTION_UNKNOWN);
+	rte_mempool_free(pool);
+#endif
+}
+
+static void
+welcome_secondaries(const struct eal_args *args)
+{
+	const char *obstacle = obstacle_to_secondaries(args);
+
+	if (obstacle != NULL)
+		log_line("warning: no secondary process can attach; %s", obstacle);
+	else if (rte_pdump_init() < 0)
+		log_line("warning: dpdk-dumpcap cannot attach: %s; give a larger -m",
+			 rte_strerror(rte_errno));
+	else
+		takes_secondaries = true;
+	if (takes_secondaries)
+		prime_capture_clock();
+}
+
+static void
+log_arguments(const struct eal_args *args)
+{
+	char line[BUFSIZ] = "";
+
+	for (int i = 0; i < args->count; i++) {
+		strlcat(line, " ", sizeof(line));
+		strlcat(line, args->arguments[i], sizeof(line));
+	}
+	log_debug("the EAL has started with%s", line);
+	log_debug("its runtime directory is %s", rte_eal_get_runtime_dir());
+}
+
 int
 eal_start(const struct eal_args *args)
 {
@@ -248,7 +328,16 @@ eal_start(const struct eal_args *args)
 		eal_stop();
 		return -EINVAL;
 	}
+	log_arguments(args);
+	if (args->chosen[EAL_PROC_TYPE])
+		welcome_secondaries(args);
 	return 0;
+}
+
+bool
+eal_takes_secondaries(void)
+{
+	return takes_secondaries;
 }
 
 void
@@ -272,5 +361,7 @@ eal_restart_without_hugepages(char **argv)
 void
 eal_stop(void)
 {
+	if (takes_secondaries)
+		rte_pdump_uninit();
 	rte_eal_cleanup();
 }

@@ -18,6 +18,13 @@
  */
 int eal_start(const struct eal_args *args);
 
+/** Whether --proc-type primary was given, and secondary processes can attach. */
+bool eal_takes_secondaries(void);
+
+/** What the EAL, as it started, said against a --vdev; else where to look. Valid to the next call.
+ */
+const char *eal_complaint_about(const char *vdev);
+
 /** Run the program anew without them, as the EAL starts only once. Returns only to fail. */
 void eal_restart_without_hugepages(char **argv);
 

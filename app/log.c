@@ -13,6 +13,8 @@
 #define CLEAR_LINE "\r\033[K"
 #define LINE_SIZE 1024
 
+RTE_LOG_REGISTER(log_type, app.lbverbs, NOTICE);
+
 static __thread const char *place_file;
 static __thread unsigned int place_line;
 static __thread FILE *diverted;

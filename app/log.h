@@ -13,6 +13,7 @@
 #include <stdio.h>
 
 #include <rte_common.h>
+#include <rte_log.h>
 
 #define APP_NAME "dpdk-lbverbs"
 #define EXIT_USAGE 2
@@ -22,6 +23,11 @@ void log_line(const char *format, ...) __rte_format_printf(1, 2);
 
 /** Print one line, and evaluate to the negative of the errno @p error. */
 #define log_error(error, ...) (log_line(__VA_ARGS__), -(error))
+
+extern int log_type; /**< app.lbverbs, in the EAL's log. */
+
+/** Print one line if --log-level asks for this program's debug messages. Thread-safe. */
+#define log_debug(...) (rte_log_can_log(log_type, RTE_LOG_DEBUG) ? log_line(__VA_ARGS__) : (void)0)
 
 /** Begin this thread's lines with "file:line: ", until called with NULL. */
 void log_set_place(const char *file, unsigned int line);

@@ -18,6 +18,7 @@
 #include "bench/peer.h"
 #include "check.h"
 #include "eal.h"
+#include "eal_ports.h"
 #include "log.h"
 #include "loop.h"
 #include "prompt/prompt.h"
@@ -98,12 +99,12 @@ run_node(struct node *node, struct settings *settings)
 	if (ret == 0) {
 		telemetry_say_where(node);
 		eal_say_runtime_directory();
+		eal_ports_report_unused(node, settings);
 		ret = do_job(node, settings) < 0 ? -EIO : 0;
 		node_report_idle_rules(node);
 		ret = stats_finish(node, settings) ?: ret;
 	}
-	node_stop(node);
-	return ret;
+	return node_stop(node) ?: ret;
 }
 
 static uint64_t

@@ -26,6 +26,7 @@ app_sources = files(
         'describe.c',
         'eal.c',
         'eal_args.c',
+        'eal_ports.c',
         'host.c',
         'log.c',
         'loop.c',

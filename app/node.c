@@ -21,6 +21,8 @@
 #include <netif/address.h>
 #include <telemetry/telemetry.h>
 
+#include "eal.h"
+#include "eal_ports.h"
 #include "host.h"
 #include "log.h"
 #include "loop.h"
@@ -81,10 +83,17 @@ node_prepare(struct node *node, const struct settings *settings, const struct ea
 	return 0;
 }
 
+/* rte_lcore_count() includes the service cores. */
+static bool
+has_lone_lcore(void)
+{
+	return rte_get_next_lcore(-1, true, false) == RTE_MAX_LCORE;
+}
+
 static int
 assign_lcores(struct node *node, const struct settings *settings)
 {
-	bool lone = rte_lcore_count() == 1;
+	bool lone = has_lone_lcore();
 	rte_cpuset_t taken, common;
 	unsigned int lcore;
 
@@ -138,8 +147,9 @@ worker_lcore_main(void *node)
 static void *
 lone_worker_main(void *node)
 {
-	/* Without an lcore id it only lacks mempool caches. */
-	rte_thread_register();
+	/* Without an lcore id it only lacks mempool caches. With one, no secondary can attach. */
+	if (!eal_takes_secondaries())
+		rte_thread_register();
 	run_worker(node, 0);
 	rte_thread_unregister();
 	return NULL;
@@ -155,7 +165,7 @@ launch_workers(struct node *node)
 		lbv_telemetry_set_lcore(node->device, worker, node->worker_lcores[worker]);
 	if (node->colocated)
 		return 0;
-	if (rte_lcore_count() > 1)
+	if (!has_lone_lcore())
 		return rte_eal_mp_remote_launch(worker_lcore_main, node, SKIP_MAIN);
 	error = pthread_create(&node->lone_worker, NULL, lone_worker_main, node);
 	if (error != 0)
@@ -193,6 +203,7 @@ create_device(struct node *node, const struct settings *settings)
 		.like = settings->like,
 		.mtu = settings->mtu,
 	};
+	char loopback[RTE_ETH_NAME_MAX_LEN];
 	struct lbv_wire_config wire = {
 		.port = settings->port,
 		.wire_only = node->wire,
@@ -206,6 +217,8 @@ create_device(struct node *node, const struct settings *settings)
 		.link = settings->link,
 		.cc = settings->cc,
 		.dcqcn = settings->cc == LBV_CC_DCQCN ? settings->dcqcn : NULL,
+		.loopback = node->wire ? eal_ports_find_loopback(loopback) : NULL,
+		.mirror = eal_takes_secondaries() ? EAL_PORTS_MIRROR : NULL,
 	};
 
 	if (settings->gateway != NULL)
@@ -216,6 +229,15 @@ create_device(struct node *node, const struct settings *settings)
 	if ((node->wire || settings->port != NULL) && lbv_wire_attach(node->device, &wire) < 0)
 		return explain_failure("");
 	return 0;
+}
+
+static void
+log_workers(const struct node *node)
+{
+	for (unsigned int worker = 0; worker < node->nb_workers; worker++)
+		log_debug("worker %u is on lcore %u%s, with idle policy %s", worker,
+			  node->worker_lcores[worker],
+			  node->colocated ? ", beside a generator" : "", node_idle_name(node));
 }
 
 int
@@ -232,6 +254,7 @@ node_start(struct node *node, const struct settings *settings)
 		return log_error(EIO, "%s", lbv_last_error());
 	if (settings->stop_when_unused)
 		lbv_device_stop_when_unused(node->device, PATIENCE_MS);
+	log_workers(node);
 	return launch_workers(node);
 }
 
@@ -249,17 +272,21 @@ node_report_idle_rules(const struct node *node)
 			log_line("the rule %s never fired", rule);
 }
 
-void
+int
 node_stop(struct node *node)
 {
+	struct lbv_wire_info wire;
+
 	if (node->device == NULL)
-		return;
+		return 0;
 	loop_unwatch(lbv_control_fd(node->device));
 	lbv_device_stop(node->device);
 	rte_eal_mp_wait_lcore();
 	if (node->has_lone_worker)
 		pthread_join(node->lone_worker, NULL);
+	lbv_wire_get_info(node->device, &wire);
 	lbv_device_destroy(node->device);
+	return wire.pcap_error != 0 ? -EIO : 0;
 }
 
 int

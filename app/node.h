@@ -49,8 +49,8 @@ int node_prepare(struct node *node, const struct settings *settings, const struc
 /** Create the device, start its workers and put control into the event loop. */
 int node_start(struct node *node, const struct settings *settings);
 
-/** Also undoes a start that failed. */
-void node_stop(struct node *node);
+/** Also undoes a start that failed. -EIO if --pcap was cut short, which was said at the time. */
+int node_stop(struct node *node);
 
 /** Replace the engine of a node without a socket. After a failure its device may be NULL. */
 int node_restart(struct node *node, const struct settings *settings);
