@@ -24,7 +24,10 @@ def driver(tree):
 def read_trace(box):
     """Return a list of each kind's events, as dicts."""
     events = collections.defaultdict(list)
-    for kind, fields in EVENT.findall(box.run(["babeltrace2", "trace"]).stdout):
+    reader = box.run(["babeltrace2", "trace"], status=None)
+    if "no default clock snapshot is needed" in reader.stderr:
+        pytest.skip("this machine has babeltrace 2.1, which aborts at any trace of DPDK's")
+    for kind, fields in EVENT.findall(reader.wait().stdout):
         events[kind].append({name: text or int(number, 0) for name, text, number in
                              re.findall(r'(\w+) = (?:"([^"]*)"|(\w+))', fields)})
     return events

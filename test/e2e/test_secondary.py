@@ -27,7 +27,8 @@ MIRROR = "net_ring_lbv_mirror"
 DUMPCAP = ["dpdk-dumpcap", "--file-prefix", "lab", "-i", MIRROR, "-s", 4300, "-w"]
 #: dpdk-dumpcap takes no --no-pci, so it is shown no bus with a device.
 MOUNTS = ("mkdir huge; mount -t hugetlbfs -o pagesize=2M,mode=0777 none huge;"
-          "mount -t tmpfs none /sys/bus; mkdir -p /sys/bus/pci/devices; echo mounted; exec sleep 1d")
+          "mount -t tmpfs none /sys/bus; mkdir -p /sys/bus/pci/devices;"
+          "echo mounted; exec sleep 1d")
 
 
 class Lab:
@@ -140,17 +141,21 @@ def test_dumpcap_has_each_frame_once(lab, driver):
 
 
 def test_a_busy_device_outlives_dumpcap_however_it_ends(lab):
-    """dumpcap gets the worker's CPU, and so its lcore id, and preempts it in the callback."""
-    device = lab.start_device("", eal=["--lcores", f"{CPUS[-1] + 1}@{CPUS[0]},{CPUS[-1]}",
-                                       "--main-lcore", CPUS[-1] + 1])
+    """dumpcap has the worker's lcore id on another CPU, and the worker is often preempted."""
+    main = CPUS[0] + 1
+    device = lab.start_device("", eal=["--lcores", f"{CPUS[0]}@{CPUS[-1]},{main}@{CPUS[0]}",
+                                       "--main-lcore", main])
+    for _ in range(2):
+        lab.box.start(["taskset", "-c", CPUS[-1], "sh", "-c", "while :; do :; done"])
     for command in ("set verify on", "set size 4k", "start"):
         lab.control(*command.split())
-    for end in (*[signal.SIGINT] * 3, signal.SIGKILL):
-        dumpcap = lab.dumpcap("/dev/null", "taskset", "-c", CPUS[-1])
+    for end in (*[signal.SIGINT] * 5, signal.SIGKILL):
+        dumpcap = lab.dumpcap("/dev/null", "taskset", "-c", CPUS[0])
         dumpcap.wait_until(lambda: captured(dumpcap) > 5000, "more frames than its pool has")
         dumpcap.signal(signal.SIGSTOP)
         lab.await_frames(5000)
         dumpcap.signal(signal.SIGCONT)
+        lab.await_frames(5000)
         dumpcap.signal(end)
         dumpcap.wait(0 if end == signal.SIGINT else -end)
         lab.await_frames(5000)
@@ -165,3 +170,23 @@ def test_a_busy_device_outlives_dumpcap_however_it_ends(lab):
     runtime_directory = device.telemetry_socket.parent
     device.stop()
     assert not runtime_directory.exists()
+
+
+def test_a_secondary_forwards_on_the_queues_of_an_idle_primary(lab):
+    library = lab.box.tree.build / LIBRARY
+    if not library.exists():
+        pytest.skip("this machine lacks DPDK's driver headers: run usertools/fetch-dpdk-sdk")
+
+    def testpmd(eal, options, **popen_args):
+        return lab.box.start(
+            [*lab.enter, "stdbuf", "-oL", "dpdk-testpmd", "--no-pci", *eal, "--huge-dir",
+             lab.box.dir / "huge", "--", "--total-num-mbufs", 4096, *options], keep_root=True,
+            env={"LD_PRELOAD": library}, **popen_args)
+
+    primary = testpmd(["--lcores", f"(0,1)@{CPUS[0]}", "--vdev", "net_loopback_roce0"], ["-i"],
+                      terminal=True)
+    primary.wait_for_output("testpmd>")
+    secondary = testpmd(["--lcores", f"(2,3)@{CPUS[-1]}", "--proc-type", "secondary"],
+                        ["--tx-first", "--stats-period", 1])
+    secondary.wait_until(lambda: re.search(r"RX-packets: \d{4}", secondary.stdout), "frames")
+    assert primary.status is None
