@@ -12,6 +12,7 @@
 
 #include "args.h"
 #include "bench/load.h"
+#include "bench/unused.h"
 #include "log.h"
 #include "profile.h"
 #include "sweep.h"
@@ -146,49 +147,13 @@ check_combination(const struct settings *s)
 		if (rules[i].broken)
 			return log_error(EINVAL, "%s", rules[i].rule);
 	if (s->faults != NULL && lbv_wire_check_faults(s->faults) < 0)
-		return log_error(EINVAL, "faults cannot be '%.200s'; %s", s->faults, lbv_last_error());
+		return log_error(EINVAL, "faults cannot be '%.200s'; %s", s->faults,
+				 lbv_last_error());
 	if (s->link != NULL && lbv_wire_check_congestion(s->link, NULL) < 0)
 		return log_error(EINVAL, "link cannot be '%.200s'; %s", s->link, lbv_last_error());
 	if (s->dcqcn != NULL && lbv_wire_check_congestion(s->link, s->dcqcn) < 0)
 		return log_error(EINVAL, "--dcqcn does not suit --link: %s", lbv_last_error());
 	return load_check(s);
-}
-
-static bool
-has_only_atomics(const struct settings *s)
-{
-	for (unsigned int i = 0; i < s->ops.count; i++)
-		if (!load_op_is_atomic(s->ops.values[i]))
-			return false;
-	return s->ops.count != 0;
-}
-
-static void
-warn_of_idle_options(const struct settings *s)
-{
-	const bool direct =
-		!settings_want_wire(s) && s->port == NULL && sweep_find(s, "path") == NULL;
-	const struct {
-		bool idle;
-		const char *why;
-	} cases[] = {
-		{direct && (s->recovery != RECOVERY_AUTO || sweep_find(s, "recovery") != NULL),
-		 "--recovery has no effect on the direct path; add --path wire"},
-		{direct && sweep_find(s, "mtu") != NULL,
-		 "the direct path cuts no message at the MTU; add --path wire"},
-		{s->dcqcn != NULL && s->cc != LBV_CC_DCQCN && sweep_find(s, "cc") == NULL,
-		 "--dcqcn has no effect; add --cc dcqcn"},
-		{sweep_find(s, "size") != NULL && has_only_atomics(s),
-		 "an atomic is always 8 bytes, so the sweep of size has no effect"},
-	};
-
-	for (unsigned int i = 0; i < RTE_DIM(cases); i++)
-		if (cases[i].idle)
-			log_line("warning: %s", cases[i].why);
-	for (const struct app_option *option = app_options; option->name != NULL; option++)
-		if (s->given[option - app_options].replaced)
-			log_line("warning: %s--%s is given more than once; the last value counts",
-				 option->join == JOIN_PAIRS ? "a name in " : "", option->name);
 }
 
 int
@@ -207,7 +172,9 @@ args_parse(int argc, char **argv, struct settings *settings, struct eal_args *ea
 	    parse_options(argc - first, argv + first, false, settings) < 0 ||
 	    sweep_settle(settings) < 0 || sweep_check(settings, check_combination) < 0)
 		return -EINVAL;
-	warn_of_idle_options(settings);
+	/* A benchmark keeps its warnings in its results. */
+	if (!settings_want_bench(settings) || settings->check)
+		unused_by_program(settings, unused_log, NULL);
 	settings->reading = ORIGIN_PROMPT;
 	return 0;
 }

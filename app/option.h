@@ -32,16 +32,16 @@ enum option_group {
 };
 
 enum option_type {
-	OPTION_SWITCH, /**< bool */
-	OPTION_STRING, /**< char *, allocated */
-	OPTION_NUMBER, /**< uint64_t */
-	OPTION_SIZE,   /**< uint64_t */
+	OPTION_SWITCH,	/**< bool */
+	OPTION_STRING,	/**< char *, allocated */
+	OPTION_NUMBER,	/**< uint64_t */
+	OPTION_SIZE,	/**< uint64_t */
 	OPTION_SECONDS, /**< double */
-	OPTION_RATE, /**< double: events a second */
-	OPTION_WORD,   /**< uint64_t: an index into the words */
-	OPTION_SIZES,  /**< struct list */
-	OPTION_WORDS,  /**< struct list; "all" stands for every word */
-	OPTION_SWEEP, /**< struct sweep */
+	OPTION_RATE,	/**< double: events a second */
+	OPTION_WORD,	/**< uint64_t: an index into the words */
+	OPTION_SIZES,	/**< struct list */
+	OPTION_WORDS,	/**< struct list; "all" stands for every word */
+	OPTION_SWEEP,	/**< struct sweep */
 };
 
 struct app_option {
@@ -52,6 +52,7 @@ struct app_option {
 	size_t offset; /**< In struct settings. */
 	const char *help;
 	double min, max;
+	uint64_t automatic;	  /**< SETTING_AUTO for a number that takes both 0 and "auto". */
 	const char *const *words; /**< Ends with NULL. */
 	/** For a string: NULL if it is good, and otherwise what would be. */
 	const char *(*objection)(const char *text);

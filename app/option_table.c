@@ -181,7 +181,7 @@ const struct app_option app_options[] = {
 		"Gather or scatter each message in N pieces. Default: 1.", 1, LBV_MAX_SGE},
 	{GROUP_LOAD, "ack-timeout", "N", OPTION_NUMBER, AT(ack_timeout),
 		"RC waits 4.096 us times 2^N for an ACK; 0 is for ever. Default: 14, or 16 with "
-		"--peer.", 0, LOAD_MAX_ACK_TIMEOUT},
+		"--peer.", 0, LOAD_MAX_ACK_TIMEOUT, SETTING_AUTO},
 	{GROUP_LOAD, "qps", "N", OPTION_NUMBER, AT(qps),
 		"Busy connections of each generator. Default: 1.", 1, LBV_MAX_QP / 2.0},
 	{GROUP_LOAD, "depth", "N", OPTION_NUMBER, AT(depth),

@@ -45,8 +45,8 @@ option_read(const struct app_option *option, const char *text, union lbv_value *
 	case OPTION_RATE:
 		return lbv_value_frequency(text, &value->real) ?: check_range(option, value->real);
 	case OPTION_NUMBER:
-		value->number = 0;
-		if (option->min > 0 && lbv_value_is(text, "auto"))
+		value->number = option->automatic;
+		if ((option->min > 0 || option->automatic != 0) && lbv_value_is(text, "auto"))
 			return 0;
 		return lbv_value_number(text, &value->number)
 			       ?: check_range(option, (double)value->number);
@@ -149,7 +149,8 @@ describe_list(const struct app_option *option, const struct list *list)
 
 	for (unsigned int i = 0; i < list->count; i++)
 		json_array_append_new(
-			array, option_describe(option, &(union lbv_value){.number = list->values[i]}));
+			array,
+			option_describe(option, &(union lbv_value){.number = list->values[i]}));
 	return array;
 }
 

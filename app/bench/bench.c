@@ -75,9 +75,9 @@ take_sample(struct bench *bench, struct traffic *traffic, double seconds, const 
 		if (elapsed - shown < PROGRESS_SECONDS)
 			continue;
 		shown = elapsed;
-		log_progress("[%u/%u] %s %s, %s: %.1f of %g s", bench->printer.rows + 1, bench->nb_rows,
-			     load_name(&traffic->load), text_from_size(traffic->load.size).s, phase,
-			     elapsed, seconds);
+		log_progress("[%u/%u] %s %s, %s: %.1f of %g s", bench->printer.rows + 1,
+			     bench->nb_rows, load_name(&traffic->load),
+			     text_from_size(traffic->load.size).s, phase, elapsed, seconds);
 	}
 	return traffic_end(traffic, latency);
 }
@@ -114,9 +114,9 @@ measure(struct bench *bench, const struct settings *settings, struct traffic *tr
 	/* After a failure, requests may still be in flight over the memory. */
 	measurement->wire_bound = bench->node->wire || bench->peer != NULL ? 0 : -1;
 	if (ok) {
-		measurement->memcpy_bound = bound_of_memcpy(traffic->generators, bound_seconds);
+		measurement->memcpy_bound = bound_of_memcpy(traffic, bound_seconds);
 		if (measurement->wire_bound == 0)
-			measurement->wire_bound = bound_of_wire(traffic->generators, bound_seconds);
+			measurement->wire_bound = bound_of_wire(traffic, bound_seconds);
 	}
 	return ok;
 }

@@ -9,7 +9,9 @@
 
 #include <rte_atomic.h>
 #include <rte_cycles.h>
+#include <rte_launch.h>
 
+#include <abi/caps.h>
 #include <roce/icrc.h>
 
 #include "bounds.h"
@@ -107,17 +109,64 @@ bound_of(const struct generator *generator, double seconds, size_t mtu,
 	return mix_mean_size(mix) * mix->period / cycle_seconds;
 }
 
-double
-bound_of_memcpy(const struct generator *generator, double seconds)
+enum copier {
+	COPY_DIRECTLY,
+	COPY_WITH_ISAL,
+	COPY_WITH_OWN_CRC
+};
+
+struct trial {
+	const struct traffic *traffic;
+	enum copier copier;
+	double seconds;
+	double bounds[LBV_MAX_WORKERS]; /* Each by its generator's lcore; read after those end. */
+};
+
+static int
+run_trial(void *arg)
 {
-	return bound_of(generator, seconds, 0, copy_directly);
+	struct trial *trial = arg;
+	const struct traffic *traffic = trial->traffic;
+	const unsigned int index =
+		traffic->nb_generators > 1 ? node_worker_of_lcore(traffic->node) : 0;
+	const struct generator *generator = &traffic->generators[index];
+	double *bound = &trial->bounds[index];
+
+	if (trial->copier == COPY_DIRECTLY)
+		*bound = bound_of(generator, trial->seconds, 0, copy_directly);
+	else if (trial->copier == COPY_WITH_ISAL)
+		*bound = bound_of(generator, trial->seconds, traffic->mtu, copy_with_isal);
+	else
+		*bound = bound_of(generator, trial->seconds, traffic->mtu, copy_with_own_crc);
+	return 0;
+}
+
+static double
+sum_of_lcores(const struct traffic *traffic, enum copier copier, double seconds)
+{
+	struct trial trial = {traffic, copier, seconds};
+	double sum = 0;
+
+	if (traffic->nb_generators > 1) {
+		rte_eal_mp_remote_launch(run_trial, &trial, CALL_MAIN);
+		rte_eal_mp_wait_lcore();
+	} else {
+		run_trial(&trial);
+	}
+	for (unsigned int i = 0; i < traffic->nb_generators; i++)
+		sum += trial.bounds[i];
+	return sum;
 }
 
 double
-bound_of_wire(const struct generator *generator, double seconds)
+bound_of_memcpy(const struct traffic *traffic, double seconds)
 {
-	const size_t mtu = node_mtu_bytes(generator->node);
+	return sum_of_lcores(traffic, COPY_DIRECTLY, seconds);
+}
 
-	return fmax(bound_of(generator, seconds / 2, mtu, copy_with_isal),
-		    bound_of(generator, seconds / 2, mtu, copy_with_own_crc));
+double
+bound_of_wire(const struct traffic *traffic, double seconds)
+{
+	return fmax(sum_of_lcores(traffic, COPY_WITH_ISAL, seconds / 2),
+		    sum_of_lcores(traffic, COPY_WITH_OWN_CRC, seconds / 2));
 }

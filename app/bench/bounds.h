@@ -7,16 +7,17 @@
 
 /**
  * @file
- * What one core can do with a load's own memory and no device, in bytes a second.
+ * What the cores of a load can do with its own memory and no device, in bytes a second: one core,
+ * or if colocated all at once, each on its generator's. For the main lcore.
  * These overwrite the memory, so they come after the load.
  */
 
-#include "generator.h"
+#include "traffic.h"
 
 /** One glibc copy of each message. */
-double bound_of_memcpy(const struct generator *generator, double seconds);
+double bound_of_memcpy(const struct traffic *traffic, double seconds);
 
 /** Two glibc copies and two CRCs of each packet, by the faster of ISA-L and lib/roce. */
-double bound_of_wire(const struct generator *generator, double seconds);
+double bound_of_wire(const struct traffic *traffic, double seconds);
 
 #endif /* APP_BENCH_BOUNDS_H */

@@ -49,24 +49,13 @@ describe_load(json_t *row, const struct settings *point, const struct load *load
 	describe_put(row, "repeat", point->repeat ?: 1);
 }
 
-/* Two hosts connect at the lesser of their MTUs. */
-static unsigned int
-mtu_of(const struct traffic *traffic)
-{
-	struct ibv_qp_attr attr = {0};
-
-	if (traffic->peer != NULL)
-		lbv_qp_query(traffic->generators->pairs->requester.endpoint.links->qp, &attr);
-	return attr.path_mtu != 0 ? mtu_bytes(attr.path_mtu) : node_mtu_bytes(traffic->node);
-}
-
 static void
 describe_engine(json_t *row, const struct settings *point, const struct traffic *traffic)
 {
 	const struct node *node = traffic->node;
 
 	describe_put_string(row, "path", traffic->peer != NULL ? "wire" : node_path_name(node));
-	describe_put(row, "mtu", mtu_of(traffic));
+	describe_put(row, "mtu", traffic->mtu);
 	describe_put(row, "devices", node_count_devices(node));
 	describe_put(row, "workers", node->nb_workers);
 	describe_put_string(row, "idle", node_idle_name(node));

@@ -3,7 +3,6 @@
  */
 
 #include <errno.h>
-#include <inttypes.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,16 +11,12 @@
 
 #include "generator.h"
 #include "log.h"
-#include "loop.h"
-#include "verify.h"
 
-#define SLICES_PER_S 1000
 /* Turns over short messages are too quick to read the clock after each. */
 #define SHORT_MESSAGE 4096
 #define QUICK_TURNS 16
 /* A couple of microseconds: a worker on another CPU has answered by then. */
 #define IDLE_TURNS_BEFORE_YIELD 256
-#define STALL_SECONDS 30
 
 static struct placement
 placement_of(const struct generator *generator, unsigned int route, unsigned int device)
@@ -51,61 +46,121 @@ connect_locally(struct pair *pair)
 	return ret;
 }
 
+/* The second direction runs on the QPs of the first. */
 static int
-open_pair(struct generator *generator, unsigned int index)
+open_local_pair(struct generator *generator, unsigned int index)
 {
 	const struct load *load = generator->load;
-	const struct route route = pattern_route(&load->pattern, index);
-	const struct placement from = placement_of(generator, index, route.from);
-	const struct placement to = placement_of(generator, index, route.to);
+	const unsigned int routes = pattern_count_routes(&load->pattern);
 	struct pair *pair = &generator->pairs[index];
+	const struct endpoint *sending_host = NULL, *responding_host = NULL;
+	struct placement from, to;
 
-	/* Under a remote load the responder only lends its memory to the timing of memcpy. */
-	if (responder_open(&pair->responder, &to, load) < 0 ||
-	    requester_open(&pair->requester, &from, load,
-			   load->remote ? NULL : &pair->responder.endpoint) < 0)
+	if (index < routes) {
+		pair->route = pattern_route(&load->pattern, index);
+	} else {
+		const struct pair *first = pair - routes;
+
+		pair->route = (struct route){first->route.to, first->route.from};
+		sending_host = &first->responder.endpoint;
+		responding_host = &first->requester.endpoint;
+	}
+	from = placement_of(generator, index, pair->route.from);
+	to = placement_of(generator, index, pair->route.to);
+	if (responder_open(&pair->responder, &to, load, responding_host) < 0 ||
+	    requester_open(&pair->requester, &from, load, &pair->responder.endpoint, sending_host) <
+		    0)
 		return -EIO;
-	if (generator->index == 0 && index == 0 &&
-	    endpoint_add_idle_qps(&pair->requester.endpoint, load->idle_qps) < 0)
+	return connect_locally(pair);
+}
+
+/* A responder that is not connected only lends its memory to the timing of memcpy. */
+static int
+open_remote_pair(struct generator *generator)
+{
+	const struct load *load = generator->load;
+	const struct placement here = placement_of(generator, 0, 0);
+	struct pair *pair = generator->pairs;
+
+	if (generator->sends && requester_open(&pair->requester, &here, load, NULL, NULL) < 0)
 		return -EIO;
-	return load->remote ? 0 : connect_locally(pair);
+	return responder_open(&pair->responder, &here, load,
+			      load->bidirectional ? &pair->requester.endpoint : NULL);
 }
 
 int
 generator_open(struct generator *generator, const struct node *node, const struct load *load,
 	       unsigned int index)
 {
-	const unsigned int count = pattern_count_routes(&load->pattern);
+	const unsigned int count = load->remote ? 1 : load_count_streams(load);
+	const bool responds = !load->remote || load->is_far || load->bidirectional;
 	int ret = 0;
 
 	*generator = (struct generator){
 		.node = node,
 		.index = index,
-		.takes_receives = load->receives != 0 && !load->remote,
+		.sends = !load->is_far || load->bidirectional,
+		.responds = responds,
+		.takes_receives = responds && load->receives != 0,
 		.load = load,
 		.pairs = aligned_alloc(RTE_CACHE_LINE_SIZE, count * sizeof(struct pair)),
 	};
 	if (generator->pairs == NULL)
 		return log_error(ENOMEM, "out of memory");
 	memset(generator->pairs, 0, count * sizeof(struct pair));
-	while (ret == 0 && generator->nb_pairs < count)
-		ret = open_pair(generator, generator->nb_pairs++);
+	for (; ret == 0 && generator->nb_pairs < count; generator->nb_pairs++)
+		ret = load->remote ? open_remote_pair(generator)
+				   : open_local_pair(generator, generator->nb_pairs);
+	if (ret == 0 && index == 0 && generator->sends)
+		ret = endpoint_add_idle_qps(&generator->pairs->requester.endpoint, load->idle_qps);
 	return ret;
 }
 
+/* A guest goes before its host, and otherwise a requester before the memory that it aims at. */
 void
 generator_close(struct generator *generator)
 {
-	for (unsigned int i = 0; i < generator->nb_pairs; i++) {
-		requester_close(&generator->pairs[i].requester);
-		responder_close(&generator->pairs[i].responder);
+	while (generator->nb_pairs != 0) {
+		struct pair *pair = &generator->pairs[--generator->nb_pairs];
+		const bool responder_first = pair->responder.endpoint.is_guest;
+
+		if (responder_first)
+			responder_close(&pair->responder);
+		requester_close(&pair->requester);
+		if (!responder_first)
+			responder_close(&pair->responder);
 	}
 	free(generator->pairs);
+	generator->pairs = NULL;
+}
+
+json_t *
+generator_cards(const struct generator *generator)
+{
+	const struct pair *pair = generator->pairs;
+
+	return json_pack("{so* so*}", "requester",
+			 generator->sends ? endpoint_card(&pair->requester.endpoint) : NULL,
+			 "responder",
+			 generator->responds ? endpoint_card(&pair->responder.endpoint) : NULL);
+}
+
+int
+generator_connect(struct generator *generator, json_t *cards)
+{
+	struct pair *pair = generator->pairs;
+
+	if (generator->sends &&
+	    requester_connect(&pair->requester, json_object_get(cards, "responder")) < 0)
+		return -EIO;
+	if (!generator->responds)
+		return 0;
+	return responder_connect(&pair->responder, json_object_get(cards, "requester"));
 }
 
 /* Receives go first, so that they are replaced before the sends that will need them. */
-static inline int
-turn(struct generator *generator)
+static __rte_always_inline int
+turn(struct generator *generator, const bool sends)
 {
 	const struct node *node = generator->node;
 	struct pair *pair = generator->pairs, *end = pair + generator->nb_pairs;
@@ -115,7 +170,8 @@ turn(struct generator *generator)
 		work = lbv_worker_step(node->device, generator->index);
 	do {
 		int received = generator->takes_receives ? responder_step(&pair->responder) : 0;
-		int completed = likely(received >= 0) ? requester_step(&pair->requester) : received;
+		int completed = likely(received >= 0) && sends ? requester_step(&pair->requester)
+							       : received;
 
 		if (unlikely(completed < 0))
 			return completed;
@@ -131,23 +187,21 @@ turn(struct generator *generator)
 	return 0;
 }
 
-static uint64_t
-slice_from_now(void)
+int
+generator_turn(struct generator *generator)
 {
-	return rte_rdtsc() + rte_get_tsc_hz() / SLICES_PER_S;
+	return turn(generator, generator->sends);
 }
 
-static void
-serve_events(void)
+uint64_t
+generator_slice_end(void)
 {
-	if (rte_lcore_id() == rte_get_main_lcore())
-		loop_turn(0);
+	return rte_rdtsc() + rte_get_tsc_hz() / MS_PER_S;
 }
 
 int
 generator_begin(struct generator *generator)
 {
-	generator->error = 0;
 	for (unsigned int i = 0; generator->error == 0 && i < generator->nb_pairs; i++)
 		generator->error = requester_begin(&generator->pairs[i].requester);
 	return generator->error;
@@ -158,78 +212,16 @@ generator_work(struct generator *generator)
 {
 	const struct load *load = generator->load;
 	unsigned int turns = load->size <= SHORT_MESSAGE && !load->verify ? QUICK_TURNS : 1;
-	uint64_t end = slice_from_now();
+	uint64_t end = generator_slice_end();
 	int ret = generator->error;
 
-	while (ret == 0 && rte_rdtsc() < end)
-		for (unsigned int i = 0; ret == 0 && i < turns; i++)
-			ret = turn(generator);
+	do {
+		if (!generator->sends)
+			ret = ret ?: generator_turn(generator);
+		else
+			for (unsigned int i = 0; ret == 0 && i < turns; i++)
+				ret = turn(generator, true);
+	} while (ret == 0 && rte_rdtsc() < end);
 	generator->error = ret;
 	return ret;
-}
-
-struct drain {
-	struct generator *generator;
-	struct pair *pair;
-	unsigned int qp;
-	uint64_t completed;
-	uint64_t slice_end;
-	unsigned int stalled_slices;
-};
-
-static int
-drain_turn(void *arg)
-{
-	struct drain *drain = arg;
-	struct requester *requester = &drain->pair->requester;
-
-	if (rte_rdtsc() >= drain->slice_end) {
-		serve_events();
-		drain->slice_end = slice_from_now();
-		drain->stalled_slices =
-			requester->completed == drain->completed ? drain->stalled_slices + 1 : 0;
-		drain->completed = requester->completed;
-		if (drain->stalled_slices == STALL_SECONDS * SLICES_PER_S)
-			return log_error(ETIMEDOUT, "no request has completed for %d seconds",
-					 STALL_SECONDS);
-	}
-	return requester_signal_last(requester, drain->qp) ?: turn(drain->generator);
-}
-
-/* A receive may be published a moment after its send. */
-static int
-drain_flow(struct drain *drain)
-{
-	struct generator *generator = drain->generator;
-	const struct load *load = generator->load;
-	struct pair *pair = drain->pair;
-	const struct flow *flow = &pair->requester.flows[drain->qp];
-	int ret = lbv_work_ring_wait_empty(&flow->in_flight, drain_turn, drain);
-	const uint64_t sent = mix_sends_among(&load->mix, flow->completed);
-
-	while (ret == 0 && generator->takes_receives &&
-	       responder_received(&pair->responder, drain->qp) < sent)
-		ret = drain_turn(drain);
-	if (ret < 0 || !load->verify || load->remote)
-		return ret;
-	if (responder_received(&pair->responder, drain->qp) > sent)
-		return log_error(EBADMSG, "verify: more messages came than the %" PRIu64 " sent",
-				 sent);
-	return verify_atomic_targets(&pair->responder.endpoint, drain->qp, flow->completed);
-}
-
-int
-generator_end(struct generator *generator)
-{
-	struct drain drain = {.generator = generator, .slice_end = slice_from_now()};
-
-	for (unsigned int i = 0; i < generator->nb_pairs; i++)
-		requester_end(&generator->pairs[i].requester);
-	for (unsigned int i = 0; i < generator->nb_pairs; i++) {
-		drain.pair = &generator->pairs[i];
-		for (drain.qp = 0; generator->error == 0 && drain.qp < generator->load->qps;
-		     drain.qp++)
-			generator->error = drain_flow(&drain);
-	}
-	return generator->error;
 }

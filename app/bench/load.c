@@ -2,15 +2,13 @@
  * Copyright(c) 2026 The lbverbs authors
  */
 
-#include <errno.h>
-#include <inttypes.h>
-
 #include <rte_common.h>
 
 #include <abi/caps.h>
 
 #include "load.h"
-#include "log.h"
+#include "node.h"
+#include "sweep.h"
 #include "text.h"
 
 #define DEFAULT_DEPTH 256
@@ -18,11 +16,12 @@
 /* The default depth shrinks to keep within these, so that a run ends promptly. */
 #define MAX_BYTES_IN_FLIGHT (16 * MIB)
 #define MAX_REQUESTS_IN_FLIGHT 8192
-/* A QP's memory is one object of a mempool. */
-#define MAX_AREA_BYTES (3 * GIB)
 #define PAGE_BYTES 4096
 /* What the two mempools of each further route take beside their buffers. */
 #define ROUTE_BYTES (MIB / 2)
+/* Twice the frames that a worker can have on their way, and the most of such receives in all. */
+#define SPARE_RECEIVES 512U
+#define MOST_SPARE_RECEIVES 4096U
 
 /* In the encoding of ibv_modify_qp(3). Another host may be held up while this one runs on. */
 #define ACK_TIMEOUT_67_MS 14
@@ -34,12 +33,14 @@ static uint32_t
 default_depth(const struct settings *settings, const struct load *load)
 {
 	uint64_t chain = RTE_MAX(settings->batch, settings->signal_every);
-	uint64_t qps = (uint64_t)load->qps * pattern_count_routes(&load->pattern);
+	uint64_t qps = (uint64_t)load->qps * load_count_streams(load);
 	uint64_t depth = DEFAULT_DEPTH;
 
 	while (depth > 2 && depth * qps * load->size > MAX_BYTES_IN_FLIGHT)
 		depth /= 2;
 	while (depth / 2 > DEFAULT_BATCH && depth * qps > MAX_REQUESTS_IN_FLIGHT)
+		depth /= 2;
+	while (load->srq && depth > 1 && 3 * depth * load->qps > LBV_MAX_WR)
 		depth /= 2;
 	depth = RTE_MAX(depth, 2 * chain);
 	return RTE_MIN(depth, (uint64_t)LOAD_MAX_DEPTH);
@@ -63,15 +64,23 @@ choose_queueing(const struct settings *settings, struct load *load)
 }
 
 static uint32_t
-stride_of(uint32_t size)
-{
-	return RTE_CACHE_LINE_ROUNDUP(size ?: 1);
-}
-
-static uint32_t
 divide_up(uint32_t dividend, uint32_t divisor)
 {
 	return (dividend + divisor - 1) / divisor;
+}
+
+/* UC and UD complete a send before it arrives, and drop one that finds no receive. */
+static uint32_t
+spare_receives(const struct load *load)
+{
+	const uint32_t packets = divide_up(mix_mean_size(&load->mix), mtu_bytes(IBV_MTU_4096)) ?: 1;
+	const uint32_t room = LBV_MAX_WR / (load->srq ? load->qps : 1);
+	uint32_t spare = RTE_MIN(SPARE_RECEIVES, MOST_SPARE_RECEIVES / load->qps);
+
+	if (!load->numbered || load->receives >= room)
+		return 0;
+	spare = divide_up(spare, packets);
+	return RTE_MIN(spare, room - load->receives);
 }
 
 /* Returns how many messages it takes to use up the receives and one more. */
@@ -79,15 +88,20 @@ static uint32_t
 choose_receives(struct load *load)
 {
 	const uint32_t period = load->mix.period;
-	/* Another host learns of a write, and can check it, only by its immediate data. */
-	const uint32_t in_cycle = load->op == LOAD_WRITE && load->verify && load->remote
-					  ? period
-					  : load->mix.nb_sends;
+	uint32_t in_cycle;
 
+	load->announced = 1U << LOAD_SEND;
+	/* Only immediate data tells the responder of a write, so that it can count or check it. */
+	if (load->numbered || (load->verify && load->remote))
+		load->announced |= 1U << LOAD_WRITE;
+	in_cycle = mix_count_among(&load->mix, load->announced, period);
 	load->receive_batch = divide_up(load->batch * in_cycle, period) ?: 1;
 	if (in_cycle == 0)
 		return 0;
 	load->receives = 2 * divide_up(load->depth * in_cycle, period) + load->receive_batch;
+	load->receives += spare_receives(load);
+	load->pools_receives = load->verify && (load->srq || load->numbered ||
+						(load->remote && load_is_mixed(load)));
 	return divide_up(load->receives + 1, in_cycle) * period;
 }
 
@@ -99,13 +113,21 @@ choose_memory(const struct settings *settings, struct load *load)
 	const uint32_t period = load->mix.period;
 	uint64_t slots;
 
-	load->stride = stride_of(load->size);
+	load->stride = RTE_CACHE_LINE_ROUNDUP(load->size + load_header_bytes(load) ?: 1);
 	slots = settings->working_set / load->qps / load->stride;
 	slots = RTE_MIN(slots, (uint64_t)INT32_MAX) ?: 1;
 	load->slots[LOAD_REQUESTER] =
 		load->verify ? divide_up(RTE_MAX(slots, in_use), period) * period : slots;
 	load->slots[LOAD_RESPONDER] =
 		load_op_is_atomic(load->op) && period == 1 ? slots : load->slots[LOAD_REQUESTER];
+}
+
+/* On the direct path, only a rule of --fail or a command such as "port down" loses a message. */
+static bool
+may_lose(const struct settings *settings)
+{
+	return settings_want_wire(settings) || settings->peer != NULL || settings->fail != NULL ||
+	       settings_want_clients(settings) || settings_want_prompt(settings);
 }
 
 static void
@@ -119,6 +141,37 @@ choose_shape(const struct settings *settings, struct load *load)
 	load->ack_timeout = load->remote ? ACK_TIMEOUT_268_MS : ACK_TIMEOUT_67_MS;
 	if (settings->ack_timeout != SETTING_AUTO)
 		load->ack_timeout = settings->ack_timeout;
+	load->numbered = load->qp_type != LOAD_RC && (load->verify || may_lose(settings));
+}
+
+bool
+load_has_given_sizes(const struct settings *settings)
+{
+	return option_origin(option_find("size", strlen("size")), settings) != ORIGIN_DEFAULT ||
+	       sweep_find(settings, "size") != NULL;
+}
+
+/* UD passes over the default sizes that exceed the MTU. A port's is not known yet. */
+static bool
+runs_size(const struct settings *settings, uint64_t size)
+{
+	const enum ibv_mtu usual = settings->port != NULL ? IBV_MTU_1024 : IBV_MTU_4096;
+
+	return settings->qp_type != LOAD_UD || size <= mtu_bytes(settings->mtu ?: usual) ||
+	       load_has_given_sizes(settings);
+}
+
+static uint32_t
+longest_datagram(const struct settings *settings, const struct load *load)
+{
+	uint64_t longest = load->size;
+
+	if (load->qp_type != LOAD_UD)
+		return 0;
+	for (unsigned int i = 0; i < settings->sizes.count && !settings_want_mix(settings); i++)
+		if (runs_size(settings, settings->sizes.values[i]))
+			longest = RTE_MAX(longest, settings->sizes.values[i]);
+	return longest;
 }
 
 static void
@@ -141,6 +194,7 @@ make_load(const struct settings *settings, const struct mix *mix, struct load *l
 	choose_shape(settings, load);
 	choose_queueing(settings, load);
 	choose_memory(settings, load);
+	load->run_datagram = longest_datagram(settings, load);
 }
 
 bool
@@ -158,16 +212,20 @@ load_at(const struct settings *settings, unsigned int index, struct load *load)
 	}
 	for (unsigned int i = 0; i < settings->ops.count; i++) {
 		enum load_op op = settings->ops.values[i];
-		unsigned int rows = load_op_is_atomic(op) ? 1 : settings->sizes.count;
 
-		if (index < rows) {
-			uint64_t size = settings->sizes.values[index];
+		if (settings->ops.is_all && !load_qp_type_has(settings->qp_type, op))
+			continue;
+		for (unsigned int j = 0; j < (load_op_is_atomic(op) ? 1 : settings->sizes.count);
+		     j++) {
+			uint64_t size = load_op_is_atomic(op) ? sizeof(uint64_t)
+							      : settings->sizes.values[j];
 
-			mix_of_one(op, load_op_is_atomic(op) ? sizeof(uint64_t) : size, &mix);
+			if (!runs_size(settings, size) || index-- != 0)
+				continue;
+			mix_of_one(op, size, &mix);
 			make_load(settings, &mix, load);
 			return true;
 		}
-		index -= rows;
 	}
 	return false;
 }
@@ -178,74 +236,30 @@ load_alignment(const struct load *load)
 	return load->stride >= PAGE_BYTES ? PAGE_BYTES : RTE_CACHE_LINE_SIZE;
 }
 
-static int
-check_pattern(const struct load *load, uint32_t devices)
+unsigned int
+load_count_streams(const struct load *load)
+{
+	return pattern_count_routes(&load->pattern) * (load->bidirectional ? 2 : 1);
+}
+
+unsigned int
+load_count_senders(const struct load *load)
 {
 	const struct traffic_pattern *pattern = &load->pattern;
 
-	if (pattern->kind != PATTERN_PAIR && pattern->devices == 1)
-		return log_error(EINVAL, "--pattern %s runs among this engine's devices; %s",
-				 pattern_names[pattern->kind],
-				 load->remote ? "leave out --peer" : "give --devices 2 or more");
-	if (pattern->kind == PATTERN_ALL_TO_ALL && devices > PATTERN_MAX_ALL_TO_ALL)
-		return log_error(EINVAL,
-				 "--pattern all-to-all takes at most %d devices; lower --devices",
-				 PATTERN_MAX_ALL_TO_ALL);
-	if (pattern_most_ends(pattern) * load->qps + load->idle_qps > LBV_MAX_QP / devices)
-		return log_error(EINVAL,
-				 "%u connections and %u idle QPs exceed the device's %u QPs; lower "
-				 "--qps or --idle-qps",
-				 pattern_count_routes(pattern) * load->qps, load->idle_qps,
-				 LBV_MAX_QP / devices);
-	return 0;
+	if (!load->bidirectional)
+		return pattern_count_senders(pattern);
+	if (load->remote)
+		return 2;
+	if (pattern->kind != PATTERN_PAIR || pattern->devices == 1)
+		return pattern->devices;
+	return 2 * pattern_count_senders(pattern);
 }
 
-static int
-check_one(const struct load *load)
+unsigned int
+load_sender_device(const struct load *load, unsigned int sender)
 {
-	if (load->batch > load->depth || load->signal_every > load->depth)
-		return log_error(EINVAL, "%s exceeds the depth of %u; raise --depth",
-				 load->batch > load->depth ? "--batch" : "--signal-every",
-				 load->depth);
-	if ((uint64_t)load->qps * RTE_MAX(load->depth, load->receives) > LBV_MAX_CQE)
-		return log_error(EINVAL, "%u QPs of depth %u overflow a CQ; lower --qps or --depth",
-				 load->qps, load->depth);
-	if (load_area_bytes(load, LOAD_REQUESTER) > MAX_AREA_BYTES)
-		return log_error(EINVAL,
-				 "a QP would need %" PRIu64 " MiB, and %s is the limit; lower "
-				 "--working-set, --size or --depth, or raise --qps",
-				 load_area_bytes(load, LOAD_REQUESTER) / MIB,
-				 text_from_size(MAX_AREA_BYTES).s);
-	if (load->damage != 0 &&
-	    (!load->verify || mix_kind_of(&load->mix, load->damage - 1)->size == 0))
-		return log_error(EINVAL, "--damage needs --verify, and a size above 0");
-	if (load_is_mixed(load) && load->verify && load->remote)
-		return log_error(EINVAL, "a peer cannot verify a mix; leave out --verify or --mix");
-	if (load->damage != 0 && load->remote && load->op == LOAD_READ)
-		return log_error(EINVAL, "--damage cannot reach what is read from a peer; choose "
-					 "another operation");
-	return 0;
-}
-
-int
-load_check(const struct settings *settings)
-{
-	struct load load;
-
-	for (unsigned int i = 0; load_at(settings, i, &load); i++)
-		if (check_one(&load) < 0 || check_pattern(&load, settings->devices ?: 1) < 0)
-			return -EINVAL;
-	return 0;
-}
-
-bool
-load_suits_responder(const struct load *load)
-{
-	return load->op < LOAD_OPS && load->size <= LBV_MAX_MESSAGE &&
-	       load->stride == stride_of(load->size) && load->qps >= 1 && load->qps <= LBV_MAX_QP &&
-	       load->receive_batch >= 1 && load->receive_batch <= LOAD_MAX_DEPTH &&
-	       load->receives <= LBV_MAX_WR && load->slots[LOAD_RESPONDER] >= 1 &&
-	       load_area_bytes(load, LOAD_RESPONDER) <= MAX_AREA_BYTES;
+	return load->bidirectional ? sender : pattern_route(&load->pattern, sender).from;
 }
 
 uint64_t
@@ -258,9 +272,9 @@ load_buffer_bytes(const struct settings *settings)
 		uint64_t bytes = 0;
 
 		for (enum load_end end = 0; end < LOAD_ENDS; end++)
-			bytes += load_area_bytes(&load, end) + 2 * (uint64_t)load_alignment(&load);
-		most = RTE_MAX(most, (bytes * load.qps + ROUTE_BYTES) *
-						     pattern_count_routes(&load.pattern) -
+			bytes +=
+				load_memory_bytes(&load, end) + 2 * (uint64_t)load_alignment(&load);
+		most = RTE_MAX(most, (bytes * load.qps + ROUTE_BYTES) * load_count_streams(&load) -
 					     ROUTE_BYTES);
 	}
 	return most;

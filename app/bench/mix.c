@@ -110,11 +110,14 @@ mix_mean_size(const struct mix *mix)
 }
 
 uint64_t
-mix_sends_among(const struct mix *mix, uint64_t count)
+mix_count_among(const struct mix *mix, unsigned int ops, uint64_t count)
 {
-	uint32_t in_last_cycle = 0;
+	uint64_t found = 0;
 
-	while (in_last_cycle < mix->nb_sends && mix->sends[in_last_cycle] < count % mix->period)
-		in_last_cycle++;
-	return count / mix->period * mix->nb_sends + in_last_cycle;
+	for (unsigned int i = 0; i < mix->nb_kinds; i++)
+		found += (ops >> mix->kinds[i].op & 1) * (count / mix->period) *
+			 mix->kinds[i].weight;
+	for (uint32_t at = 0; at < count % mix->period; at++)
+		found += ops >> mix_kind_of(mix, at)->op & 1;
+	return found;
 }

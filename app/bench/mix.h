@@ -70,7 +70,7 @@ mix_message_of_send(const struct mix *mix, uint64_t send)
 	return send / mix->nb_sends * mix->period + mix->sends[send % mix->nb_sends];
 }
 
-/** How many of a QP's first @p count messages are sends. */
-uint64_t mix_sends_among(const struct mix *mix, uint64_t count);
+/** How many of a QP's first @p count messages have an operation in @p ops, a bit for each. */
+uint64_t mix_count_among(const struct mix *mix, unsigned int ops, uint64_t count);
 
 #endif /* APP_BENCH_MIX_H */

@@ -13,17 +13,30 @@
  */
 
 #include "channel.h"
-#include "node.h"
-#include "requester.h"
+#include "generator.h"
+
+/** The near host, which has --peer, and the far one. */
+enum {
+	PEER_NEAR,
+	PEER_FAR,
+	PEER_HOSTS
+};
 
 /** Reach the peer, and wait for the port's link. If this succeeds, call peer_end(). */
 int peer_begin(struct channel *peer, const struct node *node, const char *address);
 
-/** Have the peer open a responder for the requester's load, and connect the two. */
-int peer_open_load(struct channel *peer, struct requester *requester);
+/** Have the peer open its ends of the generator's load, and connect them. */
+int peer_open_load(struct channel *peer, struct generator *generator);
 
-/** Ask whether the responder has found fault with any message so far. */
-int peer_check_load(struct channel *peer);
+/** If the load is bidirectional, have the peer start posting. A failure is the generator's. */
+void peer_begin_run(struct channel *peer, struct generator *generator);
+
+/**
+ * Drain both hosts, and tell what became of each one's requests. Gives -EIO if the peer is lost or
+ * has found fault; this host's own failure is the generator's.
+ */
+int peer_end_run(struct channel *peer, struct generator *generator,
+		 struct tally tallies[PEER_HOSTS]);
 
 /** Tell the peer that no more loads will come, and close the channel. */
 void peer_end(struct channel *peer);

@@ -2,6 +2,7 @@
  * Copyright(c) 2026 The lbverbs authors
  */
 
+#include <endian.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -37,9 +38,12 @@ set_kind(const struct endpoint *endpoint, struct request *request, const struct 
 	struct ibv_send_wr *wr = &request->wr;
 
 	request->sge.length = kind->size;
-	wr->opcode = kind->op == LOAD_WRITE && load->verify && load->remote
-			     ? IBV_WR_RDMA_WRITE_WITH_IMM
-			     : opcodes[kind->op];
+	wr->opcode = opcodes[kind->op];
+	if (kind->op == LOAD_WRITE && load_announces(load, LOAD_WRITE))
+		wr->opcode = IBV_WR_RDMA_WRITE_WITH_IMM;
+	else if (load->numbered)
+		wr->opcode = IBV_WR_SEND_WITH_IMM;
+	wr->send_flags = load_inlines(load, kind) ? IBV_SEND_INLINE : 0;
 	if (load_op_is_atomic(kind->op)) {
 		wr->wr.atomic.rkey = endpoint->remote_key;
 		/* Add 1, or swap 0 for the 0 that is there, which always stores. */
@@ -68,17 +72,21 @@ build_chain(struct requester *requester)
 
 int
 requester_open(struct requester *requester, const struct placement *placement,
-	       const struct load *load, const struct endpoint *responder)
+	       const struct load *load, const struct endpoint *responder,
+	       const struct endpoint *host)
 {
 	memset(requester, 0, sizeof(*requester));
 	requester->responder = responder;
 	requester->flows = calloc(load->qps, sizeof(*requester->flows));
 	requester->chain = calloc(load->batch, sizeof(*requester->chain));
-	if (requester->flows == NULL || requester->chain == NULL)
+	requester->pieces = calloc(load->batch, load->sge * sizeof(*requester->pieces));
+	requester->is_plain = !load_is_mixed(load) && !load->verify && !load->numbered &&
+			      load->sge == 1 && load->qp_type != LOAD_UD;
+	if (requester->flows == NULL || requester->chain == NULL || requester->pieces == NULL)
 		return log_error(ENOMEM, "out of memory");
 	for (unsigned int qp = 0; qp < load->qps; qp++)
 		lbv_work_ring_resize(&requester->flows[qp].in_flight, load->depth);
-	return endpoint_open(&requester->endpoint, placement, load, LOAD_REQUESTER);
+	return endpoint_open(&requester->endpoint, placement, load, LOAD_REQUESTER, host);
 }
 
 void
@@ -87,6 +95,7 @@ requester_close(struct requester *requester)
 	endpoint_close(&requester->endpoint);
 	free(requester->flows);
 	free(requester->chain);
+	free(requester->pieces);
 }
 
 int
@@ -96,6 +105,43 @@ requester_connect(struct requester *requester, json_t *card)
 		return -EIO;
 	build_chain(requester);
 	return 0;
+}
+
+/* All that sets the requests apart from plain ones. They have their addresses. */
+static __rte_noinline void
+shape(struct requester *requester, unsigned int qp, struct request *chain, uint32_t count)
+{
+	const struct endpoint *endpoint = &requester->endpoint;
+	const struct load *load = endpoint->load;
+	const struct mix *mix = &load->mix;
+	struct flow *flow = &requester->flows[qp];
+	const uint64_t first = flow->completed + lbv_work_ring_used(&flow->in_flight) - count;
+
+	for (uint32_t i = 0; i < count; i++) {
+		const struct mix_kind *kind = &mix->kinds[mix->cycle[flow->turn]];
+		struct ibv_send_wr *wr = &chain[i].wr;
+
+		if (load_is_mixed(load)) {
+			set_kind(endpoint, &chain[i], kind);
+			flow->turn = flow->turn + 1 == mix->period ? 0 : flow->turn + 1;
+		}
+		if (load->sge > 1) {
+			wr->sg_list = &requester->pieces[(size_t)i * load->sge];
+			wr->num_sge = (int)load_pieces(load, kind);
+			endpoint_split(chain[i].sge, wr->num_sge, wr->sg_list);
+		}
+		if (load->qp_type == LOAD_UD) {
+			wr->wr.ud.ah = endpoint->ah;
+			wr->wr.ud.remote_qpn = endpoint->links[qp].remote_qp;
+			wr->wr.ud.remote_qkey = ENDPOINT_QKEY;
+		}
+		if (load->numbered)
+			wr->imm_data = htobe32((uint32_t)(first + i));
+		if (load->verify)
+			verify_prepare(endpoint, requester->responder, qp, first + i, wr);
+	}
+	if (load_is_mixed(load) || load->verify || load->numbered)
+		requester->aimed = NULL;
 }
 
 /* Point the requests, which the flow has just granted, at its next slots. */
@@ -120,25 +166,9 @@ aim(struct requester *requester, unsigned int qp, struct request *chain, uint32_
 	}
 	flow->slot[LOAD_REQUESTER] = near;
 	flow->slot[LOAD_RESPONDER] = far;
-	requester->aimed = near_slots == 1 && !load->verify && count == load->batch ? flow : NULL;
-
-	if (load_is_mixed(load)) {
-		const struct mix *mix = &load->mix;
-
-		for (uint32_t i = 0; i < count; i++) {
-			set_kind(&requester->endpoint, &chain[i],
-				 &mix->kinds[mix->cycle[flow->turn]]);
-			flow->turn = flow->turn + 1 == mix->period ? 0 : flow->turn + 1;
-		}
-		requester->aimed = NULL;
-	}
-	if (load->verify) {
-		uint64_t first = flow->completed + lbv_work_ring_used(&flow->in_flight) - count;
-
-		for (uint32_t i = 0; i < count; i++)
-			verify_prepare(&requester->endpoint, requester->responder, qp, first + i,
-				       &chain[i].wr);
-	}
+	requester->aimed = near_slots == 1 && count == load->batch ? flow : NULL;
+	if (!requester->is_plain)
+		shape(requester, qp, chain, count);
 }
 
 /* Post the requests that the flow has just granted. Only the signalled ones are touched. */
@@ -156,13 +186,13 @@ post(struct requester *requester, unsigned int qp, uint32_t count)
 	if (requester->aimed != flow)
 		aim(requester, qp, chain, count);
 	for (i = first; i < count; i += period) {
-		chain[i].wr.send_flags = IBV_SEND_SIGNALED;
+		chain[i].wr.send_flags |= IBV_SEND_SIGNALED;
 		chain[i].wr.wr_id = WR_ID(qp, position + i);
 	}
 	flow->unsignalled = period - 1 - (i - count);
 	ret = lbv_post_send(requester->endpoint.links[qp].qp, &chain->wr, NULL);
 	for (i = first; i < count; i += period)
-		chain[i].wr.send_flags = 0;
+		chain[i].wr.send_flags &= ~IBV_SEND_SIGNALED;
 	return likely(ret == 0) ? 0 : log_error(EIO, "cannot post: %s", lbv_last_error());
 }
 
@@ -226,6 +256,23 @@ record_latency(struct requester *requester, struct flow *flow, uint64_t now)
 	flow->oldest_timed += requester->endpoint.load->qps;
 }
 
+/* A flow's oldest requests have completed. */
+static inline int
+retire(struct requester *requester, const struct load *load, unsigned int qp, uint32_t count)
+{
+	struct flow *flow = &requester->flows[qp];
+
+	if (load->verify)
+		for (uint32_t i = 0; i < count; i++)
+			if (verify_completed(&requester->endpoint, requester->responder, qp,
+					     flow->completed + i) < 0)
+				return -EBADMSG;
+	lbv_work_ring_free(&flow->in_flight, count);
+	flow->completed += count;
+	requester->completed += count;
+	return 0;
+}
+
 static inline int
 complete(struct requester *requester, const struct load *load, const struct ibv_wc *wc)
 {
@@ -240,14 +287,8 @@ complete(struct requester *requester, const struct load *load, const struct ibv_
 	if (unlikely(count == 0 || count > lbv_work_ring_used(&flow->in_flight)))
 		return log_error(EBADMSG, "QP %u completed a request that is not in flight",
 				 wc->qp_num);
-	if (load->verify)
-		for (uint32_t i = 0; i < count; i++)
-			if (verify_completed(&requester->endpoint, requester->responder, qp,
-					     flow->completed + i) < 0)
-				return -EBADMSG;
-	lbv_work_ring_free(&flow->in_flight, count);
-	flow->completed += count;
-	requester->completed += count;
+	if (unlikely(retire(requester, load, qp, count) < 0))
+		return -EBADMSG;
 	return requester->posting && !load->timed ? refill(requester, qp) : 0;
 }
 
@@ -315,4 +356,38 @@ requester_signal_last(struct requester *requester, unsigned int qp)
 		return 0;
 	flow->unsignalled = requester->endpoint.load->signal_every - 1;
 	return post(requester, qp, 1);
+}
+
+int
+requester_abandon(struct requester *requester)
+{
+	const struct load *load = requester->endpoint.load;
+	int ret = 0;
+
+	for (unsigned int qp = 0; qp < load->qps; qp++) {
+		const struct flow *flow = &requester->flows[qp];
+		uint64_t completed;
+
+		if (lbv_work_ring_is_empty(&flow->in_flight))
+			continue;
+		completed = endpoint_halt(&requester->endpoint, qp);
+		if (ret == 0 && completed > flow->completed)
+			ret = retire(requester, load, qp, completed - flow->completed);
+	}
+	return ret;
+}
+
+struct tally
+requester_tally(const struct requester *requester)
+{
+	const struct load *load = requester->endpoint.load;
+	struct tally tally = {.messages = requester->completed, .unsent = requester->unsent};
+
+	for (unsigned int qp = 0; qp < load->qps; qp++) {
+		const struct flow *flow = &requester->flows[qp];
+
+		tally.unfinished += lbv_work_ring_used(&flow->in_flight);
+		tally.due += mix_count_among(&load->mix, load->announced, flow->completed);
+	}
+	return tally;
 }

@@ -15,6 +15,7 @@
 
 #include "endpoint.h"
 #include "histogram.h"
+#include "tally.h"
 
 /** The requests of one QP. */
 struct flow {
@@ -30,7 +31,9 @@ struct requester {
 	struct endpoint endpoint;
 	const struct endpoint *responder; /**< NULL if it is on another host. */
 	struct flow *flows;
-	struct request *chain;	  /**< A batch of requests, built once. */
+	struct request *chain;	/**< A batch of requests, built once. */
+	struct ibv_sge *pieces; /**< Their SGEs, where a request has several. */
+	bool is_plain; /**< Only the addresses differ between requests, and each has one SGE. */
 	const struct flow *aimed; /**< The flow for which the whole chain is right as it stands. */
 	bool posting;
 	uint64_t completed; /**< Since requester_begin(), as are the fields below. */
@@ -44,9 +47,10 @@ struct requester {
 	struct histogram latency;
 };
 
-/** Close it even if this fails. */
+/** As endpoint_open(). */
 int requester_open(struct requester *requester, const struct placement *placement,
-		   const struct load *load, const struct endpoint *responder);
+		   const struct load *load, const struct endpoint *responder,
+		   const struct endpoint *host);
 void requester_close(struct requester *requester);
 
 /** Connect to the responder on @p card. */
@@ -66,5 +70,11 @@ void requester_end(struct requester *requester);
  * so that all can be seen to complete. Call it until the flow is empty.
  */
 int requester_signal_last(struct requester *requester, unsigned int qp);
+
+/** Give up what is in flight, and count what has completed unseen. It can then only be closed. */
+int requester_abandon(struct requester *requester);
+
+/** Of the run since requester_begin(). */
+struct tally requester_tally(const struct requester *requester);
 
 #endif /* APP_BENCH_REQUESTER_H */

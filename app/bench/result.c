@@ -22,6 +22,7 @@
 #include "result.h"
 #include "sweep.h"
 #include "text.h"
+#include "unused.h"
 
 /* Fields may be added within a version; none changes its meaning or goes. */
 #define FORMAT_VERSION 1
@@ -134,26 +135,45 @@ warn_of_placement(json_t *result, const struct node *node)
 		result_warn(result, "a worker is on a remote NUMA node; lscpu -e shows near CPUs");
 }
 
+static void
+warn_once(void *result, const char *text)
+{
+	json_t *earlier;
+	size_t i;
+
+	json_array_foreach(json_object_get(result, "warnings"), i, earlier)
+		if (strcmp(json_string_value(earlier), text) == 0)
+			return;
+	result_warn(result, "%s", text);
+}
+
+static void
+warn_of_options(json_t *result, const struct settings *settings)
+{
+	struct sweep_point point;
+
+	unused_by_program(settings, warn_once, result);
+	for (unsigned int i = 0; sweep_point_at(settings, i, &point); i++)
+		unused_by_loads(&point.settings, warn_once, result);
+}
+
 json_t *
 result_create(const struct node *node, const struct settings *settings)
 {
-	const struct app_option *sizes = option_find("size", strlen("size"));
 	time_t now = time(NULL);
 	struct text date;
 	json_t *result;
 	struct tm utc;
 
 	strftime(date.s, sizeof(date.s), "%FT%TZ", gmtime_r(&now, &utc));
-	result = json_pack("{si ss ss s[] sb so so}", "format_version", FORMAT_VERSION,
-			   "version", lbv_version(), "date", date.s, "warnings",
-			   "interrupted", false, "machine", describe_machine(), "settings",
+	result = json_pack("{si ss ss s[] sb so so}", "format_version", FORMAT_VERSION, "version",
+			   lbv_version(), "date", date.s, "warnings", "interrupted", false,
+			   "machine", describe_machine(), "settings",
 			   describe_settings(node, settings));
 	warn_of_placement(result, node);
 	if (!rte_eal_has_hugepages())
 		result_warn(result, "the buffers are not in hugepages; see " APP_NAME " --check");
-	if (settings_want_mix(settings) &&
-	    (settings->ops.count != 0 || option_origin(sizes, settings) != ORIGIN_DEFAULT))
-		result_warn(result, "--mix takes the place of what --bench and --size name");
+	warn_of_options(result, settings);
 	if (settings->verify && sweep_find(settings, "verify") == NULL)
 		result_warn(result, "--verify is on, and its work is part of the figures");
 	if (settings->pcap != NULL)
@@ -196,7 +216,8 @@ describe_histogram(const struct histogram *latency)
 			json_array_append_new(buckets, json_pack("[Io]", top, count));
 			last_top = top;
 		}
-		json_integer_set(count, json_integer_value(count) + (json_int_t)latency->buckets[i]);
+		json_integer_set(count,
+				 json_integer_value(count) + (json_int_t)latency->buckets[i]);
 	}
 	return buckets;
 }
@@ -248,6 +269,8 @@ summarise(const struct measurement *measurement)
 
 		summary.total.messages += sample->messages;
 		summary.total.lost += sample->lost;
+		summary.total.unfinished += sample->unfinished;
+		summary.total.bytes += sample->bytes;
 		summary.total.errors += sample->errors;
 		summary.total.unsent += sample->unsent;
 		summary.total.retransmits += sample->retransmits;
@@ -268,10 +291,9 @@ summarise(const struct measurement *measurement)
 
 /* Each sender's share of @p bytes_per_sec. They are equal if nothing completed before the stop. */
 static json_t *
-describe_flows(const struct traffic_pattern *pattern, const struct sample *total,
-	       double bytes_per_sec)
+describe_flows(const struct load *load, const struct sample *total, double bytes_per_sec)
 {
-	const unsigned int senders = pattern_count_senders(pattern);
+	const unsigned int senders = load_count_senders(load);
 	json_t *flows = json_array();
 	uint64_t sum = 0;
 
@@ -286,22 +308,32 @@ describe_flows(const struct traffic_pattern *pattern, const struct sample *total
 }
 
 static void
-warn_of_row(json_t *result, const struct settings *point, const struct load *load,
-	    const struct summary *summary)
+warn_of_row(json_t *result, const struct settings *point, const struct traffic *traffic,
+	    const struct measurement *measurement, const struct summary *summary)
 {
+	const struct load *load = &traffic->load;
 	struct pairs row = sweep_label(point);
 	char name[sizeof(row.s) + 64];
 
 	snprintf(name, sizeof(name), "%s %s%s%s", load_name(load), text_from_size(load->size).s,
 		 row.s[0] != '\0' ? " at " : "", row.s);
 	if (summary->spread > WORRYING_SPREAD)
-		result_warn(result, "the repeats of %s spread by %.0f%%; is the machine busy?", name,
-			    100 * summary->spread);
+		result_warn(result, "the repeats of %s spread by %.0f%%; is the machine busy?",
+			    name, 100 * summary->spread);
 	if ((double)summary->total.unsent > WORRYING_BACKLOG * (double)summary->total.messages)
 		result_warn(result,
 			    "%s fell %" PRIu64 " requests behind --rate, so its latency grows with "
 			    "the duration",
 			    name, summary->total.unsent);
+	if (summary->total.unfinished != 0 && summary->total.errors == 0)
+		result_warn(result,
+			    "%s left %" PRIu64
+			    " requests unfinished in order to end on time; they are "
+			    "not in its figures",
+			    name, summary->total.unfinished);
+	if (load->damage != 0 && summary->total.errors + measurement->warmup.errors == 0)
+		result_warn(result, "--damage had no effect on %s: %s", name,
+			    traffic_explain_damage(traffic));
 }
 
 static json_t *
@@ -315,13 +347,15 @@ describe_figures(json_t *row, const struct settings *point, const struct traffic
 		 const struct measurement *measurement, const struct summary *summary)
 {
 	const struct load *load = &traffic->load;
-	const double bytes_per_sec = summary->median * mix_mean_size(&load->mix);
+	const double size = summary->total.bytes / (double)(summary->total.messages ?: 1);
+	const double bytes_per_sec = summary->median * size;
 
 	describe_put(row, "messages", summary->total.messages);
 	json_object_set_new(row, "msgs_per_sec", rounded(summary->median));
 	json_object_set_new(row, "bytes_per_sec", rounded(bytes_per_sec));
 	describe_put(row, "errors", summary->total.errors + measurement->warmup.errors);
 	json_object_set_new(row, "memcpy_bytes_per_sec", rounded(measurement->memcpy_bound));
+	describe_put(row, "memcpy_lcores", traffic->nb_generators);
 	if (measurement->wire_bound >= 0)
 		json_object_set_new(row, "wire_bound_bytes_per_sec",
 				    rounded(measurement->wire_bound));
@@ -330,9 +364,9 @@ describe_figures(json_t *row, const struct settings *point, const struct traffic
 	json_object_set_new(row, "latency_histogram",
 			    load->timed ? describe_histogram(&measurement->latency) : json_null());
 	if (load->rate > 0) {
-		json_object_set_new(row, "offered_msgs_per_sec",
-				    rounded(load->rate * traffic->nb_generators *
-					    traffic->generators->nb_pairs));
+		json_object_set_new(
+			row, "offered_msgs_per_sec",
+			rounded(load->rate * traffic->nb_generators * load_count_streams(load)));
 		describe_put(row, "unsent", summary->total.unsent);
 	}
 	json_object_set_new(row, "seconds", measured(summary->total.seconds));
@@ -341,12 +375,12 @@ describe_figures(json_t *row, const struct settings *point, const struct traffic
 	describe_put(row, "warmup_messages", measurement->warmup.messages);
 	describe_put(row, "retransmits", summary->total.retransmits);
 	json_object_set_new(row, "lost", count_if(load->qp_type != LOAD_RC, summary->total.lost));
+	describe_put(row, "unfinished", summary->total.unfinished);
 	json_object_set_new(row, "switch_drops",
 			    count_if(point->link != NULL, measurement->switch_drops));
 	json_object_set_new(row, "switch_pauses",
 			    count_if(point->link != NULL, measurement->switch_pauses));
-	json_object_set_new(row, "flows",
-			    describe_flows(&load->pattern, &summary->total, bytes_per_sec));
+	json_object_set_new(row, "flows", describe_flows(load, &summary->total, bytes_per_sec));
 	describe_put(row, "generators", traffic->nb_generators);
 }
 
@@ -378,6 +412,6 @@ result_row(json_t *result, const struct settings *point, const struct traffic *t
 		copy_field(json_object_get(result, "settings"), row, "path");
 		copy_field(json_object_get(result, "settings"), row, "mtu");
 	}
-	warn_of_row(result, point, load, &summary);
+	warn_of_row(result, point, traffic, measurement, &summary);
 	return row;
 }

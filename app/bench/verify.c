@@ -37,12 +37,22 @@ slot_seed(unsigned int qp, uint64_t slot)
 	return scramble((uint64_t)qp << 32 | slot);
 }
 
+/*
+ * Another host's memory cannot be refilled between reads. Nor can that host check a write before
+ * the next lands in its slot, unless each QP's own receives hold the writes back.
+ */
+static bool
+is_constant(const struct load *load, enum load_op op)
+{
+	return load->remote &&
+	       (op == LOAD_READ || (op == LOAD_WRITE && (load->srq || load->qp_type != LOAD_RC)));
+}
+
 static struct pattern
 pattern_of(const struct load *load, unsigned int qp, uint64_t number)
 {
 	uint32_t slots = load->slots[LOAD_RESPONDER];
-	/* Another host's memory cannot be refilled between reads. */
-	uint8_t round = load->op == LOAD_READ && load->remote ? 0 : number / slots;
+	uint8_t round = is_constant(load, mix_kind_of(&load->mix, number)->op) ? 0 : number / slots;
 
 	return (struct pattern){slot_seed(qp, number % slots), round * EACH_BYTE};
 }
@@ -80,27 +90,40 @@ matches(const char *data, size_t size, struct pattern pattern)
 	return difference == 0 && memcmp(&words[size / WORD], &last, size % WORD) == 0;
 }
 
+/* A byte may also be that of one of the slot's next @p later_rounds messages. */
+static int
+check_rounds(const struct endpoint *endpoint, unsigned int qp, uint64_t number, const char *data,
+	     struct pattern pattern, uint64_t later_rounds)
+{
+	const struct mix_kind *kind = mix_kind_of(&endpoint->load->mix, number);
+	const uint8_t round = pattern.mask;
+
+	if (likely(matches(data, kind->size, pattern)))
+		return 0;
+	for (size_t offset = 0; offset < kind->size; offset++) {
+		const uint64_t word = word_at(pattern, offset / WORD);
+		const uint8_t expected = ((const uint8_t *)&word)[offset % WORD];
+		const uint8_t found = data[offset], its_round = found ^ expected ^ round;
+
+		if ((uint8_t)(its_round - round) > later_rounds)
+			return log_error(EBADMSG,
+					 "verify: %s %" PRIu64
+					 " of QP %u has 0x%02x for 0x%02x at byte %zu of %u",
+					 load_op_names[kind->op], number + 1,
+					 lbv_qp_num(endpoint->links[qp].qp), found, expected,
+					 offset, kind->size);
+	}
+	if (later_rounds != 0)
+		return 0;
+	return log_error(EBADMSG, "verify: %s %" PRIu64 " of QP %u changed after it had completed",
+			 load_op_names[kind->op], number + 1, lbv_qp_num(endpoint->links[qp].qp));
+}
+
 static int
 check(const struct endpoint *endpoint, unsigned int qp, uint64_t number, const char *data,
       struct pattern pattern)
 {
-	const struct mix_kind *kind = mix_kind_of(&endpoint->load->mix, number);
-	uint8_t expected = 0;
-	size_t offset;
-
-	if (likely(matches(data, kind->size, pattern)))
-		return 0;
-	for (offset = 0; offset < kind->size; offset++) {
-		uint64_t word = word_at(pattern, offset / WORD);
-
-		expected = ((const uint8_t *)&word)[offset % WORD];
-		if ((uint8_t)data[offset] != expected || offset == kind->size - 1)
-			break;
-	}
-	return log_error(EBADMSG,
-			 "verify: %s %" PRIu64 " of QP %u has 0x%02x for 0x%02x at byte %zu of %u",
-			 load_op_names[kind->op], number + 1, lbv_qp_num(endpoint->links[qp].qp),
-			 (uint8_t)data[offset], expected, offset, kind->size);
+	return check_rounds(endpoint, qp, number, data, pattern, 0);
 }
 
 /*
@@ -167,6 +190,8 @@ verify_prepare(const struct endpoint *requester, const struct endpoint *responde
 	char *source = endpoint_slot(requester, LOAD_REQUESTER, qp, number);
 	struct pattern pattern = pattern_of(load, qp, number);
 
+	if (responder != NULL)
+		responder->links[qp].prepared = number + 1;
 	if (load_op_is_atomic(kind->op)) {
 		prepare_atomic(load, qp, number, source, wr);
 		return;
@@ -190,7 +215,7 @@ verify_completed(const struct endpoint *requester, const struct endpoint *respon
 	const char *data = endpoint_slot(requester, LOAD_REQUESTER, qp, number);
 	const enum load_op op = mix_kind_of(&load->mix, number)->op;
 
-	if (op == LOAD_SEND || (op == LOAD_WRITE && load->remote))
+	if (load_announces(load, op))
 		return 0;
 	if (load_op_is_atomic(op))
 		return check(requester, qp, number, data, found_by_atomic(load, qp, number));
@@ -200,19 +225,23 @@ verify_completed(const struct endpoint *requester, const struct endpoint *respon
 }
 
 int
-verify_received(const struct endpoint *responder, unsigned int qp, uint64_t receive,
-		uint32_t length)
+verify_received(const struct endpoint *responder, unsigned int qp, uint64_t number,
+		const char *data, uint32_t length)
 {
 	const struct load *load = responder->load;
-	const uint64_t number =
-		load_is_mixed(load) ? mix_message_of_send(&load->mix, receive) : receive;
 	const struct mix_kind *kind = mix_kind_of(&load->mix, number);
+	const uint64_t prepared = responder->links[qp].prepared;
+	uint64_t later_rounds = 0;
 
 	if (length != kind->size)
 		return log_error(EBADMSG, "verify: %s %" PRIu64 " brought %u bytes instead of %u",
 				 load_op_names[kind->op], number + 1, length, kind->size);
-	return check(responder, qp, number, endpoint_slot(responder, LOAD_RESPONDER, qp, number),
-		     pattern_of(load, qp, number));
+	/* Nothing holds a UC write back until the one before it in its slot has been checked. */
+	if (kind->op == LOAD_WRITE && prepared > number)
+		later_rounds = (prepared - 1 - number) / load->slots[LOAD_RESPONDER];
+	return check_rounds(responder, qp, number,
+			    data ?: endpoint_slot(responder, LOAD_RESPONDER, qp, number),
+			    pattern_of(load, qp, number), later_rounds);
 }
 
 int

@@ -10,8 +10,9 @@
  * What each message must hold, as a function of its QP and its number on that QP.
  *
  * Every byte of a payload differs from the byte that its slot held before, so a byte that the
- * device fails to copy is noticed too. The responder's memory is passed as NULL when it is on
- * another host. Checks that fail say where, and give -EBADMSG.
+ * device fails to copy is noticed too; in a pooled receive, all but one in 256 do. The responder's
+ * memory is passed as NULL when it is on another host. Checks that fail say where, and give
+ * -EBADMSG.
  */
 
 #include "endpoint.h"
@@ -27,9 +28,9 @@ void verify_prepare(const struct endpoint *requester, const struct endpoint *res
 int verify_completed(const struct endpoint *requester, const struct endpoint *responder,
 		     unsigned int qp, uint64_t number);
 
-/** Check a QP's receive number @p receive, which has completed with @p length bytes. */
-int verify_received(const struct endpoint *responder, unsigned int qp, uint64_t receive,
-		    uint32_t length);
+/** Check a message that has brought @p length bytes to @p data or, if that is NULL, to its slot. */
+int verify_received(const struct endpoint *responder, unsigned int qp, uint64_t number,
+		    const char *data, uint32_t length);
 
 /** Check what the atomics among @p count completed requests left in the responder's memory. */
 int verify_atomic_targets(const struct endpoint *responder, unsigned int qp, uint64_t count);

@@ -16,6 +16,7 @@
 #include <lbv_wire.h>
 #include <value/value.h>
 
+#include "bench/unused.h"
 #include "console.h"
 #include "log.h"
 #include "loop.h"
@@ -35,20 +36,45 @@ settings_in_force(const struct console *console)
 	struct settings settings = *console->settings;
 
 	if (settings.ops.count == 0)
-		settings.ops = (struct list){1, {LOAD_WRITE}};
+		settings.ops =
+			(struct list){1, {settings.qp_type == LOAD_UD ? LOAD_SEND : LOAD_WRITE}};
 	return settings;
 }
 
 /* The prompt runs the first operation at the first size. */
-static int
-current_load(const struct console *console, struct load *load)
+static struct settings
+settings_of_load(const struct console *console, struct load *load)
 {
 	struct settings settings = settings_in_force(console);
 
-	settings.ops.count = 1;
 	settings.sizes.count = 1;
 	load_at(&settings, 0, load);
+	if (!settings_want_mix(&settings))
+		settings.ops = (struct list){1, {load->op}};
+	else
+		settings.ops = console->settings->ops;
+	return settings;
+}
+
+static int
+current_load(const struct console *console, struct load *load)
+{
+	const struct settings settings = settings_of_load(console, load);
+
 	return load_check(&settings);
+}
+
+static void
+warn_of_load(const struct console *console)
+{
+	const struct settings *asked = console->settings;
+	struct load load;
+	const struct settings settings = settings_of_load(console, &load);
+
+	if (!settings_want_mix(asked) &&
+	    (asked->ops.count > 1 || (asked->sizes.count > 1 && load_has_given_sizes(asked))))
+		unused_log(NULL, "start runs only the first operation, at the first size");
+	unused_by_loads(&settings, unused_log, NULL);
 }
 
 static void
@@ -87,8 +113,13 @@ console_stop_load(struct console *console)
 	fprintf(console->out,
 		"stopped: %" PRIu64 " messages in %.3f s, %.0f messages/s, %.3f GB/s, %" PRIu64
 		" errors\n",
-		sample.messages, sample.seconds, rate,
-		rate * mix_mean_size(&traffic->load.mix) / 1e9, sample.errors);
+		sample.messages, sample.seconds, rate, sample.bytes / sample.seconds / 1e9,
+		sample.errors);
+	if (traffic->load.qp_type != LOAD_RC || (sample.unfinished != 0 && sample.errors == 0))
+		fprintf(console->out, "not counted: %" PRIu64 " lost, %" PRIu64 " unfinished\n",
+			sample.lost, sample.unfinished);
+	if (traffic->load.damage != 0 && sample.errors == 0)
+		log_line("warning: --damage had no effect: %s", traffic_explain_damage(traffic));
 	if (traffic->load.timed)
 		print_latency(console, &latency);
 	ports_show_summary(console->out, console->node);
@@ -117,6 +148,7 @@ COMMAND(do_start)
 	console->traffic = traffic_open(console->node, &load, NULL);
 	if (console->traffic == NULL)
 		return -EIO;
+	warn_of_load(console);
 	fprintf(console->out, "started: ");
 	print_load(console, &load);
 	console->load_failed = false;

@@ -236,7 +236,7 @@ def test_too_little_memory_names_the_fix(box):
     assert "-m MEGABYTES" in result.stderr.splitlines()[-1]
 
 
-def two_hosts(box, options, status):
+def two_hosts(box, options, status, far=""):
     """Run a benchmark between two devices that a memif cable joins."""
     meeting = f"127.0.0.1:{harness.free_port()}"
 
@@ -245,10 +245,10 @@ def two_hosts(box, options, status):
         return [box.tree.app, "--no-pci", "--vdev", cable, "--", "--port", "net_memif0",
                 "--ip", f"192.0.2.{number}/24", "--stats-file", f"{role}.json"]
 
-    far = box.start(command("server", 2) + ["--respond", meeting])
-    far.wait_for_output("waiting for a peer")
+    responder = box.start(command("server", 2) + ["--respond", meeting, *far.split()])
+    responder.wait_for_output("waiting for a peer")
     near = box.run(command("client", 1) + ["--peer", meeting, "--json", *options.split()], status)
-    return near, far.wait(status)
+    return near, responder.wait(status)
 
 
 def test_between_two_hosts(box):
