@@ -124,6 +124,7 @@ FIGURES = {
     "spread": Field(Kind.SHARE, "Spread of the repeats"),
     "seconds": Field(Kind.REAL, "Time (s)"),
     "cpu_percent": Field(Kind.REAL, "CPU time (%)"),
+    "memcpy_lcores": Field(Kind.COUNT, "Lcores that timed memcpy"),
     "messages": Field(Kind.COUNT, "Messages"),
     "warmup_messages": Field(Kind.COUNT, "Messages of the warm-up"),
     "errors": Field(Kind.COUNT, "Errors"),
