@@ -199,7 +199,7 @@ explain_failure(const struct eal_args *args)
 	uint64_t megabytes = 0;
 
 	if (args->said[EAL_MEGABYTES] != NULL)
-		text_to_number(args->said[EAL_MEGABYTES], &megabytes);
+		lbv_value_number(args->said[EAL_MEGABYTES], &megabytes);
 	limit = host_spent_limit(megabytes * MIB);
 	if (limit.text[0] != '\0')
 		return log_error(EIO, "the EAL cannot start%s", limit.text);

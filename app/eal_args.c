@@ -244,7 +244,7 @@ add_memory(struct eal_args *args, uint64_t buffer_bytes)
 
 	if (said[EAL_NO_HUGE] != NULL)
 		return add_plain_memory(args, buffer_bytes);
-	if (said[EAL_MEGABYTES] != NULL && text_to_number(said[EAL_MEGABYTES], &megabytes) == 0)
+	if (said[EAL_MEGABYTES] != NULL && lbv_value_number(said[EAL_MEGABYTES], &megabytes) == 0)
 		needed = megabytes * MIB;
 	usable = host_hugepage_bytes();
 	if (usable == 0 && needs_huge)

@@ -198,7 +198,7 @@ host_cpu_model(char *model, size_t size)
 		char *colon = strchr(line, ':');
 
 		if (colon != NULL && strncmp(line, key, strlen(key)) == 0) {
-			strlcpy(model, text_trim(colon + 1), size);
+			strlcpy(model, lbv_value_trim(colon + 1), size);
 			break;
 		}
 	}

@@ -42,31 +42,11 @@ struct reader {
 	unsigned int nb_seen;
 };
 
-/* A word processor bends the quotes. */
-static char *
-unquote(char *text)
-{
-	static const char *const quotes[][2] = {
-		{"\"", "\""}, {"'", "'"}, {"\u201c", "\u201d"}, {"\u2018", "\u2019"}};
-
-	text = lbv_value_trim(text);
-	for (unsigned int i = 0; i < RTE_DIM(quotes); i++) {
-		const size_t length = strlen(text), mark = strlen(quotes[i][0]);
-
-		if (length >= 2 * mark && strncmp(text, quotes[i][0], mark) == 0 &&
-		    strcmp(&text[length - mark], quotes[i][1]) == 0) {
-			text[length - mark] = '\0';
-			return lbv_value_trim(text + mark);
-		}
-	}
-	return text;
-}
-
 /* "Signal_Every" and "--signal-every" are both signal-every. */
 static char *
 normalise(char *name)
 {
-	name = unquote(name);
+	name = text_unquote(name);
 	for (char *c = name; *c != '\0'; c++)
 		*c = (char)(*c == '_' ? '-' : tolower((unsigned char)*c));
 	return name + strspn(name, "-");
@@ -164,8 +144,7 @@ set_eal_option(struct reader *reader, const struct eal_option *option, char *val
 		return 0;
 	if (option->takes != EAL_VALUES)
 		return eal_args_add(reader->eal, option, option->takes == EAL_VALUE ? value : NULL);
-	for (value = strtok_r(value, " ", &rest); value != NULL;
-	     value = strtok_r(NULL, " ", &rest))
+	for (value = strtok_r(value, " ", &rest); value != NULL; value = strtok_r(NULL, " ", &rest))
 		if (eal_args_add(reader->eal, option, value) < 0)
 			return -EINVAL;
 	return 0;
@@ -185,7 +164,7 @@ read_line(char *line, void *arg)
 	if (value == NULL)
 		return log_error(EINVAL, "'%s' has no value; write KEY = VALUE", key);
 	key = normalise(key);
-	value = unquote(value);
+	value = text_unquote(value);
 
 	option = option_find(key, strlen(key));
 	if (option != NULL && option->group != GROUP_PROGRAM)

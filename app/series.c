@@ -13,6 +13,8 @@
 
 #define DIGITS "0123456789"
 #define GROUP_DIGITS 3
+/* As in 1,073,741,824. More make a list. */
+#define MOST_GROUPS 3
 /* The last value of a range may differ from B by what two spellings of it round to. */
 #define SLACK (1 + 1e-12)
 
@@ -103,29 +105,36 @@ is_round(unsigned long number)
 	return rte_is_power_of_2(number) || number % 50 == 0;
 }
 
-/* Returns the length of the doubtful number that starts with the digits at @p text, or 0. */
-static size_t
-measure_doubt(const char *text, bool *certain)
+/* Digits with commas between them, in groups that one number could have. */
+struct run {
+	size_t length;
+	unsigned int groups;
+	bool odd;    /* A group would be an unlikely item of a list. */
+	bool padded; /* One starts with a needless 0. */
+};
+
+static struct run
+measure_run(const char *text)
 {
 	const size_t head = strspn(text, DIGITS);
-	const char *at = text + head;
-	bool odd = false;
+	struct run run = {head};
 
-	*certain = false;
-	while (head <= GROUP_DIGITS && *at == ',') {
-		const size_t length = strspn(at + 1, DIGITS);
-		const char next = at[1 + length];
-		const unsigned long group = strtoul(at + 1, NULL, 10);
+	while (head <= GROUP_DIGITS && text[run.length] == ',') {
+		const char *digits = &text[run.length + 1];
+		const size_t length = strspn(digits, DIGITS);
+		const char *after = digits + length;
+		const unsigned long group = strtoul(digits, NULL, 10);
 
-		if (length > 1 && at[1] == '0')
-			*certain = true;
-		else if (text[0] == '0' || length != GROUP_DIGITS || isalpha((unsigned char)next) ||
-			 (next == '.' && at[2 + length] != '.'))
+		if (length > 1 && digits[0] == '0')
+			run.padded = true;
+		else if (text[0] == '0' || length != GROUP_DIGITS ||
+			 isalpha((unsigned char)*after) || (after[0] == '.' && after[1] != '.'))
 			break;
-		odd |= !is_round(group) || (group == 500 && at == text + 1);
-		at += 1 + length;
+		run.odd |= !is_round(group) || (group == 500 && run.length == 1);
+		run.length += 1 + length;
+		run.groups++;
 	}
-	return *certain || odd ? (size_t)(at - text) : 0;
+	return run;
 }
 
 static void
@@ -147,23 +156,31 @@ advise(struct series_doubt *doubt)
 		 "write %s for one value, or \"%s\" for several", one, several);
 }
 
+/* The digits of a fraction, an exponent or a hexadecimal number start no number. */
+static bool
+starts_number(const char *text, const char *at)
+{
+	if (!isdigit((unsigned char)*at))
+		return false;
+	if (at > text && at[-1] == '.')
+		return at > text + 1 && at[-2] == '.';
+	return at == text || !isalnum((unsigned char)at[-1]);
+}
+
 bool
 series_find_doubt(const char *text, struct series_doubt *doubt)
 {
-	for (const char *at = text; *at != '\0'; at++) {
-		/* The digits of a fraction, an exponent or a hexadecimal number start none. */
-		const bool starts = at == text || (!isalnum((unsigned char)at[-1]) &&
-						   (at[-1] != '.' || (at > text + 1 && at[-2] == '.')));
-		size_t length;
+	for (const char *at = text; *at != '\0';) {
+		const struct run run = starts_number(text, at) ? measure_run(at) : (struct run){1};
 
-		if (!starts || !isdigit((unsigned char)*at))
-			continue;
-		length = measure_doubt(at, &doubt->certain);
-		if (length != 0) {
-			snprintf(doubt->typed.s, sizeof(doubt->typed.s), "%.*s", (int)length, at);
+		if (run.padded || (run.odd && run.groups <= MOST_GROUPS)) {
+			snprintf(doubt->typed.s, sizeof(doubt->typed.s), "%.*s", (int)run.length,
+				 at);
+			doubt->certain = run.padded;
 			advise(doubt);
 			return true;
 		}
+		at += run.length;
 	}
 	return false;
 }

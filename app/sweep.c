@@ -113,7 +113,7 @@ list_at(struct settings *point, const struct sweep_axis *axis)
 	return pairs_merge(*list_of(axis, point), pair.s);
 }
 
-/* A double cannot overflow here, and is exact where it matters. */
+/* It may be far beyond any integer, until sweep_settle() has passed. */
 static double
 count_points(const struct settings *settings)
 {
@@ -134,7 +134,8 @@ sweep_point_at(const struct settings *settings, unsigned int index, struct sweep
 	*own = *settings;
 	own->sweep.point = index;
 	SWEEP_FOREACH_AXIS(axis, settings) {
-		struct pairs *list = list_of(axis, own) == &own->link ? &point->link : &point->faults;
+		struct pairs *list =
+			list_of(axis, own) == &own->link ? &point->link : &point->faults;
 
 		if (axis->key == NULL) {
 			option_store(axis->option, value_at(own, axis), own);
@@ -144,6 +145,23 @@ sweep_point_at(const struct settings *settings, unsigned int index, struct sweep
 		}
 	}
 	return true;
+}
+
+/* The bits of a double that is not negative rise with it, so one comparison serves all values. */
+unsigned int
+sweep_enlarge_engine(const struct settings *point)
+{
+	unsigned int index = 0;
+
+	SWEEP_FOREACH_AXIS(axis, point) {
+		unsigned int position = sweep_position(point, axis);
+
+		for (unsigned int i = 0; sweep_changes_engine(axis) && i < axis->count; i++)
+			if (axis->values[i].number > axis->values[position].number)
+				position = i;
+		index = index * axis->count + position;
+	}
+	return index;
 }
 
 static enum origin
@@ -186,12 +204,9 @@ sweep_engine_keeper(const struct settings *settings)
 	const struct {
 		const char *value, *option;
 	} keepers[] = {
-		{settings->peer, "--peer"},
-		{settings->port, "--port"},
-		{settings->socket, "--socket"},
-		{settings->pcap, "--pcap"},
-		{settings->fail, "--fail"},
-		{settings->cmdline_file, "--cmdline-file"},
+		{settings->peer, "--peer"},	{settings->port, "--port"},
+		{settings->socket, "--socket"}, {settings->pcap, "--pcap"},
+		{settings->fail, "--fail"},	{settings->cmdline_file, "--cmdline-file"},
 	};
 
 	for (unsigned int i = 0; i < RTE_DIM(keepers); i++)
@@ -214,11 +229,13 @@ check_axis(const struct settings *settings, const struct sweep_axis *axis)
 				 axis->typed.s, keeper);
 	if (strcmp(axis->typed.s, "rate") == 0 && settings->link != NULL &&
 	    sweep_find(settings, "link_rate") == NULL)
-		return log_error(EINVAL,
-				 "with --link, --sweep rate is ambiguous; write " SWEEP_OFFERED_RATE
-				 " for the load's requests a second, or link_rate for the link's bits");
+		return log_error(
+			EINVAL,
+			"with --link, --sweep rate is ambiguous; write " SWEEP_OFFERED_RATE
+			" for the load's requests a second, or link_rate for the link's bits");
 	if (axis->option->type == OPTION_SIZES && settings_want_mix(settings))
-		return log_error(EINVAL, "--mix has its own sizes; leave it out, or the sweep of size");
+		return log_error(EINVAL,
+				 "--mix has its own sizes; leave it out, or the sweep of size");
 	return 0;
 }
 
@@ -255,12 +272,26 @@ adopt_first_value(struct settings *settings, const struct sweep_axis *axis)
 	return 0;
 }
 
+/* The points may differ in their loads. Counting stops at the limit. */
+static bool
+has_too_many_rows(const struct settings *settings)
+{
+	struct sweep_point point;
+	unsigned int rows = 0;
+	struct load load;
+
+	if (count_points(settings) > SWEEP_MAX_ROWS)
+		return true;
+	for (unsigned int i = 0; sweep_point_at(settings, i, &point); i++)
+		for (unsigned int j = 0; load_at(&point.settings, j, &load); j++)
+			if (++rows > SWEEP_MAX_ROWS)
+				return true;
+	return false;
+}
+
 int
 sweep_settle(struct settings *settings)
 {
-	unsigned int loads = 0;
-	struct load load;
-
 	if (weigh_against_options(settings) < 0)
 		return -EINVAL;
 	SWEEP_FOREACH_AXIS(axis, settings)
@@ -269,13 +300,12 @@ sweep_settle(struct settings *settings)
 	SWEEP_FOREACH_AXIS(axis, settings)
 		if (adopt_first_value(settings, axis) < 0)
 			return -ENOMEM;
-	while (load_at(settings, loads, &load))
-		loads++;
-	if (count_points(settings) * (loads ?: 1) > SWEEP_MAX_ROWS)
-		return log_error(EINVAL,
-				 "the sweep has %.15g rows, and %d is the limit; give fewer values, "
-				 "operations or sizes",
-				 count_points(settings) * (loads ?: 1), SWEEP_MAX_ROWS);
+	if (has_too_many_rows(settings))
+		return log_error(
+			EINVAL,
+			"the sweep's %.15g combinations give more than the limit of %d rows; "
+			"give fewer values, operations or sizes",
+			count_points(settings), SWEEP_MAX_ROWS);
 	return 0;
 }
 

@@ -38,8 +38,8 @@ struct sweep_point {
 	struct pairs faults, link;
 };
 
-#define SWEEP_FOREACH_AXIS(axis, settings)                              \
-	for (const struct sweep_axis *axis = (settings)->sweep.axes;    \
+#define SWEEP_FOREACH_AXIS(axis, settings)                           \
+	for (const struct sweep_axis *axis = (settings)->sweep.axes; \
 	     axis != NULL && axis < (settings)->sweep.axes + (settings)->sweep.count; axis++)
 
 /** Whether the option as a whole can be swept. */
@@ -58,7 +58,8 @@ int sweep_settle(struct settings *settings);
 /** Returns false past the last point. */
 bool sweep_point_at(const struct settings *settings, unsigned int index, struct sweep_point *point);
 
-/** Call @p check for each point until it fails. Its refusal names the point, and no line repeats. */
+/** Call @p check for each point until it fails. Its refusal names the point, and no line repeats.
+ */
 int sweep_check(const struct settings *settings, int (*check)(const struct settings *point));
 
 /** The axis of a row's field, such as "signal_every" or "link_rate"; or NULL. */
@@ -73,6 +74,9 @@ unsigned int sweep_position(const struct settings *point, const struct sweep_axi
 /** That value, as it would be typed and as JSON. */
 struct text sweep_format(const struct settings *point, const struct sweep_axis *axis);
 json_t *sweep_describe(const struct settings *point, const struct sweep_axis *axis);
+
+/** The index of the point with the same load, and the highest of each setting of the engine. */
+unsigned int sweep_enlarge_engine(const struct settings *point);
 
 /** Such as "qps=4, drop=0.01". */
 struct pairs sweep_label(const struct settings *point);

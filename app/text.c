@@ -61,6 +61,26 @@ text_lower(char *text)
 	return text;
 }
 
+/* A word processor bends the quotes. */
+char *
+text_unquote(char *text)
+{
+	static const char *const quotes[][2] = {
+		{"\"", "\""}, {"'", "'"}, {"\u201c", "\u201d"}, {"\u2018", "\u2019"}};
+
+	text = lbv_value_trim(text);
+	for (unsigned int i = 0; i < RTE_DIM(quotes); i++) {
+		const size_t length = strlen(text), mark = strlen(quotes[i][0]);
+
+		if (length >= 2 * mark && strncmp(text, quotes[i][0], mark) == 0 &&
+		    strcmp(&text[length - mark], quotes[i][1]) == 0) {
+			text[length - mark] = '\0';
+			return lbv_value_trim(text + mark);
+		}
+	}
+	return text;
+}
+
 char *
 text_squeeze(char *text)
 {

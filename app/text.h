@@ -28,11 +28,6 @@ struct text {
 	char s[32];
 };
 
-#define text_to_number lbv_value_number
-#define text_to_size lbv_value_size
-#define text_to_real lbv_value_seconds
-#define text_trim lbv_value_trim
-
 /** The shortest forms that value/value.h reads back. */
 struct text text_from_size(uint64_t size);
 struct text text_from_bit_rate(uint64_t rate);
@@ -40,6 +35,9 @@ struct text text_from_real(double real);
 
 /** Turn ASCII's capitals into small letters, in place. */
 char *text_lower(char *text);
+
+/** Cut the white space and one pair of quotes off the ends, in place. */
+char *text_unquote(char *text);
 
 /** Turn each run of white space into one space, in place. */
 char *text_squeeze(char *text);

@@ -210,6 +210,7 @@ try_largest_point(struct bench *bench, const struct settings *settings)
 
 	find_largest_point(settings, &largest);
 	sweep_point_at(settings, largest, &point);
+	sweep_point_at(settings, sweep_enlarge_engine(&point.settings), &point);
 	for (unsigned int i = 0; !loop_is_quitting() && load_at(&point.settings, i, &load); i++) {
 		struct traffic *traffic = open_row(bench, &point.settings, &load, NULL);
 

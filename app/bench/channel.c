@@ -32,7 +32,7 @@ channel_object_to_address(const char *address)
 	uint64_t port;
 
 	if (colon == NULL || colon == address || strlen(address) >= NI_MAXHOST ||
-	    text_to_number(colon + 1, &port) < 0 || port == 0 || port > UINT16_MAX)
+	    lbv_value_number(colon + 1, &port) < 0 || port == 0 || port > UINT16_MAX)
 		return "give HOST:PORT, such as 10.0.0.2:18600";
 	return NULL;
 }

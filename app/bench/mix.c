@@ -23,15 +23,14 @@ parse_kind(char *text, struct mix_kind *kind)
 
 	if (rte_strsplit(text, (int)strlen(text), fields, RTE_DIM(fields), ':') != RTE_DIM(fields))
 		return "give a list of OP:SIZE:WEIGHT, such as write:64:7,read:4k:3, or none";
-	for (kind->op = 0; strcasecmp(load_op_names[kind->op], text_trim(fields[0])) != 0;)
+	for (kind->op = 0; !lbv_value_is(fields[0], load_op_names[kind->op]);)
 		if (++kind->op == LOAD_OPS)
 			return "the operations are write, read, send, fetch-add and cmp-swap";
-	if (text_to_size(text_trim(fields[1]), &size) < 0 || size > LBV_MAX_MESSAGE)
+	if (lbv_value_size(fields[1], &size) < 0 || size > LBV_MAX_MESSAGE)
 		return "give sizes up to 1G, such as 64 or 4k";
 	if (load_op_is_atomic(kind->op) && size != sizeof(uint64_t))
 		return "give an atomic the size 8";
-	if (text_to_number(text_trim(fields[2]), &weight) < 0 || weight < 1 ||
-	    weight > MIX_MAX_PERIOD)
+	if (lbv_value_number(fields[2], &weight) < 0 || weight < 1 || weight > MIX_MAX_PERIOD)
 		return "give whole weights from 1 to " RTE_STR(MIX_MAX_PERIOD);
 	kind->size = size;
 	kind->weight = weight;

@@ -480,7 +480,7 @@ console_execute(struct console *console, char *line)
 		if (command->is_variant || strncasecmp(line, command->words, length) != 0 ||
 		    (line[length] != ' ' && line[length] != '\0'))
 			continue;
-		return run(console, command, lbv_value_trim(&line[length]));
+		return run(console, command, text_unquote(&line[length]));
 	}
 	return refuse(console, line);
 }

@@ -155,6 +155,32 @@ next_key(struct editor *editor)
 	return !loop_is_quitting() && read(STDIN_FILENO, &key, 1) == 1 ? (unsigned char)key : EOF;
 }
 
+/*
+ * rdline drops all but ASCII, and would make a second of a microsecond. So a character of UTF-8
+ * comes as the one that means the same in a value, or as '?'.
+ */
+static int
+next_ascii_key(struct editor *editor)
+{
+	const int first = next_key(editor);
+	char wide[5] = {(char)first};
+
+	if (first == EOF || first < 0x80)
+		return first;
+	for (int i = 1; i < 4 && first >= 0xc0 && (first & (0x80 >> i)) != 0; i++) {
+		const int key = next_key(editor);
+
+		if (key == EOF || key < 0x80) {
+			rdline_char_in(editor->rdline, '?');
+			return key;
+		}
+		wide[i] = (char)key;
+	}
+	if (lbv_value_spaces(wide) != 0)
+		return ' ';
+	return strcmp(wide, "\u00b5") == 0 || strcmp(wide, "\u03bc") == 0 ? 'u' : '?';
+}
+
 /* Returns false when no line will follow. Input that ends within a line enters that line. */
 static bool
 edit_line(struct editor *editor)
@@ -163,7 +189,7 @@ edit_line(struct editor *editor)
 
 	rdline_newline(editor->rdline, PROMPT);
 	do {
-		key = next_key(editor);
+		key = next_ascii_key(editor);
 		if (key == EOF && (loop_is_quitting() || isatty(STDIN_FILENO)))
 			event = RDLINE_RES_EOF;
 		else

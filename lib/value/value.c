@@ -24,8 +24,8 @@ static const struct time_unit {
 	const char *name;
 	double nanoseconds;
 } time_units[] = {
-	{"ns", 1},  {"us", 1e3},  {"\u00b5s", 1e3}, {"\u03bcs", 1e3}, {"ms", 1e6}, {"s", 1e9},
-	{"sec", 1e9}, {"seconds", 1e9}, {"min", 60e9}, {"h", 3600e9}, {NULL},
+	{"ns", 1},    {"us", 1e3},	{"\u00b5s", 1e3}, {"\u03bcs", 1e3}, {"ms", 1e6}, {"s", 1e9},
+	{"sec", 1e9}, {"seconds", 1e9}, {"min", 60e9},	  {"h", 3600e9},    {NULL},
 };
 
 static size_t

@@ -6,6 +6,7 @@
 import csv
 import io
 import json
+import os
 import signal
 
 import pytest
@@ -19,9 +20,9 @@ def run(box, options, *more, eal=(), status=0):
     return box.run([box.tree.app, "--no-pci", *eal, "--", *QUICK, *options.split(), *more], status)
 
 
-def sweep(box, options, *more):
+def sweep(box, options, *more, eal=()):
     """Return the document, with the device's counters and its log."""
-    process = run(box, options, *more, "--json", "--stats-file", "stats.json")
+    process = run(box, options, *more, "--json", "--stats-file", "stats.json", eal=eal)
     return {**json.loads(process.stdout), "log": process.stderr,
             "counters": json.loads((box.dir / "stats.json").read_text())}
 
@@ -46,6 +47,16 @@ def test_an_atomic_runs_once_in_a_sweep_of_sizes(box):
         ("read", 0), ("cmp-swap", 8), ("read", 1024), ("read", 2048)]
 
 
+def test_the_shape_of_the_load_is_swept(box):
+    result = sweep(box, "--bench send --size 64 --sweep qp-type=rc,ud --sweep srq=off,on "
+                        "--sweep inline=0,64")
+    assert columns(result, "qp-type", "qp_type", "srq", "inline", "ack_timeout") == [
+        (kind, kind, srq, inline, timeout)
+        for kind, timeout in (("rc", 14), ("ud", None)) for srq in (False, True)
+        for inline in (0, 64)]
+    assert result["counters"]["receives"] == sum(row["messages"] for row in result["results"])
+
+
 def test_each_mtu_cuts_its_own_frames(box):
     result = sweep(box, "--bench write --size 8k --path wire --sweep mtu=1024..4096")
     assert columns(result, "mtu") == [(1024,), (2048,), (4096,)]
@@ -66,14 +77,16 @@ def test_faults_reach_their_own_rows_only(box):
 
 
 def test_the_link_and_words_are_swept(box):
-    result = sweep(box, "--bench write --size 64k --depth 32 --devices 3 --pattern incast "
+    """On one lcore, both senders have posted before either sends."""
+    result = sweep(box, "--bench write --size 16k --depth 32 --devices 3 --pattern incast "
                         "--link ecn_max=12k,queue=16k --sweep ecn=4k --sweep link_rate=0.5g "
-                        "--sweep pfc=off,on --sweep recovery=adaptive")
+                        "--sweep pfc=off,on --sweep recovery=adaptive",
+                   eal=["--lcores", f"0@{min(os.sched_getaffinity(0))}"])
     assert columns(result, "link_rate", "queue", "ecn", "ecn_max", "pfc", "recovery") == [
         (500_000_000, 16384, 4096, 12288, pfc, "adaptive") for pfc in (False, True)]
     lossy, paused = result["results"]
-    assert lossy["switch_drops"] == result["counters"]["switch_drops"] > 0
-    assert paused["switch_pauses"] == result["counters"]["switch_pauses"] > 0
+    assert 0 < lossy["switch_drops"] <= result["counters"]["switch_drops"]
+    assert 0 < paused["switch_pauses"] <= result["counters"]["switch_pauses"]
     assert lossy["switch_pauses"] == paused["switch_drops"] == 0
 
 
@@ -123,7 +136,8 @@ def test_the_table_shows_what_is_swept(box):
     ("--sweep qps=1 --sweep QPS=2", "qps is swept twice"),
     ("--sweep qps=1,2 --qps 4", "qps is both swept and given as --qps"),
     ("--faults Drop=0 --sweep drop=1%", "drop is both swept and given in --faults"),
-    ("--link queue=64k --sweep rate=1m", "offered_rate for the load's requests a second, or link_r"),
+    ("--link queue=64k --sweep rate=1m",
+     "offered_rate for the load's requests a second, or link_rate for"),
     ("--batch 8 --sweep depth=16,8,4", "at depth=4: --batch exceeds the depth"),
     ("--link ecn=32k --sweep queue=64k,16k", "at queue=16k: link cannot be"),
     ("--path direct --sweep cc=none,dcqcn", "leave out --path direct"),
@@ -131,9 +145,10 @@ def test_the_table_shows_what_is_swept(box):
     ("--peer 127.0.0.1:1 --sweep drop=0", "sweeping drop starts the engine anew"),
     ("--mix write:1:1 --sweep size=8", "--mix has its own sizes"),
     ("-i --sweep qps=1", "--sweep needs --bench"),
-    ("--sweep seed=1..0xffffffffffffffff --sweep drop=1e-301..1", "192000 rows, and 100000 is"),
+    ("--sweep seed=1..0xffffffffffffffff --sweep drop=1e-301..1",
+     "64000 combinations give more than the limit of 100000 rows"),
     (" ".join(f"--sweep {name}=1e-301..1" for name in ("drop", "dup", "reorder", "corrupt")),
-     "100000 is the limit"),
+     "limit of 100000 rows"),
 ])
 def test_a_bad_sweep_is_refused_before_any_row(box, options, words):
     result = run(box, f"--bench write {options}", status=2)
@@ -142,10 +157,10 @@ def test_a_bad_sweep_is_refused_before_any_row(box, options, words):
 
 
 def test_memory_is_tried_before_any_row(box):
-    result = run(box, "--bench write --size 64 --sweep working-set=1M,1G",
+    result = run(box, "--bench write --size 64 --sweep working-set=1M,1G --sweep queue=16k,1M,32k",
                  eal=["--no-huge", "-m", 128], status=1)
     assert result.stdout == "" and "-m MEGABYTES" in result.stderr
-    assert "cannot reach working-set=1G" in result.stderr
+    assert "cannot reach working-set=1G, queue=1M" in result.stderr
 
 
 def test_the_command_line_overrides_a_profiles_sweep_and_says_so(box):

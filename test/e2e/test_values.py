@@ -46,16 +46,22 @@ def test_values_mean_the_same_in_options(box, place):
     assert place != "profile" or "600" in result["settings"]["eal"]
 
 
-def test_values_mean_the_same_in_commands(box):
-    lines = [*(f"set{NBSP}{name} {NBSP}{value}" for name, value in LOAD.items()),
-             f"set faults {WIRE['faults']}{NBSP}; A note.", "wait 1ms", "show load", "quit"]
-    shown = box.run([box.tree.app, "--no-pci", "--", "--path", "wire", "--cmdline-file",
-                     box.write("commands", "\n".join(lines).encode())]).stdout
-    plain = ["set bench fetch-add,read", "set size 1536", "set rate 1000000", "set qps 2",
-             "set working-set 1048576", "set verify on", "show load", "quit"]
-    expected = box.run([box.tree.app, "--no-pci", "--", "--cmdline-file",
-                        box.write("commands", "\n".join(plain))]).stdout
-    assert shown.split("show load")[1] == expected.split("show load")[1]
+@pytest.mark.parametrize("place", ["file", "prompt"])
+def test_values_mean_the_same_in_commands(box, place):
+    def show_load(*lines):
+        text = "\r\n".join([*lines, "show load", "quit"])
+        script = box.write("commands", text.encode("utf-8-sig"))
+        how = ["-i"] if place == "prompt" else ["--cmdline-file", script]
+        with open(script) as keys:
+            result = box.run([box.tree.app, "--no-pci", "--", "--path", "wire", *how], stdin=keys)
+        assert "cannot" not in result.stderr and "unknown" not in result.stderr
+        return result.stdout.split("show load")[1]
+
+    # A wait of as many seconds would outlast the deadline.
+    assert show_load(*(f"set{NBSP}{name} {NBSP}{value}" for name, value in LOAD.items()),
+                     f'set faults "{WIRE["faults"]}"', "wait 900\N{MICRO SIGN}s") == \
+        show_load("set bench fetch-add,read", "set size 1536", "set rate 1000000", "set qps 2",
+                  "set working-set 1048576", "set verify on")
 
 
 def test_lbverbs_run_reads_them_alike_and_shows_the_warnings(box):
@@ -71,7 +77,8 @@ def test_lbverbs_run_reads_them_alike_and_shows_the_warnings(box):
 @pytest.mark.parametrize("sizes, one", [
     ("1,024", "1024"), ("64,1,048,576", "1048576"), ("65,536", "65536"), ("8k,1,500", "1500"),
     ("64..8,192", "8192"), ("10,240", "10240"),
-    ("65, 536", None), ("64,128,256,512", None), ("1,100,200", None), ("8,192k", None)])
+    ("65, 536", None), ("64,128,256,512", None), ("1,100,200", None), ("8,192k", None),
+    ("99,100,101,102,103", None)])
 def test_commas_that_may_belong_to_a_number_get_a_warning(box, sizes, one):
     log = check(box, "--size", sizes, status=2 if ".." in sizes else 0)
     assert f"write {one} for one value" in log if one else "ambiguous" not in log
@@ -111,7 +118,8 @@ def test_a_list_given_twice_has_both_and_replaces_a_profiles(box):
 
 def test_a_value_that_is_replaced_gets_a_warning(box):
     result, log = bench(box, *"--duration 1ms --mix write:8:1 --mix read:24:1 --qps 2 --qps 3 "
-                              "--depth 8 --depth 8.0 --faults seed=1,dup=1% --faults SEED=2".split())
+                              "--depth 8 --depth 8.0 --faults seed=1,dup=1% "
+                              "--faults SEED=2".split())
     (row,) = result["results"]
     assert [row[name] for name in ("size", "qps", "seed", "dup")] == [16, 3, 2, 0.01]
     assert [line.split("warning: ")[1].split(" is ")[0] for line in log.splitlines()

@@ -30,7 +30,8 @@ struct target {
 };
 
 extern const struct target command_target, control_target, frame_target, list_target, mad_target,
-	netlink_target, profile_target, program_target, rule_target, sweep_target, value_target, wqe_target;
+	netlink_target, profile_target, program_target, rule_target, sweep_target, value_target,
+	wqe_target;
 
 /** Ends with NULL. */
 extern const struct target *const targets[];

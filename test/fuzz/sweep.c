@@ -81,7 +81,8 @@ run(struct input *input)
 	for (size_t i = 0; i < length; i++)
 		assert_true((uint8_t)said[i] >= ' ' || said[i] == '\n');
 	assert_false(ret == 0 && sweep_point_at(&settings, SWEEP_MAX_ROWS, &point));
-	for (int i = 0; ret == 0 && i < POINTS_TO_VISIT && sweep_point_at(&settings, i, &point); i++)
+	for (int i = 0; ret == 0 && i < POINTS_TO_VISIT && sweep_point_at(&settings, i, &point);
+	     i++)
 		check_point(&point.settings);
 	args_free(&settings, &eal);
 	while (argc > 2)

@@ -20,14 +20,14 @@ expect(const struct reading *reading, int ret, double value)
 		fail_msg("'%s' gave %d and %.17g", reading->text, ret, value);
 }
 
-#define EXPECT(reader, type, ...)                                                \
-	do {                                                                     \
-		static const struct reading readings[] = {__VA_ARGS__};          \
-		for (size_t i = 0; i < RTE_DIM(readings); i++) {                 \
-			type value = 0;                                          \
-			const int ret = reader(readings[i].text, &value);        \
-			expect(&readings[i], ret, (double)value);                \
-		}                                                                \
+#define EXPECT(reader, type, ...)                                         \
+	do {                                                              \
+		static const struct reading readings[] = {__VA_ARGS__};   \
+		for (size_t i = 0; i < RTE_DIM(readings); i++) {          \
+			type value = 0;                                   \
+			const int ret = reader(readings[i].text, &value); \
+			expect(&readings[i], ret, (double)value);         \
+		}                                                         \
 	} while (0)
 
 /* clang-format off */

@@ -145,7 +145,8 @@ read_seconds(const char *text)
 	double seconds;
 
 	if (lbv_value_seconds(text, &seconds) < 0 || seconds < 0.001 || seconds > 1e6)
-		lbv_run_fail(LBV_RUN_EXIT_USAGE, "--hang-after takes seconds, such as 2.5 or 500ms");
+		lbv_run_fail(LBV_RUN_EXIT_USAGE,
+			     "--hang-after takes seconds, such as 2.5 or 500ms");
 	return seconds;
 }
 
@@ -168,7 +169,8 @@ take_option(struct arguments *arguments, int id, char *value)
 		pass_on(arguments, id, value);
 	else if (value != NULL && earlier != NULL && strcmp(earlier, value) != 0)
 		fprintf(stderr,
-			"lbverbs-run: warning: --%s is given more than once; the last value counts\n",
+			"lbverbs-run: warning: --%s is given more than once; the last value "
+			"counts\n",
 			options[id].name);
 	arguments->given[id] = value != NULL ? value : "";
 	if (id == OPTION_HANG_AFTER)

@@ -57,10 +57,10 @@ void lbv_run_environment_clear(const struct lbv_run_layout *layout);
 
 /** A device that counts this process among its users. */
 struct lbv_run_device {
-	char *socket; /**< An absolute path, allocated. */
-	int hold;     /**< The connection that keeps the device running. */
-	pid_t pid;    /**< If this process started it. */
-	int log;      /**< Then also a pipe with its standard error. */
+	char *socket;	   /**< An absolute path, allocated. */
+	int hold;	   /**< The connection that keeps the device running. */
+	pid_t pid;	   /**< If this process started it. */
+	int log;	   /**< Then also a pipe with its standard error. */
 	char said[BUFSIZ]; /**< What was read from that, and is not yet shown. */
 	bool is_shared;
 	struct lbv_hold_reply facts;
