@@ -207,21 +207,26 @@ generator_begin(struct generator *generator)
 	return generator->error;
 }
 
-int
-generator_work(struct generator *generator)
+static __rte_always_inline int
+work(struct generator *generator, const bool sends)
 {
 	const struct load *load = generator->load;
 	unsigned int turns = load->size <= SHORT_MESSAGE && !load->verify ? QUICK_TURNS : 1;
 	uint64_t end = generator_slice_end();
-	int ret = generator->error;
+	int ret = 0;
 
 	do {
-		if (!generator->sends)
-			ret = ret ?: generator_turn(generator);
-		else
-			for (unsigned int i = 0; ret == 0 && i < turns; i++)
-				ret = turn(generator, true);
+		for (unsigned int i = 0; ret == 0 && i < turns; i++)
+			ret = turn(generator, sends);
 	} while (ret == 0 && rte_rdtsc() < end);
-	generator->error = ret;
 	return ret;
+}
+
+int
+generator_work(struct generator *generator)
+{
+	if (generator->error == 0)
+		generator->error =
+			generator->sends ? work(generator, true) : work(generator, false);
+	return generator->error;
 }
