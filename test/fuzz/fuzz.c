@@ -4,19 +4,13 @@
 
 #include "fuzz.h"
 
-const struct target *const targets[] = {&command_target,
-					&control_target,
-					&frame_target,
-					&list_target,
-					&mad_target,
-					&netlink_target,
-					&profile_target,
-					&program_target,
-					&rule_target,
-					&sweep_target,
-					&value_target,
-					&wqe_target,
-					NULL};
+const struct target *const targets[] = {&bench_peer_target, &command_target,
+					&control_target,    &frame_target,
+					&list_target,	    &mad_target,
+					&netlink_target,    &profile_target,
+					&program_target,    &rule_target,
+					&sweep_target,	    &value_target,
+					&wqe_target,	    NULL};
 
 void
 take_bytes(struct input *input, void *to, size_t size)

@@ -29,9 +29,9 @@ struct target {
 	void (*finish)(void);
 };
 
-extern const struct target command_target, control_target, frame_target, list_target, mad_target,
-	netlink_target, profile_target, program_target, rule_target, sweep_target, value_target,
-	wqe_target;
+extern const struct target bench_peer_target, command_target, control_target, frame_target,
+	list_target, mad_target, netlink_target, profile_target, program_target, rule_target,
+	sweep_target, value_target, wqe_target;
 
 /** Ends with NULL. */
 extern const struct target *const targets[];

@@ -9,9 +9,9 @@ foreach source : app_sources
 endforeach
 
 fuzz_targets = declare_dependency(
-        link_with: static_library('fuzz_targets', 'command.c', 'control.c', 'frame.c', 'fuzz.c',
-                'list.c', 'mad.c', 'netlink.c', 'profile.c', 'program.c', 'rule.c',
-                'sweep.c', 'value.c', 'wqe.c',
+        link_with: static_library('fuzz_targets', 'bench_peer.c', 'command.c', 'control.c',
+                'frame.c', 'fuzz.c', 'list.c', 'mad.c', 'netlink.c', 'profile.c', 'program.c',
+                'rule.c', 'sweep.c', 'value.c', 'wqe.c',
                 '../wire/peer.c', '../../usertools/run/message.c',
                 objects: dpdk_lbverbs.extract_objects(app_without_main),
                 include_directories: include_directories('../../app'),
