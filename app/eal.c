@@ -244,9 +244,8 @@ obstacle_to_secondaries(const struct eal_args *args)
 	    args->chosen[EAL_NO_SHCONF] || args->chosen[EAL_HUGE_UNLINK])
 		return "leave out --no-huge, --in-memory, --no-shconf and --huge-unlink";
 	if (!rte_eal_has_hugepages())
-		return "they need a hugetlbfs mount that this user can write, and free hugepages, "
-		       "as "
-		       "from '" HOST_RESERVE_HUGEPAGES "'";
+		return "they need a hugetlbfs mount that this user can write, and free "
+		       "hugepages, as from '" HOST_RESERVE_HUGEPAGES "'";
 	return NULL;
 }
 
@@ -329,7 +328,8 @@ eal_start(const struct eal_args *args)
 		return -EINVAL;
 	}
 	log_arguments(args);
-	if (args->chosen[EAL_PROC_TYPE])
+	if (args->chosen[EAL_PROC_TYPE] ||
+	    (args->said[EAL_IN_MEMORY] == NULL && obstacle_to_secondaries(args) == NULL))
 		welcome_secondaries(args);
 	return 0;
 }

@@ -23,8 +23,7 @@
 #define rte_tel_data_add_dict_uint rte_tel_data_add_dict_u64
 #endif
 
-/* 1 if rte_pcapng starts its clock after the first frame's time, and so dates all centuries ahead.
- */
+/* 1 if rte_pcapng starts its clock after the first frame's time, and so misdates every frame. */
 #if RTE_VERSION < RTE_VERSION_NUM(23, 3, 0, 0)
 #define LBV_PCAPNG_NEEDS_PRIMING 1
 #else

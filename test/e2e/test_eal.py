@@ -25,8 +25,9 @@ def read_trace(box):
     """Return a list of each kind's events, as dicts."""
     events = collections.defaultdict(list)
     reader = box.run(["babeltrace2", "trace"], status=None)
+    # Babeltrace 2.1 aborts so at any trace of DPDK's. 1.5 prints the same form.
     if "no default clock snapshot is needed" in reader.stderr:
-        pytest.skip("this machine has babeltrace 2.1, which aborts at any trace of DPDK's")
+        reader = box.run(["babeltrace", "trace"])
     for kind, fields in EVENT.findall(reader.wait().stdout):
         events[kind].append({name: text or int(number, 0) for name, text, number in
                              re.findall(r'(\w+) = (?:"([^"]*)"|(\w+))', fields)})

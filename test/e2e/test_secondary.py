@@ -43,13 +43,13 @@ class Lab:
         self.enter = ["nsenter", "-m", "-w", "-t", holder.pid, "-S", box.uid, "-G", box.uid]
         self.device = None
 
-    def start_device(self, driver, *options, eal=()):
+    def start_device(self, driver, *options, eal=("--proc-type", "primary")):
         if driver == "net_loopback_roce" and not (self.box.tree.build / LIBRARY).exists():
             pytest.skip("this machine lacks DPDK's driver headers: run usertools/fetch-dpdk-sdk")
         self.device = self.box.device(
             "--path", "wire", *options, wrapper=self.enter, keep_root=True,
-            eal=["--proc-type", "primary", "--huge-dir", self.box.dir / "huge",
-                 "--file-prefix", "lab", *eal], env={"LBVERBS_LOOPBACK": driver})
+            eal=["--huge-dir", self.box.dir / "huge", "--file-prefix", "lab", *eal],
+            env={"LBVERBS_LOOPBACK": driver})
         assert "warning" not in self.device.process.stderr, self.device.process
         return self.device
 
