@@ -35,7 +35,6 @@ app_sources = files(
         'host.c',
         'log.c',
         'loop.c',
-        'main.c',
         'no_sysfs.c',
         'node.c',
         'option.c',
@@ -58,7 +57,7 @@ app_sources = files(
         'textfile.c',
 )
 
-dpdk_lbverbs = executable('dpdk-lbverbs', app_sources,
+dpdk_lbverbs = executable('dpdk-lbverbs', 'main.c', app_sources,
         dependencies: [lbverbs, lbv_ipc, lbv_netif, lbv_roce, dpdk, threads, cc.find_library('m'),
                 isal],
         c_args: '-DALLOW_EXPERIMENTAL_API', # rdline_new() and its kin

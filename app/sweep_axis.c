@@ -129,8 +129,10 @@ refuse_values(const struct sweep_axis *axis, const char *list, int error)
 		strlcpy(allowed, axis->key->expected, sizeof(allowed));
 	else
 		option_say_allowed(axis->option, allowed);
-	return log_error(EINVAL, "cannot sweep %s over '%.200s'; give a list, each item %s",
-			 axis->typed.s, list, allowed);
+	return log_error(EINVAL, "cannot sweep %s over '%.200s'; give a list, each item %s%s",
+			 axis->typed.s, list, allowed,
+			 strcmp(axis->typed.s, "rate") == 0 ? "; the link's rate is link_rate"
+							    : "");
 }
 
 static int

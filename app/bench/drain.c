@@ -227,7 +227,7 @@ drain_locally(struct generator *generator, bool *hurry)
 {
 	drain_requests(generator, hurry);
 	for (unsigned int i = 0; goes_on(generator) && i < generator->nb_pairs; i++)
-		generator->pairs[i].due = requester_tally(&generator->pairs[i].requester).due;
+		generator->pairs[i].due = requester_counts(&generator->pairs[i].requester).due;
 	drain_arrivals(generator, 0, hurry);
 	for (unsigned int i = 0; i < generator->nb_pairs; i++)
 		if (goes_on(generator) && generator->load->verify)

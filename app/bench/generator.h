@@ -20,7 +20,7 @@ struct pair {
 	struct responder responder;
 	struct requester requester;
 	struct route route;
-	uint64_t due; /**< What drain_arrivals() waits for, as in struct tally. */
+	uint64_t due; /**< What drain_arrivals() waits for, as in struct run_counts. */
 } __rte_cache_aligned;
 
 struct generator {

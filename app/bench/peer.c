@@ -116,7 +116,7 @@ hear_report(struct channel *peer, struct generator *generator, bool works,
 
 /* Both hosts drain at once. */
 static int
-drain_both(struct channel *peer, struct generator *generator, struct tally *far)
+drain_both(struct channel *peer, struct generator *generator, struct run_counts *far)
 {
 	bool hurry = loop_is_quitting() || generator->error < 0;
 	int ret = tell(peer, "stop", json_pack("{sb}", "hurry", hurry));
@@ -127,35 +127,36 @@ drain_both(struct channel *peer, struct generator *generator, struct tally *far)
 		ret = hear_report(peer, generator, true, &report);
 	generator->end = rte_rdtsc();
 	generator->is_cut |= report.is_cut;
-	generator->pairs->due = report.tally.due;
+	generator->pairs->due = report.counts.due;
 	drain_arrivals(generator, report.delay_ms, &hurry);
-	*far = report.tally;
+	*far = report.counts;
 	return ret;
 }
 
 int
-peer_end_run(struct channel *peer, struct generator *generator, struct tally tallies[PEER_HOSTS])
+peer_end_run(struct channel *peer, struct generator *generator,
+	     struct run_counts of_hosts[PEER_HOSTS])
 {
 	struct peer_report report = {.delay_ms = drain_delay_ms(generator->node)};
 	struct pair *pair = generator->pairs;
 	bool hurry = false;
 	int ret = 0;
 
-	memset(tallies, 0, PEER_HOSTS * sizeof(*tallies));
+	memset(of_hosts, 0, PEER_HOSTS * sizeof(*of_hosts));
 	if (generator->nb_pairs == 0)
 		return 0;
 	if (generator->load->bidirectional)
-		ret = drain_both(peer, generator, &tallies[PEER_FAR]);
+		ret = drain_both(peer, generator, &of_hosts[PEER_FAR]);
 	else
 		drain_requests(generator, &hurry);
 	drain_abandon(generator);
-	report.tally = requester_tally(&pair->requester);
+	report.counts = requester_counts(&pair->requester);
 	report.is_cut = generator->is_cut || generator->error < 0;
-	responder_correct(&pair->responder, &tallies[PEER_FAR], report.is_cut);
+	responder_correct(&pair->responder, &of_hosts[PEER_FAR], report.is_cut);
 	if (ret == 0)
 		ret = tell(peer, "check", peer_describe_report(&report))
 			      ?: hear_report(peer, generator, !report.is_cut, &report);
-	tallies[PEER_NEAR] = report.tally;
+	of_hosts[PEER_NEAR] = report.counts;
 	generator->is_cut |= report.is_cut;
 	return ret;
 }

@@ -36,7 +36,7 @@ void peer_begin_run(struct channel *peer, struct generator *generator);
  * has found fault; this host's own failure is the generator's.
  */
 int peer_end_run(struct channel *peer, struct generator *generator,
-		 struct tally tallies[PEER_HOSTS]);
+		 struct run_counts of_hosts[PEER_HOSTS]);
 
 /** Tell the peer that no more loads will come, and close the channel. */
 void peer_end(struct channel *peer);

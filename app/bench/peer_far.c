@@ -74,7 +74,7 @@ stop_load(struct session *session, json_t *question)
 	if (!is_sound(session))
 		return NULL;
 	return peer_describe_report(
-		&(struct peer_report){requester_tally(&generator->pairs->requester),
+		&(struct peer_report){requester_counts(&generator->pairs->requester),
 				      drain_delay_ms(session->node), generator->is_cut});
 }
 
@@ -87,12 +87,12 @@ check_load(struct session *session, json_t *question)
 
 	if (!session->is_open || peer_read_report(question, &report) < 0)
 		return NULL;
-	generator->pairs->due = report.tally.due;
+	generator->pairs->due = report.counts.due;
 	drain_arrivals(generator, report.delay_ms, &hurry);
 	if (!is_sound(session))
 		return NULL;
 	report.is_cut |= generator->is_cut;
-	responder_correct(&generator->pairs->responder, &report.tally, report.is_cut);
+	responder_correct(&generator->pairs->responder, &report.counts, report.is_cut);
 	return peer_describe_report(&report);
 }
 

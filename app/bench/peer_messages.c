@@ -103,12 +103,12 @@ peer_read_load(json_t *message, struct load *load)
 json_t *
 peer_describe_report(const struct peer_report *report)
 {
-	const struct tally *tally = &report->tally;
+	const struct run_counts *counts = &report->counts;
 
-	return json_pack(REPORT_FORMAT, "messages", (json_int_t)tally->messages, "bytes",
-			 (json_int_t)tally->bytes, "lost", (json_int_t)tally->lost, "unfinished",
-			 (json_int_t)tally->unfinished, "unsent", (json_int_t)tally->unsent, "due",
-			 (json_int_t)tally->due, "delay_ms", report->delay_ms, "is_cut",
+	return json_pack(REPORT_FORMAT, "messages", (json_int_t)counts->messages, "bytes",
+			 (json_int_t)counts->bytes, "lost", (json_int_t)counts->lost, "unfinished",
+			 (json_int_t)counts->unfinished, "unsent", (json_int_t)counts->unsent,
+			 "due", (json_int_t)counts->due, "delay_ms", report->delay_ms, "is_cut",
 			 report->is_cut);
 }
 

@@ -21,12 +21,12 @@
 
 #include <jansson.h>
 
+#include "counts.h"
 #include "load.h"
-#include "tally.h"
 
 /** What a host says of its requests, after it has drained them. */
 struct peer_report {
-	struct tally tally;
+	struct run_counts counts;
 	unsigned int delay_ms; /**< As drain_delay_ms(). */
 	bool is_cut;
 };

@@ -377,17 +377,17 @@ requester_abandon(struct requester *requester)
 	return ret;
 }
 
-struct tally
-requester_tally(const struct requester *requester)
+struct run_counts
+requester_counts(const struct requester *requester)
 {
 	const struct load *load = requester->endpoint.load;
-	struct tally tally = {.messages = requester->completed, .unsent = requester->unsent};
+	struct run_counts counts = {.messages = requester->completed, .unsent = requester->unsent};
 
 	for (unsigned int qp = 0; qp < load->qps; qp++) {
 		const struct flow *flow = &requester->flows[qp];
 
-		tally.unfinished += lbv_work_ring_used(&flow->in_flight);
-		tally.due += mix_count_among(&load->mix, load->announced, flow->completed);
+		counts.unfinished += lbv_work_ring_used(&flow->in_flight);
+		counts.due += mix_count_among(&load->mix, load->announced, flow->completed);
 	}
-	return tally;
+	return counts;
 }

@@ -13,9 +13,9 @@
 
 #include <provider/work_ring.h>
 
+#include "counts.h"
 #include "endpoint.h"
 #include "histogram.h"
-#include "tally.h"
 
 /** The requests of one QP. */
 struct flow {
@@ -75,6 +75,6 @@ int requester_signal_last(struct requester *requester, unsigned int qp);
 int requester_abandon(struct requester *requester);
 
 /** Of the run since requester_begin(). */
-struct tally requester_tally(const struct requester *requester);
+struct run_counts requester_counts(const struct requester *requester);
 
 #endif /* APP_BENCH_REQUESTER_H */

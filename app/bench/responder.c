@@ -331,20 +331,20 @@ responder_step(struct responder *responder)
 }
 
 void
-responder_correct(struct responder *responder, struct tally *tally, bool was_cut)
+responder_correct(struct responder *responder, struct run_counts *counts, bool was_cut)
 {
 	const uint64_t settled = responder_settled(responder);
 	uint64_t missing, behind = 0;
 
 	if (responder->endpoint.load->qp_type == LOAD_RC)
 		return;
-	missing = RTE_MIN(tally->due > settled ? tally->due - settled : 0, tally->messages);
-	if (was_cut && tally->due > responder->passed)
-		behind = RTE_MIN(missing, tally->due - responder->passed);
+	missing = RTE_MIN(counts->due > settled ? counts->due - settled : 0, counts->messages);
+	if (was_cut && counts->due > responder->passed)
+		behind = RTE_MIN(missing, counts->due - responder->passed);
 	responder->written_off += missing;
-	tally->messages -= missing;
-	tally->unfinished += behind;
-	tally->lost = missing - behind;
-	tally->bytes = responder->bytes;
+	counts->messages -= missing;
+	counts->unfinished += behind;
+	counts->lost = missing - behind;
+	counts->bytes = responder->bytes;
 	responder->bytes = 0;
 }

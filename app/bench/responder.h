@@ -11,8 +11,8 @@
  * For one thread at a time. Calls that fail say why.
  */
 
+#include "counts.h"
 #include "endpoint.h"
-#include "tally.h"
 
 struct responder {
 	struct endpoint endpoint;
@@ -27,8 +27,8 @@ struct responder {
 	uint64_t taken;	      /**< Completions. This and the next three count from the start. */
 	uint64_t uncounted;   /**< Those of them that were duplicates or flushes. */
 	uint64_t passed;      /**< Numbered messages up to the latest that came on each QP. */
-	uint64_t written_off; /**< Messages that a tally has as lost or unfinished. */
-	uint64_t bytes;	      /**< Of the numbered messages since the last tally. */
+	uint64_t written_off; /**< Messages that were counted as lost or unfinished. */
+	uint64_t bytes;	      /**< Of the numbered messages since they were last counted. */
 };
 
 /** As endpoint_open(). */
@@ -42,7 +42,7 @@ int responder_connect(struct responder *responder, json_t *card);
 /** Take the messages that have come, and post new receives. Returns how many came. */
 int responder_step(struct responder *responder);
 
-/** The messages that have come or were written off, to compare with a tally's due. */
+/** The messages that have come or were written off, to compare with those that are due. */
 static inline uint64_t
 responder_settled(const struct responder *responder)
 {
@@ -50,6 +50,6 @@ responder_settled(const struct responder *responder)
 }
 
 /** Write off what UC or UD has not brought. If the run @p was_cut, the latest are not lost. */
-void responder_correct(struct responder *responder, struct tally *tally, bool was_cut);
+void responder_correct(struct responder *responder, struct run_counts *counts, bool was_cut);
 
 #endif /* APP_BENCH_RESPONDER_H */

@@ -164,18 +164,18 @@ traffic_seconds(const struct traffic *traffic)
 
 /* Long messages are lost more often than short ones, so those of a mix that arrive are measured. */
 static void
-add_tally(struct sample *sample, const struct load *load, unsigned int sender,
-	  const struct tally *tally)
+add_counts(struct sample *sample, const struct load *load, unsigned int sender,
+	   const struct run_counts *counts)
 {
-	sample->messages += tally->messages;
+	sample->messages += counts->messages;
 	sample->bytes += load->numbered && load_is_mixed(load)
-				 ? (double)tally->bytes
-				 : (double)tally->messages * mix_mean_size(&load->mix);
-	sample->lost += tally->lost;
-	sample->unfinished += tally->unfinished;
-	sample->unsent += tally->unsent;
+				 ? (double)counts->bytes
+				 : (double)counts->messages * mix_mean_size(&load->mix);
+	sample->lost += counts->lost;
+	sample->unfinished += counts->unfinished;
+	sample->unsent += counts->unsent;
 	if (senders_by_device(load) == 0)
-		sample->by_sender[sender] += tally->messages;
+		sample->by_sender[sender] += counts->messages;
 }
 
 static unsigned int
@@ -194,11 +194,11 @@ add_generator(struct sample *sample, struct generator *generator)
 	drain_abandon(generator);
 	for (unsigned int i = 0; i < generator->nb_pairs; i++) {
 		struct pair *pair = &generator->pairs[i];
-		struct tally tally = requester_tally(&pair->requester);
+		struct run_counts counts = requester_counts(&pair->requester);
 
-		responder_correct(&pair->responder, &tally,
+		responder_correct(&pair->responder, &counts,
 				  generator->is_cut || generator->error < 0);
-		add_tally(sample, generator->load, sender_of(generator->load, pair), &tally);
+		add_counts(sample, generator->load, sender_of(generator->load, pair), &counts);
 	}
 }
 
@@ -215,11 +215,11 @@ end_locally(struct traffic *traffic, struct sample *sample)
 static void
 end_with_peer(struct traffic *traffic, struct sample *sample)
 {
-	struct tally tallies[PEER_HOSTS];
+	struct run_counts of_hosts[PEER_HOSTS];
 
-	sample->errors += peer_end_run(traffic->peer, traffic->generators, tallies) < 0;
+	sample->errors += peer_end_run(traffic->peer, traffic->generators, of_hosts) < 0;
 	for (unsigned int i = 0; i < load_count_senders(&traffic->load); i++)
-		add_tally(sample, &traffic->load, i, &tallies[i]);
+		add_counts(sample, &traffic->load, i, &of_hosts[i]);
 }
 
 struct sample

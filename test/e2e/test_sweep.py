@@ -131,6 +131,7 @@ def test_the_table_shows_what_is_swept(box):
     ("--sweep drop=0..0.1", "an A above 0"),
     ("--sweep qps=8..2", "a B of at least A"),
     ("--sweep rate=0.1...64", "cannot sweep rate"),
+    ("--sweep rate=1g,10g", "the link's rate is link_rate"),
     ("--sweep drop=0,001", "write 0.001 for one value"),
     ("--sweep size=64,1,024", 'write 1024 for one value, or "1, 24" for several'),
     ("--sweep qps=1 --sweep QPS=2", "qps is swept twice"),

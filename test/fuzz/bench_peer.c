@@ -62,7 +62,7 @@ run(struct input *input)
 	if (peer_read_load(message, &load) == 0)
 		check_load(&load);
 	if (peer_read_report(message, &report) == 0)
-		assert_true(report.tally.due <= INT64_MAX && report.delay_ms <= INT32_MAX);
+		assert_true(report.counts.due <= INT64_MAX && report.delay_ms <= INT32_MAX);
 	log_divert(NULL);
 	json_decref(message);
 }

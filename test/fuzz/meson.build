@@ -1,19 +1,12 @@
 # SPDX-License-Identifier: BSD-3-Clause
 # Copyright(c) 2026 The lbverbs authors
 
-app_without_main = []
-foreach source : app_sources
-    if source != files('../../app/main.c')[0]
-        app_without_main += source
-    endif
-endforeach
-
 fuzz_targets = declare_dependency(
         link_with: static_library('fuzz_targets', 'bench_peer.c', 'command.c', 'control.c',
                 'frame.c', 'fuzz.c', 'list.c', 'mad.c', 'netlink.c', 'profile.c', 'program.c',
                 'rule.c', 'sweep.c', 'value.c', 'wqe.c',
                 '../wire/peer.c', '../../usertools/run/message.c',
-                objects: dpdk_lbverbs.extract_objects(app_without_main),
+                objects: dpdk_lbverbs.extract_objects(app_sources),
                 include_directories: include_directories('../../app'),
                 dependencies: test_support),
         dependencies: [test_support, cc.find_library('m'), isal,

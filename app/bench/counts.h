@@ -2,8 +2,8 @@
  * Copyright(c) 2026 The lbverbs authors
  */
 
-#ifndef APP_BENCH_TALLY_H
-#define APP_BENCH_TALLY_H
+#ifndef APP_BENCH_COUNTS_H
+#define APP_BENCH_COUNTS_H
 
 /**
  * @file
@@ -13,7 +13,7 @@
 
 #include <stdint.h>
 
-struct tally {
+struct run_counts {
 	uint64_t messages;   /**< Completed and, as far as is known, arrived. */
 	uint64_t bytes;	     /**< Of those, if the load is numbered. */
 	uint64_t lost;	     /**< Completed, and did not arrive. */
@@ -22,4 +22,4 @@ struct tally {
 	uint64_t due;	     /**< The receives that should have completed, in all runs so far. */
 };
 
-#endif /* APP_BENCH_TALLY_H */
+#endif /* APP_BENCH_COUNTS_H */
