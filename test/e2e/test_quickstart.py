@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 # Copyright(c) 2026 The lbverbs authors
 
-"""How quickstart gets its packages, and its benchmark. Scripts stand in for the build and for apt."""
+"""How quickstart gets its packages and benchmarks. Scripts stand in for the build and for apt."""
 
 import os
 import pathlib
