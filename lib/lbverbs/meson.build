@@ -107,6 +107,7 @@ lbverbs_sources = files(
         'transport/receive.c',
         'transport/requester.c',
         'transport/responder.c',
+        'transport/single.c',
         'transport/testing.c',
         'transport/transport.c',
         'transport/window.c',
