@@ -23,7 +23,7 @@ lbverbs_limits = executable('lbverbs-limits', 'limits.c',
         install: true)
 
 lbverbs_threads = executable('lbverbs-threads', 'threads.c',
-        dependencies: [dpdk_headers, verbs, threads],
+        dependencies: [dpdk_headers, lbv_value, verbs, threads],
         install: true)
 
 # Python finds the package beside the file that a command's link leads to.

@@ -17,6 +17,8 @@
 
 #include <rte_common.h>
 
+#include <value/value.h>
+
 #define EXIT_USAGE 2
 #define MAX_THREADS 256
 #define MAX_SECONDS 3600
@@ -266,23 +268,20 @@ measure(enum mode mode, unsigned int count, double seconds)
 	return (double)(last.operations - first.operations) / (last.seconds - first.seconds);
 }
 
-/* Returns 0 unless the text is a number above 0 and up to @p most. */
-static double
-read_number(const char *text, double most)
+static bool
+read_load(char **args, uint64_t *count, double *seconds)
 {
-	char *end;
-	double number = strtod(text, &end);
-
-	return *end == '\0' && number > 0 && number <= most ? number : 0;
+	return lbv_value_number(args[0], count) == 0 && *count >= 1 && *count <= MAX_THREADS &&
+	       lbv_value_seconds(args[1], seconds) == 0 && *seconds > 0 && *seconds <= MAX_SECONDS;
 }
 
 int
 main(int argc, char **argv)
 {
 	const char *word = argc > 1 ? argv[1] : "";
-	double count = argc == 4 ? read_number(argv[2], MAX_THREADS) : 0;
-	double seconds = argc == 4 ? read_number(argv[3], MAX_SECONDS) : 0;
 	enum mode mode = 0;
+	uint64_t count;
+	double seconds;
 
 	while (mode < MODES && strcmp(word, mode_names[mode]) != 0)
 		mode++;
@@ -290,7 +289,7 @@ main(int argc, char **argv)
 		fputs(help, stdout);
 	} else if (strcmp(word, "--version") == 0) {
 		puts("lbverbs-threads " LBV_VERSION);
-	} else if (mode < MODES && count >= 1 && count == (unsigned int)count && seconds > 0) {
+	} else if (mode < MODES && argc == 4 && read_load(&argv[2], &count, &seconds)) {
 		printf("{\"msgs_per_sec\": %.0f}\n", measure(mode, (unsigned int)count, seconds));
 	} else {
 		fprintf(stderr,
