@@ -21,7 +21,8 @@ int eal_start(const struct eal_args *args);
 /** Whether --proc-type primary was given, and secondary processes can attach. */
 bool eal_takes_secondaries(void);
 
-/** What the EAL, as it started, said against a --vdev; else where to look. Valid to the next call.
+/**
+ * What the EAL, as it started, said against a --vdev; else where to look. Valid to the next call.
  */
 const char *eal_complaint_about(const char *vdev);
 

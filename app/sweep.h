@@ -58,7 +58,8 @@ int sweep_settle(struct settings *settings);
 /** Returns false past the last point. */
 bool sweep_point_at(const struct settings *settings, unsigned int index, struct sweep_point *point);
 
-/** Call @p check for each point until it fails. Its refusal names the point, and no line repeats.
+/**
+ * Call @p check for each point until it fails. Its refusal names the point, and no line repeats.
  */
 int sweep_check(const struct settings *settings, int (*check)(const struct settings *point));
 

@@ -52,7 +52,8 @@ read_counts(const struct node *node, struct lbv_device *device)
 	return counts;
 }
 
-/* Bytes are derived from counters that a worker stores one by one, so they may step back a burst.
+/*
+ * Bytes are derived from counters that a worker stores one by one, so they may step back a burst.
  */
 static void
 add_gain(struct counts *sums, const struct counts *now, const struct counts *before)

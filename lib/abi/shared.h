@@ -44,7 +44,8 @@ struct lbv_qp_status {
 	uint32_t bell;
 	/** enum ibv_qp_state. Device; relaxed. */
 	uint32_t state;
-	/** A payload in a CQE could not be put in place. The provider, which then rings; relaxed.
+	/**
+	 * A payload in a CQE could not be put in place. The provider, which then rings; relaxed.
 	 */
 	uint32_t scatter_failed;
 	struct lbv_failure_note send_failure __rte_cache_aligned;

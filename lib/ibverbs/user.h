@@ -62,7 +62,8 @@ struct lbv_user_object {
 struct lbv_user_creation {
 	enum lbv_user_kind kind;
 	struct lbv_user_object *parents[LBV_USER_PARENTS];
-	/** Its handle is taken from the first parent. Zero if only this process knows the object.
+	/**
+	 * Its handle is taken from the first parent. Zero if only this process knows the object.
 	 */
 	struct lbv_request request;
 	struct lbv_message_fds sent;

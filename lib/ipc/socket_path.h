@@ -13,7 +13,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/** Whether files can be made in the directory @p path, once that is made in @p parent if need be.
+/**
+ * Whether files can be made in the directory @p path, once that is made in @p parent if need be.
  */
 bool lbv_can_write_directory(const char *path, const char *parent);
 

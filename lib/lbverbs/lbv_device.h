@@ -87,7 +87,8 @@ lbv_device_create(const struct lbv_device_config *config, struct lbv_device **de
 	return lbv_device_create_sized(config, device, sizeof(*config));
 }
 
-/** Destroy an engine's devices with all their contexts. No worker or control turn may be running.
+/**
+ * Destroy an engine's devices with all their contexts. No worker or control turn may be running.
  */
 void lbv_device_destroy(struct lbv_device *device);
 

@@ -76,7 +76,8 @@ struct lbv_wire_config {
 	 * queue. Refused together with an external port.
 	 */
 	const char *link;
-	/** DCQCN's parameters, such as "g=1/16,timer_us=300". Default: scaled to the link's rate.
+	/**
+	 * DCQCN's parameters, such as "g=1/16,timer_us=300". Default: scaled to the link's rate.
 	 */
 	const char *dcqcn;
 	enum lbv_congestion_control cc; /**< Default LBV_CC_NONE. */

@@ -43,7 +43,8 @@ int lbv_ip_parse_subnet(const char *text, union ibv_gid *gid, int *prefix_length
 /** As people write it: an IPv4 address has no ::ffff: before it. */
 struct lbv_ip_text lbv_ip_text(const union ibv_gid *gid);
 
-/** Whether two addresses share a prefix, whose bits are counted in the IPv4 address if it is one.
+/**
+ * Whether two addresses share a prefix, whose bits are counted in the IPv4 address if it is one.
  */
 bool lbv_ip_same_subnet(const union ibv_gid *a, const union ibv_gid *b, unsigned int prefix_length);
 

@@ -151,7 +151,8 @@ search_path_of(struct link_map *object)
 	return path;
 }
 
-/* Whether @p file is a usual name of one of rdma-core's libraries, but the caller will find none.
+/*
+ * Whether @p file is a usual name of one of rdma-core's libraries, but the caller will find none.
  */
 static __rte_noinline bool
 is_missing_rdma_core(const char *file, const void *caller)

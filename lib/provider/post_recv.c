@@ -88,7 +88,8 @@ lbv_provider_recv(struct lbv_provider_qp *qp, struct ibv_recv_wr *wr, struct ibv
 	if (unlikely(ret < 0) && bad_wr != NULL)
 		*bad_wr = wr;
 
-	/* Receives need a worker only to be flushed. It fences this process once the state is ERR.
+	/*
+	 * Receives need a worker only to be flushed. It fences this process once the state is ERR.
 	 */
 	if (unlikely(queue->provider->must_fence))
 		rte_atomic_thread_fence(__ATOMIC_SEQ_CST);

@@ -51,7 +51,8 @@ int lbv_udp_port_fd(const struct lbv_udp_port *port);
 /** Whether it has frames that the descriptor no longer tells of. For the receiving thread. */
 bool lbv_udp_port_holds_frames(const struct lbv_udp_port *port);
 
-/** How many frames the kernel refused since the last call, and the errno of the last. Thread-safe.
+/**
+ * How many frames the kernel refused since the last call, and the errno of the last. Thread-safe.
  */
 uint32_t lbv_udp_port_take_refusals(struct lbv_udp_port *port, int *error);
 

@@ -70,7 +70,8 @@ void blocked_start(struct blocked *blocked, int (*call)(struct fixture *), struc
 /** Returns the thread's value, which is PTHREAD_CANCELED or NULL. */
 void *blocked_join(struct blocked *blocked);
 
-/** Get and acknowledge one event. Return -1 on failure; else 0, or the asynchronous event's type.
+/**
+ * Get and acknowledge one event. Return -1 on failure; else 0, or the asynchronous event's type.
  */
 int fixture_take_cq_event(struct fixture *fixture);
 int fixture_take_async_event(struct fixture *fixture);

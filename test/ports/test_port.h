@@ -27,7 +27,8 @@ struct behaviour {
 	unsigned int rx_rings;
 	/** It takes this many instead, from a pool that is an array of objects within a page. */
 	unsigned int umem_fill;
-	/** It keeps this many sent mbufs, whatever the ring's size. 0: as many as the ring holds.
+	/**
+	 * It keeps this many sent mbufs, whatever the ring's size. 0: as many as the ring holds.
 	 */
 	unsigned int tx_kept;
 	bool has_tx_cleanup;

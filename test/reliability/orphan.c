@@ -91,7 +91,8 @@ trial_outlive_device(char **args __rte_unused)
 	pthread_create(&threads[2], NULL, call_until_refused, blocked.context);
 	puts("blocked");
 
-	/* This context makes no call but ibv_poll_cq(), and must learn of the death all the same.
+	/*
+	 * This context makes no call but ibv_poll_cq(), and must learn of the death all the same.
 	 */
 	for (int flushed = 0; flushed < OUTSTANDING; sched_yield()) {
 		struct ibv_wc wc;

@@ -2,7 +2,8 @@
  * Copyright(c) 2026 The lbverbs authors
  */
 
-/* Memory that is already shared, which the device maps: its kinds, and what a program sees of it.
+/*
+ * Memory that is already shared, which the device maps: its kinds, and what a program sees of it.
  */
 
 #include <fcntl.h>

@@ -2,7 +2,8 @@
  * Copyright(c) 2026 The lbverbs authors
  */
 
-/* The rules of --fail: each status, against the real fault where there is one; counting; refusals.
+/*
+ * The rules of --fail: each status, against the real fault where there is one; counting; refusals.
  */
 
 #include "suite.h"

@@ -207,7 +207,8 @@ plan(struct step *steps, bool with_flaw)
 	for (unsigned int i = 0; i < count; i++) {
 		vary(&habit, steadiness);
 		steps[i] = plan_step(&habit);
-		/* Only a fence keeps a request from changing what an earlier read has yet to take.
+		/*
+		 * Only a fence keeps a request from changing what an earlier read has yet to take.
 		 */
 		if (i != 0 && steps[i - 1].opcode == IBV_WR_RDMA_READ &&
 		    steps[i].opcode != IBV_WR_RDMA_READ)

@@ -126,7 +126,8 @@ TEST(the_packets_of_a_message_share_their_system_calls)
 		end_post(requester, opcodes[i], 1, 0, length);
 		expect_send(requester, 1, IBV_WC_SUCCESS);
 		assert_memory_equal(requester->buffer, responder->buffer, length);
-		/* The descriptor takes no vectors. Elsewhere each end has a first and a last page.
+		/*
+		 * The descriptor takes no vectors. Elsewhere each end has a first and a last page.
 		 */
 		if (rig->memory != MEMORY_PROC_MEM)
 			assert_in_range(rig_stats(rig).process_copies, 0,

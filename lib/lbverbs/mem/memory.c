@@ -43,7 +43,8 @@ check_budget(uint32_t nb_mappings, uint64_t charge)
 	return NOT_MAPPED(ENOSPC, "the device has all the mappings that it allows itself");
 }
 
-/* A file that is short, could shrink or could lack a huge page would let a client fault the device.
+/*
+ * A file that is short, could shrink or could lack a huge page would let a client fault the device.
  */
 static bool
 is_safe_to_map(int fd, struct lbv_range range, const struct lbv_range *moved)

@@ -155,7 +155,8 @@ lbv_inject_clear(struct lbv_device *device)
 	while (injector->count != 0)
 		__atomic_store_n(&injector->board->slots[--injector->count].serial, 0,
 				 __ATOMIC_RELAXED);
-	/* Whoever reads a later rule in one of these slots also sees that its serial has changed.
+	/*
+	 * Whoever reads a later rule in one of these slots also sees that its serial has changed.
 	 */
 	rte_atomic_thread_fence(__ATOMIC_RELEASE);
 	lbv_unlock(&injector->lock);

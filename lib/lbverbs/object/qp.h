@@ -76,7 +76,8 @@ struct lbv_responder {
 	uint32_t received; /**< Bytes of the message under way. */
 	uint32_t write_length;
 	uint32_t write_key;
-	/** A PSN to refuse, below the status that its requester is to get; or 0. Anyone; relaxed.
+	/**
+	 * A PSN to refuse, below the status that its requester is to get; or 0. Anyone; relaxed.
 	 */
 	uint32_t injected;
 	uint64_t write_addr;
@@ -126,7 +127,8 @@ struct lbv_qp {
 		uint16_t sends_unusually; /**< Either. */
 	};
 	bool takes_singly;
-	/** Likewise. The engine_num of the QP that its responses reach; UINT32_MAX for none here.
+	/**
+	 * Likewise. The engine_num of the QP that its responses reach; UINT32_MAX for none here.
 	 */
 	uint32_t answers_to;
 	struct lbv_device *peer_device; /**< Likewise. That QP's, or NULL. */

@@ -372,7 +372,8 @@ flush_in_error(struct lbv_transport *transport, struct lbv_qp *qp)
 	qp->requester.error_announced = true;
 	if (qp->srq != NULL)
 		lbv_qp_raise(qp, IBV_EVENT_QP_LAST_WQE_REACHED);
-	/* A receive posted before its program saw ERR rang no doorbell: look again after a fence.
+	/*
+	 * A receive posted before its program saw ERR rang no doorbell: look again after a fence.
 	 */
 	transport->must_fence_clients = true;
 	return work + 1;

@@ -37,8 +37,7 @@ unsigned int lbv_faults_pass(struct lbv_wire_worker *worker, enum lbv_direction 
 /** Whether there is a switch with frames of the worker's, which only further calls bring out. */
 bool lbv_faults_hold_frames(const struct lbv_wire_worker *worker);
 
-/** Take the faults that the loopback port has, from its devargs say, as the wire's. Control only.
- */
+/** Take the loopback port's faults, such as those of its devargs, as the wire's. Control only. */
 void lbv_faults_adopt(struct lbv_wire *wire);
 
 /** Give the port those again, for whoever uses it next. Control only. */

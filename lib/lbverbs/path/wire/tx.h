@@ -93,7 +93,8 @@ lbv_tx_set_length(struct rte_mbuf *frame, uint32_t length)
 	frame->data_len = length;
 }
 
-/** From this length on, a payload is worth a cache line boundary and a copy that seals its frame.
+/**
+ * From this length on, a payload is worth a cache line boundary and a copy that seals its frame.
  */
 #define LBV_LONG_PAYLOAD 512
 
