@@ -187,7 +187,11 @@ lbv_provider_cq_is_empty(const struct lbv_provider_cq *cq)
 {
 	const uint32_t *mark = __atomic_load_n(&cq->next_mark, __ATOMIC_ACQUIRE);
 
-	/* If the pointer has gone and come back meanwhile, the CQ was found empty meanwhile. */
+	/*
+	 * As with a seqlock, the second look at the pointer discards a mark of a ring that a resize
+	 * has freed, whose memory stays mapped. If the pointer has gone and come back meanwhile,
+	 * the CQ was found empty meanwhile.
+	 */
 	return mark != NULL &&
 	       __atomic_load_n(mark, __ATOMIC_ACQUIRE) ==
 		       __atomic_load_n(&cq->empty_mark, __ATOMIC_ACQUIRE) &&
