@@ -101,8 +101,10 @@ def descriptors(device):
     for link in (proc / "fd").iterdir():
         with contextlib.suppress(FileNotFoundError):
             targets.append(os.readlink(link))
-    paths = {f"socket:[{row[6]}]": row[-1]
-             for row in map(str.split, (proc / "net/unix").read_text().splitlines())}
+    # The table has every program's sockets, and a path may hold any byte.
+    table = (proc / "net/unix").read_text(errors="replace")
+    paths = {f"socket:[{inode}]": path
+             for inode, path in re.findall(r"^\w+: (?:\w+ +){5}(\d+)(.*)", table, re.M)}
     return [target for target in targets if not target.startswith("socket:")
             or "telemetry" not in paths.get(target, "telemetry")]
 
