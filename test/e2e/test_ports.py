@@ -108,6 +108,13 @@ def test_a_cut_link_is_reported_and_comes_back(box):
     run_pingpong(server, client)
 
 
+def test_a_link_that_has_just_come_up_is_active(box):
+    # The kernel takes most of a second to flag the end that came up last as running.
+    _, host = two_hosts(box)
+    host.start_device(AF_PACKET, "192.0.2.2/24")
+    assert "PORT_ACTIVE" in host.start(["ibv_devinfo"]).wait().stdout
+
+
 def test_only_addresses_that_peers_can_use_have_a_device(box):
     host, _ = two_hosts(box)
     host.ip("address add 10.9.0.1/24 dev cable")

@@ -104,7 +104,8 @@ learn_interface(struct lbv_link *link)
 	if (rte_eth_dev_info_get(link->port, &info) < 0)
 		return;
 	link->interface = info.if_index;
-	if (strcmp(info.driver_name, LBV_AF_PACKET_DRIVER) == 0 &&
+	link->is_af_packet = strcmp(info.driver_name, LBV_AF_PACKET_DRIVER) == 0;
+	if (link->is_af_packet &&
 	    lbv_interface_forwards(link->interface, !lbv_gid_is_ipv4(&link->device->config.gid)))
 		lbv_link_warn(link->device,
 			      "the kernel forwards IP from %s, so it sends the device's frames out "
@@ -148,14 +149,23 @@ lbv_link_get_name(const struct lbv_link *link, char name[RTE_ETH_NAME_MAX_LEN])
 		rte_eth_dev_get_name_by_port(link->port, name);
 }
 
-/* af_packet and af_xdp say that their link is up whatever becomes of their interface. */
 static bool
-has_carrier(const struct lbv_link *link)
+driver_has_link(const struct lbv_link *link)
 {
 	struct rte_eth_link status;
 	int ret = rte_eth_link_get_nowait(link->port, &status);
 
-	if (ret != -ENOTSUP && (ret < 0 || status.link_status != RTE_ETH_LINK_UP))
+	return ret == -ENOTSUP || (ret == 0 && status.link_status == RTE_ETH_LINK_UP);
+}
+
+/*
+ * af_xdp and older releases of af_packet say that their link is up whatever becomes of their
+ * interface. Newer ones of af_packet say that it is down for up to a second after it came up.
+ */
+static bool
+has_carrier(const struct lbv_link *link)
+{
+	if (!link->is_af_packet && !driver_has_link(link))
 		return false;
 	return link->interface == 0 || lbv_interface_has_carrier(link->interface) != 0;
 }

@@ -218,7 +218,7 @@ create_rx_pool(const struct lbv_link *link, const struct rte_eth_dev_info *info,
 	if (strcmp(info->driver_name, AF_XDP_DRIVER) == 0)
 		return lbv_frame_pool_create_paged(count);
 	size = RTE_MAX(size, info->min_rx_bufsize);
-	if (strcmp(info->driver_name, LBV_AF_PACKET_DRIVER) == 0)
+	if (link->is_af_packet)
 		size = JUMBO_FRAME;
 	return lbv_frame_pool_create_cached(count, RTE_ALIGN_CEIL(size, RX_BUFFER_UNIT),
 					    link->steered ? RX_CACHE : 0);

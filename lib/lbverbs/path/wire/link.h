@@ -54,6 +54,7 @@ struct lbv_link {
 	unsigned int interface;	  /**< The kernel's index for it, or 0. */
 	uint16_t vlan;		  /**< The only one that it is on, or 0. */
 	uint16_t held;		  /**< How many sent mbufs a transmit queue may keep. */
+	bool is_af_packet;
 	bool is_watched;
 	struct lbv_watch carrier_timer;
 	struct lbv_waker waker; /**< Of the worker that polls the socket. */

@@ -185,8 +185,7 @@ lbv_link_fit_mtu(struct lbv_link *link, enum ibv_mtu wanted, enum ibv_mtu *mtu)
 	most = driver_limit(&info);
 	*mtu = wanted ?: RTE_MIN(device->config.mtu, largest_mtu_in(RTE_MIN(network, most)));
 	/* These two use an interface that is the host's, so its MTU is not the device's to set. */
-	if (lbv_link_ip_packet_for(*mtu) > network &&
-	    (link->udp != NULL || strcmp(info.driver_name, LBV_AF_PACKET_DRIVER) == 0))
+	if (lbv_link_ip_packet_for(*mtu) > network && (link->udp != NULL || link->is_af_packet))
 		return refuse_interface(link, *mtu, network);
 	*mtu = RTE_MIN(*mtu, largest_mtu_in(most));
 	if (buffers_of(&info) != NULL) {
