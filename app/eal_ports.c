@@ -2,9 +2,13 @@
  * Copyright(c) 2026 The lbverbs authors
  */
 
+#include <semaphore.h>
 #include <string.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
 
 #include <rte_devargs.h>
+#include <rte_interrupts.h>
 
 #include <lbv_wire.h>
 #include <switch/args.h>
@@ -14,14 +18,20 @@
 #include "log.h"
 
 #define LOOPBACK_DRIVER "net_loopback_roce"
+#define MEMIF_DRIVER "net_memif"
+
+static bool
+has_driver(uint16_t port, const char *driver)
+{
+	struct rte_eth_dev_info info;
+
+	return rte_eth_dev_info_get(port, &info) == 0 && strcmp(info.driver_name, driver) == 0;
+}
 
 static bool
 is_loopback(uint16_t port)
 {
-	struct rte_eth_dev_info info;
-
-	return rte_eth_dev_info_get(port, &info) == 0 &&
-	       strcmp(info.driver_name, LOOPBACK_DRIVER) == 0;
+	return has_driver(port, LOOPBACK_DRIVER);
 }
 
 const char *
@@ -111,4 +121,44 @@ eal_ports_report_unused(const struct node *node, const struct settings *settings
 	if (settings->faults != NULL && has_faults_of_its_own(wire.loopback_port))
 		log_line("warning: --faults takes the place of those of --vdev; give all in one "
 			 "list");
+}
+
+static void
+block_for_ever(void *blocked)
+{
+	sem_post(blocked);
+	for (;;)
+		pause();
+}
+
+/* Not with an alarm: rte_eal_cleanup() waits for a running one to return. */
+static void
+block_interrupt_thread(void)
+{
+	struct rte_intr_handle *handle = rte_intr_instance_alloc(RTE_INTR_INSTANCE_F_PRIVATE);
+	static sem_t blocked;
+
+	sem_init(&blocked, 0, 0);
+	if (handle != NULL && rte_intr_type_set(handle, RTE_INTR_HANDLE_EXT) == 0 &&
+	    rte_intr_fd_set(handle, eventfd(1, EFD_CLOEXEC)) == 0 &&
+	    rte_intr_callback_register(handle, block_for_ever, &blocked) == 0)
+		TEMP_FAILURE_RETRY(sem_wait(&blocked));
+	rte_intr_instance_free(handle);
+}
+
+/*
+ * When its peer leaves, memif frees the connection on the EAL's interrupt thread. No lock keeps
+ * rte_eth_dev_stop() from freeing it too, or rte_eal_cleanup() from unmapping it meanwhile. Other
+ * drivers may need that thread in order to stop.
+ */
+void
+eal_ports_prepare_exit(void)
+{
+	bool has_memif = false;
+	uint16_t port;
+
+	RTE_ETH_FOREACH_DEV(port)
+		has_memif |= has_driver(port, MEMIF_DRIVER);
+	if (has_memif)
+		block_interrupt_thread();
 }
