@@ -14,6 +14,9 @@
 
 #include "frame_pool.h"
 
+/* The least power of two that holds an mbuf with a frame of the largest RoCE MTU. */
+#define LARGEST_CHUNK 8192
+
 struct waiting_pool {
 	SLIST_ENTRY(waiting_pool) link;
 	struct rte_mempool *pool;
@@ -62,15 +65,16 @@ lbv_frame_pool_create_paged(uint32_t count)
 {
 	const unsigned int flags = RTE_MEMPOOL_F_NO_SPREAD | RTE_MEMPOOL_F_NO_IOVA_CONTIG;
 	const size_t page = getpagesize();
+	const size_t chunk = RTE_MIN(page, (size_t)LARGEST_CHUNK);
 	struct rte_mempool *pool = rte_mempool_create_empty(
-		next_name().text, count, page - rte_mempool_calc_obj_size(0, flags, NULL), 0,
+		next_name().text, count, chunk - rte_mempool_calc_obj_size(0, flags, NULL), 0,
 		sizeof(struct rte_pktmbuf_pool_private), SOCKET_ID_ANY, flags);
-	char *pages = rte_malloc("lbv_frames", count * page, page);
+	char *pages = rte_malloc("lbv_frames", count * chunk, page);
 
 	if (pool == NULL || pages == NULL ||
 	    rte_mempool_set_ops_byname(pool, rte_mbuf_best_mempool_ops(), NULL) < 0 ||
-	    rte_mempool_populate_iova(pool, pages, RTE_BAD_IOVA, count * page, free_pages, pages) <=
-		    0) {
+	    rte_mempool_populate_iova(pool, pages, RTE_BAD_IOVA, count * chunk, free_pages,
+				      pages) <= 0) {
 		rte_mempool_free(pool);
 		rte_free(pages);
 		return NULL;

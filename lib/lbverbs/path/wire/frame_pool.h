@@ -25,7 +25,7 @@ lbv_frame_pool_create(uint32_t count, uint16_t frame_size)
 	return lbv_frame_pool_create_cached(count, frame_size, 0);
 }
 
-/** Likewise, but the mbufs are consecutive pages, and have no IOVA. */
+/** Likewise, but the mbufs are consecutive, each lies within a page, and they have no IOVA. */
 struct rte_mempool *lbv_frame_pool_create_paged(uint32_t count);
 
 /**
