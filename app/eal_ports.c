@@ -152,13 +152,13 @@ block_interrupt_thread(void)
  * drivers may need that thread in order to stop.
  */
 void
-eal_ports_prepare_exit(void)
+eal_ports_prepare_exit(const struct node *node)
 {
-	bool has_memif = false;
-	uint16_t port;
+	struct lbv_wire_info wire;
 
-	RTE_ETH_FOREACH_DEV(port)
-		has_memif |= has_driver(port, MEMIF_DRIVER);
-	if (has_memif)
+	if (node->device == NULL)
+		return;
+	lbv_wire_get_info(node->device, &wire);
+	if (wire.external_port != LBV_WIRE_NO_PORT && has_driver(wire.external_port, MEMIF_DRIVER))
 		block_interrupt_thread();
 }

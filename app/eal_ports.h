@@ -23,7 +23,7 @@ const char *eal_ports_find_loopback(char name[RTE_ETH_NAME_MAX_LEN]);
 /** Warn of each --vdev that gave no port, and of each port that a started node does not use. */
 void eal_ports_report_unused(const struct node *node, const struct settings *settings);
 
-/** Call it before the ports stop for the last time. A memif port then hears no more of its peer. */
-void eal_ports_prepare_exit(void);
+/** Call it before the node stops for the last time. A memif port then hears no more of its peer. */
+void eal_ports_prepare_exit(const struct node *node);
 
 #endif /* APP_EAL_PORTS_H */

@@ -104,7 +104,7 @@ run_node(struct node *node, struct settings *settings)
 		node_report_idle_rules(node);
 		ret = stats_finish(node, settings) ?: ret;
 	}
-	eal_ports_prepare_exit();
+	eal_ports_prepare_exit(node);
 	return node_stop(node) ?: ret;
 }
 
